@@ -1,0 +1,176 @@
+"""The transaction that every unit of work receives, and the column types that tables share."""
+
+from collections import namedtuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, Generic, ParamSpec
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert as upsert  # The store compiles it for PostgreSQL too.
+
+__all__ = ["Json", "Listeners", "Prepared", "Row", "Time", "Tx", "metadata", "serial", "upsert"]
+
+P = ParamSpec("P")
+Row = Any  # a named tuple of columns
+Time = sa.Double  # seconds since the epoch
+
+metadata = sa.MetaData()
+
+
+class Json(sa.TypeDecorator[Any]):
+    """JSON kept as text, so that both databases return the bytes that were written."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        return None if value is None else orjson.dumps(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else orjson.loads(value)
+
+
+def serial() -> sa.Column[int]:
+    """An `id` column. Give a pruned table `sqlite_autoincrement=True`, or ids come back."""
+    return sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)
+
+
+class Tx:
+    """One unit of work's view of a transaction.
+
+    A unit is a plain function of a Tx. It does no other I/O and changes nothing in memory,
+    because it may run again, and on another thread.
+    """
+
+    def __init__(self, connection: sa.Connection, now: float) -> None:
+        self.connection = connection
+        self.now = now
+        self.signals: list[tuple[str, str]] = []
+        self.callbacks: list[Callable[[], object]] = []
+
+    @cached_property
+    def cursor(self) -> Any:
+        return self.connection.connection.cursor()
+
+    def execute(self, statement: sa.Executable, params: Any = None) -> sa.CursorResult[Any]:
+        return self.connection.execute(statement, params)
+
+    def all(self, statement: sa.Executable) -> list[Row]:
+        return list(self.execute(statement))
+
+    def first(self, statement: sa.Executable) -> Row | None:
+        return self.execute(statement).first()
+
+    def scalar(self, statement: sa.Executable) -> Any:
+        return self.execute(statement).scalar()
+
+    def signal(self, topic: str, key: str = "") -> None:
+        """After the commit, tell the topic's subscribers on every node."""
+        self.signals.append((topic, key))
+
+    def wake(self, chore: str, at: float) -> None:
+        """After the commit, have a chore run no later than `at`."""
+        self.signal(chore, repr(at))
+
+    def after(self, callback: Callable[[], object]) -> None:
+        """After the commit, call this on this node's event loop."""
+        self.callbacks.append(callback)
+
+    def failed_to_store(self, error: Exception) -> bool:
+        """Whether the database is at fault. Let such an error out, for the store to retry."""
+        driver: Any = self.connection.dialect.loaded_dbapi
+        return isinstance(getattr(error, "orig", error), driver.OperationalError)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """An exception undoes only what was done inside."""
+        signals, callbacks = len(self.signals), len(self.callbacks)
+        self.cursor.execute("SAVEPOINT unit")
+        try:
+            yield
+        except Exception:
+            del self.signals[signals:], self.callbacks[callbacks:]
+            self.cursor.execute("ROLLBACK TO unit")
+            self.cursor.execute("RELEASE unit")
+            raise
+        self.cursor.execute("RELEASE unit")
+
+
+class Prepared:
+    """A statement on the path of every message: compiled once, then run on the driver's cursor.
+
+    That costs a fifth of `Tx.execute`. Keywords fill its bindparams and, as in SQLAlchemy, name
+    the columns of an insert or update. Python-side column defaults do not apply.
+    """
+
+    def __init__(self, statement: sa.Select[*tuple[Any, ...]] | sa.UpdateBase) -> None:
+        self._statement = statement
+        self._plans: dict[tuple[str, ...], _Plan] = {}
+
+    def all(self, tx: Tx, /, **params: Any) -> list[Row]:
+        plan = self._execute(tx, params)
+        return [plan.read(values) for values in tx.cursor.fetchall()]
+
+    def first(self, tx: Tx, /, **params: Any) -> Row | None:
+        rows = self.all(tx, **params)
+        return rows[0] if rows else None
+
+    def run(self, tx: Tx, /, **params: Any) -> int:
+        """Returns the number of rows changed."""
+        self._execute(tx, params)
+        return int(tx.cursor.rowcount)
+
+    def _execute(self, tx: Tx, params: dict[str, Any]) -> "_Plan":
+        dialect = tx.connection.dialect
+        key = (dialect.name, *params)
+        if (plan := self._plans.get(key)) is None:
+            plan = self._plans[key] = _Plan(self._statement, dialect, params)
+        for name, write in plan.writers:
+            params[name] = write(params[name])
+        tx.cursor.execute(plan.sql, plan.constants | params)
+        return plan
+
+
+class _Plan:
+    def __init__(self, statement: Any, dialect: sa.Dialect, params: dict[str, Any]) -> None:
+        compiled = statement.compile(dialect=dialect, column_keys=list(params))
+        expanded = compiled.construct_expanded_state(params)
+        self.sql: str = expanded.statement
+        self.constants = {k: v for k, v in expanded.parameters.items() if k not in params}
+        self.writers = []
+        for bind, name in compiled.bind_names.items():
+            if isinstance(bind.type, Json) and (write := bind.type.bind_processor(dialect)):
+                if name in params:
+                    self.writers.append((name, write))
+                else:
+                    self.constants[name] = write(self.constants[name])
+        columns = statement.exported_columns
+        self._row: Any = namedtuple("Row", columns.keys(), rename=True)  # type: ignore[misc]
+        self._readers = [
+            (position, orjson.loads if isinstance(column.type, Json) else bool)
+            for position, column in enumerate(columns)
+            if isinstance(column.type, Json | sa.Boolean)
+        ]
+
+    def read(self, stored: tuple[Any, ...]) -> Row:
+        values = list(stored)
+        for position, read in self._readers:
+            if values[position] is not None:
+                values[position] = read(values[position])
+        return self._row._make(values)
+
+
+class Listeners(Generic[P]):
+    """Functions to call when something happens, in the caller's transaction if it has one."""
+
+    def __init__(self) -> None:
+        self._listeners: list[Callable[P, object]] = []
+
+    def add(self, listener: Callable[P, object]) -> None:
+        self._listeners.append(listener)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        for listener in self._listeners:
+            listener(*args, **kwargs)

@@ -1,0 +1,246 @@
+"""The little that automation needs from outside: the clock, the store, the bus, a model turn."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, Protocol, TypeVar, TypeVarTuple
+
+from automation.db import Tx
+from automation.origin import Origin
+from channels.contract import Address, Button
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+
+class Clock(Protocol):
+    def now(self) -> float: ...
+
+    def alarm(self, name: str, at: float | None, ring: Callable[[], None]) -> None:
+        """Call `ring` on the event loop at `at`. Replaces the named alarm; None clears it."""
+
+    async def sleep(self, seconds: float) -> None:
+        """A short pause. A wait that must survive a restart belongs in the store."""
+
+
+class Store(Protocol):
+    async def run(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        """Commit a short unit of work, waiting out a database that is unavailable."""
+
+    async def read(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        """Run a query of any length, off the event loop."""
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """A row of the inbox."""
+
+    id: int
+    kind: str
+    conversation: str
+    origin: Origin
+    payload: dict[str, Any]
+    ref: str | None  # what it is for, such as `task:12`
+    progress: dict[str, Any]  # what earlier attempts saved; the key `turn` is the agent's
+    attempts: int  # how many times it has been claimed
+    created_at: float
+
+
+class Ending(StrEnum):
+    """Why work ended without finishing."""
+
+    STOPPED = "stopped"
+    CANCELLED = "cancelled"
+    NO_ACCESS = "no-access"
+    KEPT_CRASHING = "kept-crashing"
+    ERROR = "error"
+
+
+class Claim(Protocol):
+    """The lease on a piece of work. Once it is lost, its commits change nothing and raise."""
+
+    @property
+    def work(self) -> Work: ...
+
+    async def commit(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T: ...
+
+    async def finish(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        """Commit `unit` and mark the work done, unless the unit postpones it."""
+
+    def save(self, tx: Tx, **progress: Any) -> None:
+        """Merge into `work.progress`, for the attempt that follows a crash or a postponement."""
+
+    def postpone(self, tx: Tx, until: float, *, waiting: bool = False) -> None:
+        """Free the lane and run again at `until`. `waiting` means on a person or an event."""
+
+
+class Worker(Protocol):
+    async def run(self, claim: Claim) -> None:
+        """Called from the top on every attempt. Returning finishes the work."""
+
+    def abandon(self, tx: Tx, work: Work, ending: Ending) -> None:
+        """The work will not run again: record that, and tell whoever waits for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """The end of an outbox row."""
+
+    id: int
+    ref: str
+    address: Address
+    error: str | None = None  # None once the platform has it
+    chat_gone: bool = False
+
+
+class Bus(Protocol):
+    def enqueue(
+        self,
+        tx: Tx,
+        kind: str,
+        origin: Origin,
+        payload: dict[str, Any],
+        *,
+        conversation: str | None = None,
+        key: str | None = None,
+        ref: str | None = None,
+        not_before: float = 0,
+    ) -> int | None:
+        """Queue background work in a lane, by default the origin's. None if `key` was seen."""
+
+    def resume(self, tx: Tx, ref: str, at: float = 0) -> int:
+        """Move the time at which the postponed work with this ref runs. Returns how many."""
+
+    def cancel(self, tx: Tx, ref: str) -> int:
+        """End the open work with this ref, on whichever node. Returns how many."""
+
+    def post(
+        self,
+        tx: Tx,
+        origin: Origin,
+        markdown: str,
+        *,
+        buttons: Sequence[Button] = (),
+        ref: str | None = None,
+        unprompted: bool = True,
+    ) -> int:
+        """Queue a message to the origin's address. An unprompted one joins the transcript."""
+
+    def on_delivery(self, kind: str, listener: Callable[[Tx, Delivery], None]) -> None:
+        """Hear the end of each message whose ref is `KIND:...`."""
+
+    def trace(self, tx: Tx, ref: str, event: str, detail: str = "") -> None:
+        """Record something for `why` to show."""
+
+
+class Directory(Protocol):
+    def origin_for(self, tx: Tx, address: Address, agent: str | None = None) -> Origin:
+        """The owner's request for work at an address, in that address's space. May refuse."""
+
+    def main_session(self, tx: Tx, agent: str) -> Origin | None:
+        """The owner's most recent direct conversation, on a platform if there is one."""
+
+    def direct_chat(self, tx: Tx, origin: Origin) -> Origin | None:
+        """Where the origin's sender can be told something in private."""
+
+    def zone(self, tx: Tx, origin: Origin) -> str | None:
+        """The sender's IANA zone, else the configured one. None means: ask."""
+
+    def allows(self, tx: Tx, origin: Origin) -> bool: ...
+
+    def folder(self, space: str) -> Path:
+        """The space's own folder, which may not exist yet."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A request for the owner's approval."""
+
+    markdown: str
+    subject: str | None = None  # what "Always" would cover; None offers no such button
+    to: Address | None = None  # the owner's direct chat unless given
+    timeout: float = 3600
+
+
+class Answer(StrEnum):
+    ALLOWED = "allowed"
+    DENIED = "denied"
+    EXPIRED = "expired"
+
+
+class Approvals(Protocol):
+    def decide(self, tx: Tx, claim: Claim, key: str, question: Question) -> Answer | None:
+        """Ask once per `key`. None means that the work is postponed until there is an answer."""
+
+
+@dataclass(slots=True)
+class Call:
+    """One call of a tool."""
+
+    name: str
+    arguments: dict[str, Any]
+    origin: Origin
+    claim: Claim
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Give `commit` for an effect in the store, or `run` for one outside it. Both may refuse."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]  # JSON Schema
+    commit: Callable[[Tx, Call], str] | None = None  # commits together with its result
+    run: Callable[[Call], Awaitable[str]] | None = None  # never repeated after a crash
+    question: Callable[[Tx, Call], Question | None] | None = None
+    untrusted: bool = False  # its result is other people's text
+    owner_only: bool = False  # offered only in the owner's space unless the config grants it
+    final: bool = False  # the turn ends once it has succeeded
+
+
+class Watcher(Protocol):
+    """Follows a turn for a person who is waiting. Nothing here may block."""
+
+    def text(self, so_far: str) -> None: ...
+
+    def tool(self, name: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Turn:
+    prompt: str
+    images: Sequence[Path] = ()
+    history: bool = True  # sees the current session of its lane
+    keep: bool = True  # joins that session when it ends
+    private_context: bool = True  # sees the space's USER.md and MEMORY.md
+    light: bool = False  # standing orders only: no memory, no skills
+    extra_tools: Sequence[Tool] = ()  # offered whatever the origin allows
+    model: str | None = None
+    timeout: float | None = None
+    may_be_empty: bool = True
+    watcher: Watcher | None = None
+    steer: Callable[[Tx], str] | None = None  # new words from the person, at each tool boundary
+
+
+@dataclass
+class Outcome:
+    text: str = ""
+    error: str | None = None  # one readable line
+    temporary: bool = False  # the error may pass
+    timed_out: bool = False
+    over_budget: bool = False
+    untrusted: bool = False
+    tools: list[str] = field(default_factory=list)  # the calls that succeeded, by name
+    model: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Agent(Protocol):
+    async def think(self, claim: Claim, turn: Turn, then: Callable[[Tx, Outcome], None]) -> None:
+        """Run or resume a turn, and finish the claim with `then` in the turn's last commit.
+
+        If `then` postpones the claim, the next attempt goes on from the recorded tool calls.
+        A turn that waits for approval returns without calling `then`, and is run again later.
+        """

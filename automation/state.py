@@ -1,0 +1,42 @@
+"""Single stored values that deserve no table of their own."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Json, Prepared, Tx, metadata, upsert
+
+state = sa.Table(
+    "state",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("value", Json, nullable=False),
+)
+
+_GET = Prepared(sa.select(state.c.value).where(state.c.key == sa.bindparam("key")))
+_insert = upsert(state)
+_PUT = Prepared(_insert.on_conflict_do_update(["key"], set_={"value": _insert.excluded.value}))
+_ADD = Prepared(_insert.on_conflict_do_nothing())
+
+
+def get(tx: Tx, key: str) -> Any:
+    row = _GET.first(tx, key=key)
+    return row.value if row else None
+
+
+def put(tx: Tx, key: str, value: Any) -> None:
+    """None forgets the key."""
+    if value is None:
+        tx.execute(state.delete().where(state.c.key == key))
+    else:
+        _PUT.run(tx, key=key, value=value)
+
+
+def setdefault(tx: Tx, key: str, value: Any) -> Any:
+    _ADD.run(tx, key=key, value=value)
+    return get(tx, key)
+
+
+def under(tx: Tx, prefix: str) -> dict[str, Any]:
+    starts = sa.func.substr(state.c.key, 1, len(prefix)) == prefix
+    return {row.key: row.value for row in tx.all(sa.select(state).where(starts))}

@@ -1,0 +1,157 @@
+"""Tasks are records of detached work. The inbox runs it; a final state never changes."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Json, Listeners, Row, Time, Tx, metadata, serial
+from automation.origin import Origin, conversation_of
+from automation.ports import Bus, Delivery, Ending, Work
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+    CANCELLED = "cancelled"
+    LOST = "lost"
+
+
+class Notify(StrEnum):
+    DONE_ONLY = "done_only"
+    STATE_CHANGES = "state_changes"
+    SILENT = "silent"
+
+
+OPEN = (Status.QUEUED, Status.RUNNING)
+
+tasks = sa.Table(
+    "tasks",
+    metadata,
+    serial(),
+    sa.Column("kind", sa.Text, nullable=False),  # cron, subagent, acp, webhook, cli, flow
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("space", sa.Text, nullable=False),
+    sa.Column("origin", Json, nullable=False),
+    sa.Column("source", sa.Text, index=True),  # what made it, such as `job:3` or `flow:8`
+    sa.Column("parent", sa.BigInteger, index=True),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("notify", sa.Text, nullable=False),
+    sa.Column("delivery", sa.Text, nullable=False),  # none, pending, delivered, failed
+    sa.Column("result", sa.Text),
+    sa.Column("error", sa.Text),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("started_at", Time),
+    sa.Column("ended_at", Time),
+    sa.Index("tasks_by_space", "space", "id"),
+    sa.Index("tasks_by_status", "status", "ended_at"),
+    sqlite_autoincrement=True,
+)
+
+
+def ref_of(task: int) -> str:
+    return f"task:{task}"
+
+
+def task_of(work: Work) -> int:
+    assert work.origin.task is not None
+    return work.origin.task
+
+
+class Ledger:
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self.changed: Listeners[[Tx, Row]] = Listeners()  # opened, started or ended
+        bus.on_delivery("task", self._record_delivery)
+
+    def open(
+        self,
+        tx: Tx,
+        kind: str,
+        origin: Origin,
+        title: str,
+        *,
+        source: str | None = None,
+        notify: Notify = Notify.DONE_ONLY,
+    ) -> Origin:
+        """Record a task, as a child of the origin's. Returns the origin for the task's work."""
+        row = tx.execute(
+            tasks.insert().returning(tasks),
+            {
+                "kind": kind,
+                "title": title[:200],
+                "space": origin.space,
+                "origin": origin.dump(),
+                "source": source,
+                "parent": origin.task,
+                "status": Status.QUEUED,
+                "notify": notify,
+                "delivery": "none",
+                "created_at": tx.now,
+            },
+        ).one()
+        self.changed(tx, row)
+        return replace(origin, task=row.id)
+
+    def enqueue(
+        self,
+        tx: Tx,
+        worker: str,
+        origin: Origin,
+        payload: dict[str, Any],
+        conversation: str | None = None,
+    ) -> None:
+        """Queue the work of the task that `open` returned, by default in a session of its own."""
+        assert origin.task is not None
+        ref = ref_of(origin.task)
+        lane = conversation or conversation_of(origin.agent, ref)
+        self._bus.enqueue(tx, worker, origin, payload, conversation=lane, ref=ref)
+
+    def get(self, tx: Tx, task: int) -> Row | None:
+        return tx.first(sa.select(tasks).where(tasks.c.id == task))
+
+    def start(self, tx: Tx, task: int) -> None:
+        self._move(tx, task, (Status.QUEUED,), status=Status.RUNNING, started_at=tx.now)
+
+    def finish(
+        self, tx: Tx, task: int, status: Status, result: str | None = None, error: str | None = None
+    ) -> bool:
+        """False if it had already ended."""
+        return self._move(
+            tx, task, OPEN, status=status, result=result, error=error, ended_at=tx.now
+        )
+
+    def abandon(self, tx: Tx, work: Work, ending: Ending) -> bool:
+        """For `Worker.abandon`."""
+        wanted = ending in (Ending.STOPPED, Ending.CANCELLED)
+        status = Status.CANCELLED if wanted else Status.FAILED
+        return self.finish(tx, task_of(work), status, error=ending)
+
+    def cancel(self, tx: Tx, task: int) -> bool:
+        """Stop the task's work and that of all its descendants."""
+        cancelled = self.finish(tx, task, Status.CANCELLED)
+        self._bus.cancel(tx, ref_of(task))
+        for child in tx.all(sa.select(tasks.c.id).where(tasks.c.parent == task)):
+            self.cancel(tx, child.id)
+        return cancelled
+
+    def deliver(self, tx: Tx, origin: Origin, markdown: str) -> None:
+        """Send the output of the origin's task, and follow its delivery."""
+        assert origin.task is not None
+        self._bus.post(tx, origin, markdown, ref=ref_of(origin.task))
+        tx.execute(tasks.update().where(tasks.c.id == origin.task).values(delivery="pending"))
+
+    def _move(self, tx: Tx, task: int, expected: tuple[Status, ...], **values: Any) -> bool:
+        change = tasks.update().where(tasks.c.id == task, tasks.c.status.in_(expected))
+        if row := tx.first(change.values(values).returning(tasks)):
+            self.changed(tx, row)
+        return row is not None
+
+    def _record_delivery(self, tx: Tx, delivery: Delivery) -> None:
+        task = tasks.c.id == int(delivery.ref.partition(":")[2])
+        outcome = "failed" if delivery.error else "delivered"
+        tx.execute(tasks.update().where(task).values(delivery=outcome))

@@ -1,0 +1,1 @@
+"""Chat platforms. An adapter reports facts and tries each send once."""

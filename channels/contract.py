@@ -1,0 +1,196 @@
+"""What an adapter and the gateway promise each other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+
+
+class Address(NamedTuple):
+    channel: str
+    chat: str
+    thread: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        parts = text.strip().split(":", 2)
+        if len(parts) < 2 or not all(parts):
+            raise ValueError(f"'{text}' is not an address; write channel:chat, as in telegram:111")
+        return cls(*parts)
+
+    def __str__(self) -> str:
+        return f"{self.channel}:{self.chat}" + (f":{self.thread}" if self.thread else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    kind: str  # photo, document, voice, or the name of something unsupported
+    handle: str  # whatever the adapter needs to download it, even after a restart
+    name: str = ""
+    media_type: str = ""
+    size: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    id: str  # unique within the channel, and the same when the platform repeats itself
+    address: Address
+    sender: str
+    text: str  # without our own mention; for a button press, the button's command
+    sender_name: str = ""
+    is_group: bool = False
+    addressed: bool = False  # mentions us, replies to us, or is our own command or button
+    from_bot: bool = False
+    pressed: str | None = None  # the id of the message whose button was pressed
+    quoted: str = ""
+    attachments: tuple[Attachment, ...] = ()
+    album: str | None = None
+    server: str | None = None  # the Discord server or Slack workspace
+    zone: str | None = None  # where the platform knows the sender's time zone
+    moved_to: str | None = None  # the chat has a new id
+
+
+class Button(NamedTuple):
+    label: str
+    command: str  # arrives as the text of an Incoming; at most 64 bytes
+
+
+class Span(NamedTuple):
+    """Formatting for a platform that takes it beside the text. Offsets are UTF-16 units."""
+
+    style: str
+    offset: int
+    length: int
+    detail: str | None = None  # a link's target or a code block's language
+
+
+class Part(NamedTuple):
+    """As much rendered text as fits one message."""
+
+    text: str
+    spans: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    to: Address
+    part: Part
+    key: str  # the same on every attempt at this part; at most 25 characters
+    buttons: tuple[Button, ...] = ()
+    file: Path | None = None  # sent in place of text
+    maybe_sent_since: float | None = None  # an attempt after this time may have arrived
+
+
+class Rate(NamedTuple):
+    """Sends that share a `bucket` go `interval` seconds apart, after the first `burst`."""
+
+    bucket: str
+    interval: float
+    burst: int = 1
+
+
+class RetryLater(Exception):
+    """Certainly not sent."""
+
+    def __init__(self, reason: str, after: float | None = None) -> None:
+        super().__init__(reason)
+        self.after = after
+
+
+class OutcomeUnknown(Exception):
+    """The platform may or may not have it."""
+
+
+class Rejected(Exception):
+    """Trying again will not help."""
+
+
+class ChatGone(Rejected):
+    """The chat or thread no longer exists, or is closed to us."""
+
+
+class ChatMoved(Exception):
+    def __init__(self, chat: str) -> None:
+        super().__init__(f"the chat is now {chat}")
+        self.chat = chat
+
+
+class ChannelDown(Exception):
+    """Listening failed. The message names the cause and, where there is one, the fix."""
+
+    def __init__(self, reason: str, after: float | None = None) -> None:
+        super().__init__(reason)
+        self.after = after  # the least time to wait before listening again
+
+
+class Host(Protocol):
+    """The gateway, as a listening adapter sees it."""
+
+    @property
+    def commands(self) -> Mapping[str, str]:
+        """Names and summaries for the platform's command menu."""
+
+    def now(self) -> float: ...
+
+    async def accept(self, messages: Sequence[Incoming]) -> None:
+        """The messages are stored once this returns. Repeats are harmless."""
+
+    async def receiving(self, note: str = "") -> None:
+        """Report that the platform answers, with anything that the operator should know."""
+
+    async def recall(self, prefix: str) -> dict[str, Any]:
+        """What `remember` stored for this channel under keys that start with `prefix`."""
+
+    async def remember(self, key: str, value: Any) -> None:
+        """Store JSON across restarts. None forgets the key."""
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """What an adapter is built from."""
+
+    name: str
+    token: str
+    app_token: str = ""
+    api_url: str | None = None
+    gateway_url: str | None = None
+    command: str = "/agent"
+
+
+class Channel(Protocol):
+    async def listen(self, host: Host) -> None:
+        """Run until cancelled. Raise ChannelDown to be reported and started again."""
+
+    def render(self, markdown: str) -> list[Part]:
+        """The same text always gives the same parts, since progress is stored by position."""
+
+    def rates(self, to: Address) -> Sequence[Rate]: ...
+
+    async def send(self, message: Outgoing) -> str:
+        """Try once and return the platform's id, or raise one of the send errors above."""
+
+    async def close(self) -> None: ...
+
+
+@runtime_checkable
+class CanType(Protocol):
+    async def typing(self, to: Address) -> None:
+        """Show activity for about five seconds. Raises the send errors."""
+
+
+@runtime_checkable
+class CanEdit(Protocol):
+    async def edit(self, message_id: str, message: Outgoing) -> None:
+        """Replace our earlier text and buttons. Unchanged text counts as success."""
+
+
+@runtime_checkable
+class CanDownload(Protocol):
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        """Raises the send errors; Rejected if it is over `limit` bytes."""
+
+
+@runtime_checkable
+class CanCheck(Protocol):
+    async def check(self) -> tuple[str, list[str]]:
+        """The bot's name and any warnings, each with its fix. ChannelDown if it cannot work."""
