@@ -1,0 +1,1 @@
+"""The application: one durable bus between chats, an agent and automation."""

@@ -1,0 +1,1 @@
+"""Who may talk to the agent, and whose data is whose."""

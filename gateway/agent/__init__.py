@@ -1,0 +1,1 @@
+"""A model turn: prompt, providers and tools."""

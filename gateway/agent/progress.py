@@ -1,0 +1,53 @@
+"""The stored state of a turn under way."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from automation.ports import Work
+from gateway.sessions.transcript import Message
+
+INTERRUPTED = (
+    "Interrupted: this call started, but the gateway stopped before it had a result. "
+    "It may or may not have taken effect."
+)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A call is proposed by an assistant message, may await approval, is started, has a result."""
+
+    messages: list[Message]  # from the user's message on
+    session: int
+    started: bool = False  # the first unanswered call has begun
+    untrusted: bool = False
+    succeeded: list[str] = field(default_factory=list)  # tool names
+    final: bool = False  # a tool has ended the turn
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @classmethod
+    def of(cls, work: Work) -> Self | None:
+        return cls(**work.progress["turn"]) if work.progress.get("turn") else None
+
+    def add(self, *messages: Message, **changes: Any) -> Self:
+        return replace(self, messages=[*self.messages, *messages], **changes)
+
+    def unanswered(self) -> list[dict[str, Any]]:
+        """The calls of the last assistant message that have no result yet, in order."""
+        for results, message in enumerate(reversed(self.messages)):
+            if message["role"] != "tool":
+                return list(message.get("tool_calls", ())[results:])
+        return []
+
+    def answer(self, result: str, **changes: Any) -> Self:
+        message = {"role": "tool", "tool_call_id": self.unanswered()[0]["id"], "content": result}
+        return self.add(message, started=False, **changes)
+
+    def closed(self, last_words: str) -> list[Message]:
+        """The messages as a whole turn, whatever state it was left in."""
+        progress = self
+        while progress.unanswered():
+            progress = progress.answer(INTERRUPTED if progress.started else "Not run.")
+        if progress.messages[-1]["role"] != "assistant":
+            progress = progress.add({"role": "assistant", "content": last_words})
+        return progress.messages

@@ -1,0 +1,80 @@
+"""Builds and supervises everything. This is the only module that knows all the parts."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from automation.ports import Clock
+from gateway.bus import inbox, outbox
+from gateway.commands import access, conversation
+from gateway.config.schema import Config
+from gateway.core import Core
+from gateway.features import agent, chat, flows, jobs, proactive, tools
+from gateway.home import Home
+from gateway.store.opening import open_store
+from gateway.supervisor import Chore
+
+DRAIN_SECONDS = 3
+
+# A feature may use the services of those before it. Plugins come last, to see them all.
+FEATURES = (conversation, chat, access, jobs, proactive, flows, tools, agent)
+
+
+def build(home: Home, config: Config, clock: Clock) -> Core:
+    """A gateway that is not running: enough to read and edit what is stored."""
+    core = Core(home, config, open_store(home, config.database, clock), clock)
+    core.chores |= {inbox.DUE: inbox.announce_due, outbox.DUE: outbox.announce_due}
+    for feature in FEATURES:
+        feature.install(core)
+    return core
+
+
+@asynccontextmanager
+async def running(
+    home: Home, config: Config, clock: Clock, drain: float = DRAIN_SECONDS
+) -> AsyncIterator[Core]:
+    from gateway.web.server import serving
+
+    async with AsyncExitStack() as stack:
+        if not config.database:
+            stack.enter_context(home.lock())
+        core = build(home, config, clock)
+        stack.push_async_callback(core.store.close)
+        stack.push_async_callback(core.models.close)
+        stack.push_async_callback(core.switchboard.close)
+        stack.push_async_callback(_run_stops, core)
+        stack.push_async_callback(_stop, core, drain)
+        for start in core.on_start:
+            await start()
+        core.switchboard.connect()
+        core.models.connect()
+        core.node.url = await stack.enter_async_context(serving(core))
+        await _start(core)
+        yield core
+
+
+async def _start(core: Core) -> None:
+    await core.store.run(core.node.join)
+    core.lanes.start()
+    for name, unit in core.chores.items():
+        chore = Chore(name, unit, core.store, core.clock, core.supervisor)
+        core.store.subscribe(name, chore.wake)
+        chore.wake()
+    await core.switchboard.start()
+    core.supervisor.keep(core.store.watch())
+    core.supervisor.keep(core.node.stay())
+
+
+async def _stop(core: Core, drain: float) -> None:
+    """Let what is under way finish for a moment. The rest is resumed by the next start."""
+    core.switchboard.stop_listening()
+    core.lanes.close()
+    await core.supervisor.close(drain)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(2):
+            await core.store.run(core.node.leave)
+
+
+async def _run_stops(core: Core) -> None:
+    for stop in reversed(core.on_stop):
+        await stop()

@@ -1,0 +1,1 @@
+"""The one path: inbox, lanes, outbox."""

@@ -1,0 +1,12 @@
+"""The inbox and outbox as one `automation.ports.Bus`."""
+
+from gateway.bus.inbox import Inbox
+from gateway.bus.outbox import Outbox
+from gateway.bus.trail import trace
+
+
+class Bus:
+    def __init__(self, inbox: Inbox, outbox: Outbox) -> None:
+        self.enqueue, self.resume, self.cancel = inbox.enqueue, inbox.resume, inbox.cancel
+        self.post, self.on_delivery = outbox.post, outbox.on_delivery
+        self.trace = trace

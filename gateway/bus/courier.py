@@ -1,0 +1,182 @@
+"""Sends one channel's outbox: in order for each chat, with retries and within the rate limits."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from hashlib import blake2s
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Prepared, Row, Tx
+from automation.ports import Clock
+from automation.units import DAY
+from channels.contract import (
+    Address,
+    Button,
+    Channel,
+    ChatGone,
+    OutcomeUnknown,
+    Outgoing,
+    Part,
+    Rejected,
+    RetryLater,
+)
+from gateway.bus.claim import LeaseLost
+from gateway.bus.outbox import DUE, POSTED, Outbox, outbox
+from gateway.bus.pacing import Pacer
+from gateway.bus.trail import trace
+from gateway.redact import one_line
+from gateway.store.base import Store
+from gateway.supervisor import Supervisor
+
+log = logging.getLogger(__name__)
+
+SENDS_AT_ONCE = 90  # under the libraries' 100 connections, so that receiving always has one
+GIVE_UP_AFTER = 3 * DAY
+TRACED_ATTEMPTS = 10
+
+_HEAD = Prepared(
+    sa.select(outbox)
+    .where(outbox.c.address == sa.bindparam("to"), outbox.c.status == "pending")
+    .order_by(outbox.c.id)
+    .limit(1)
+)
+_UPDATE = Prepared(
+    outbox.update().where(outbox.c.id == sa.bindparam("message"), outbox.c.status == "pending")
+)
+
+
+def backoff(failures: int) -> float:
+    return min(2.0 ** min(failures, 10), 8 if failures < 40 else 120)
+
+
+class Courier:
+    def __init__(
+        self,
+        name: str,
+        channel: Channel,
+        outbox: Outbox,
+        store: Store,
+        clock: Clock,
+        supervisor: Supervisor,
+        *,
+        paced: bool,
+        hold_lease: Callable[[Tx], None],
+    ) -> None:
+        self._prefix, self._channel, self._outbox = f"{name}:", channel, outbox
+        self._store, self._clock, self._supervisor = store, clock, supervisor
+        self._pacer = Pacer() if paced else None
+        self._hold_lease = hold_lease
+        self._slots = asyncio.Semaphore(SENDS_AT_ONCE)
+        self._active: dict[str, bool] = {}  # address: whether more mail came meanwhile
+        self._unsubscribe: Callable[[], None] | None = None
+
+    def start(self) -> None:
+        self._unsubscribe = self._store.subscribe(POSTED, self._wake)
+        self._supervisor.spawn(self._store.run(lambda tx: tx.wake(DUE, 0)))
+
+    def stop(self) -> None:
+        if self._unsubscribe:
+            self._unsubscribe()
+            self._unsubscribe = None
+
+    def _wake(self, address: str | None) -> None:
+        if address and address.startswith(self._prefix):
+            if address not in self._active:
+                self._supervisor.spawn(self._drain(address))
+            self._active[address] = True
+
+    async def _drain(self, address: str) -> None:
+        try:
+            while self._active[address]:
+                self._active[address] = False
+                row = await self._store.run(self._next, address)
+                while row and self._unsubscribe:
+                    row = await self._deliver(row)
+        except LeaseLost:
+            pass
+        finally:
+            del self._active[address]
+
+    def _next(self, tx: Tx, address: str) -> Row | None:
+        self._hold_lease(tx)
+        row = _HEAD.first(tx, to=address)
+        return row if row and row.not_before <= tx.now else None
+
+    async def _deliver(self, row: Row) -> Row | None:
+        """Send what is left of a message, and return the chat's next one."""
+        sent: list[str] = list(row.sent_ids)
+        try:
+            parts = [Part(row.text)] if row.file else self._channel.render(row.text)
+            if not parts:
+                raise Rejected("there is nothing to show")
+            for index in range(len(sent), len(parts)):
+                sent.append(await self._send(_outgoing(row, parts, index)))
+                if len(sent) < len(parts):
+                    await self._store.run(self._progress, row, sent)
+        except LeaseLost:
+            raise
+        except Exception as error:
+            if not isinstance(error, RetryLater | OutcomeUnknown | Rejected):
+                log.exception("sending message %d failed", row.id)
+            return await self._store.run(self._failed, row, sent, error)
+        return await self._store.run(self._delivered, row, sent)
+
+    async def _send(self, message: Outgoing) -> str:
+        if self._pacer:
+            for rate in self._channel.rates(message.to):
+                if wait := self._pacer.reserve(rate, self._clock.now()):
+                    await self._clock.sleep(wait)
+        async with self._slots:
+            return await self._channel.send(message)
+
+    def _update(self, tx: Tx, row: Row, **values: Any) -> bool:
+        self._hold_lease(tx)
+        return bool(_UPDATE.run(tx, message=row.id, **values))
+
+    def _progress(self, tx: Tx, row: Row, sent: list[str]) -> None:
+        self._update(tx, row, sent_ids=sent, uncertain=False)
+
+    def _delivered(self, tx: Tx, row: Row, sent: list[str]) -> Row | None:
+        if self._update(tx, row, sent_ids=sent, status="sent", ended_at=tx.now, error=None):
+            self._outbox.ended(tx, row)
+        return self._next(tx, row.address)
+
+    def _failed(self, tx: Tx, row: Row, sent: list[str], error: Exception) -> Row | None:
+        reason = one_line(error)
+        hopeless = row.attempts >= TRACED_ATTEMPTS and tx.now - row.created_at > GIVE_UP_AFTER
+        if isinstance(error, Rejected) or hopeless:
+            trace(tx, f"outbox:{row.id}", "given up" if hopeless else "refused", reason)
+            if self._update(tx, row, status="failed", error=reason, ended_at=tx.now):
+                self._outbox.ended(tx, row, reason, isinstance(error, ChatGone))
+            return self._next(tx, row.address)
+        told = error.after if isinstance(error, RetryLater) else None
+        retry_at = tx.now + (backoff(row.attempts) if told is None else told)
+        was_uncertain = row.uncertain and len(sent) == len(row.sent_ids)
+        self._update(
+            tx,
+            row,
+            attempts=row.attempts + (told is None),  # Being told to wait costs no attempt.
+            uncertain=was_uncertain or not isinstance(error, RetryLater),
+            not_before=retry_at,
+            error=reason,
+        )
+        if row.attempts < TRACED_ATTEMPTS:
+            trace(tx, f"outbox:{row.id}", "send failed", reason)
+        tx.wake(DUE, retry_at)
+        return None
+
+
+def _outgoing(row: Row, parts: Sequence[Part], index: int) -> Outgoing:
+    is_last = index == len(parts) - 1
+    return Outgoing(
+        Address.parse(row.address),
+        parts[index],
+        # The time keeps keys apart when two homes, or a restored one, share a bot.
+        key=blake2s(f"{row.id}:{row.created_at}:{index}".encode(), digest_size=12).hexdigest(),
+        buttons=tuple(Button(*button) for button in row.buttons or ()) if is_last else (),
+        file=Path(row.file) if row.file else None,
+        maybe_sent_since=row.created_at if row.uncertain and index == len(row.sent_ids) else None,
+    )

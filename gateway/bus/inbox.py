@@ -1,0 +1,182 @@
+"""Everything that arrives or falls due, stored once by its source's own id."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Json, Listeners, Prepared, Row, Time, Tx, metadata, serial, upsert
+from automation.origin import Origin
+from automation.ports import Ending, Work, Worker
+from gateway.bus.trail import trace
+from gateway.sessions import conversations
+
+MESSAGE = "message"  # the kind of work that answers a person
+
+PENDING = ("queued", "waiting")
+OPEN = (*PENDING, "running")
+
+# Signals: a conversation has work for a pool; running work was ended; the chore for later work.
+PEOPLE, BACKGROUND, SUSPECTS = POOLS = ("lane.people", "lane.background", "lane.suspects")
+ENDED = "inbox.ended"
+DUE = "inbox.due"
+
+SUSPECT_AFTER = 2  # crashes, after which work runs apart from other suspects
+SET_ASIDE_AFTER = 6
+
+inbox = sa.Table(
+    "inbox",
+    metadata,
+    serial(),
+    sa.Column("key", sa.Text, unique=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("conversation", sa.Text, nullable=False),
+    sa.Column("sender", sa.Text, nullable=False),
+    sa.Column("origin", Json, nullable=False),
+    sa.Column("payload", Json, nullable=False),
+    sa.Column("ref", sa.Text),
+    sa.Column("background", sa.Boolean, nullable=False),
+    # One of OPEN; done; merged into an earlier message; an Ending; or the reason for a skip.
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("not_before", Time, nullable=False, server_default="0"),
+    sa.Column("progress", Json),
+    sa.Column("holder", sa.Text),
+    sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),  # the lease's epoch
+    sa.Column("crashes", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("claimed_at", Time),
+    sa.Column("ended_at", Time),
+    sa.Index("inbox_by_conversation", "conversation", "status"),
+    sa.Index("inbox_by_status", "status", "not_before"),
+    sqlite_autoincrement=True,
+)
+_has_ref = inbox.c.ref.is_not(None)
+sa.Index(
+    "inbox_by_ref", inbox.c.ref, inbox.c.status, sqlite_where=_has_ref, postgresql_where=_has_ref
+)
+
+_INSERT = Prepared(upsert(inbox).on_conflict_do_nothing(["key"]).returning(inbox.c.id))
+UPDATE = Prepared(inbox.update().where(inbox.c.id == sa.bindparam("work")))
+
+
+def work_of(row: Row) -> Work:
+    origin, progress = Origin.load(row.origin), row.progress or {}
+    return Work(
+        row.id,
+        row.kind,
+        row.conversation,
+        origin,
+        row.payload,
+        row.ref,
+        progress,
+        row.attempts,
+        row.created_at,
+    )
+
+
+def pool_of(row: Row) -> str:
+    if row.crashes >= SUSPECT_AFTER:
+        return SUSPECTS
+    return BACKGROUND if row.background else PEOPLE
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self.workers: dict[str, Worker] = {}
+        self.abandoned: Listeners[[Tx, Work, Ending]] = Listeners()
+
+    def record(
+        self, tx: Tx, kind: str, origin: Origin, payload: dict[str, Any], **columns: Any
+    ) -> int | None:
+        """Store a row, or return None if its key is known."""
+        columns = {"conversation": origin.conversation, "background": False} | columns
+        row = _INSERT.first(
+            tx,
+            kind=kind,
+            sender=origin.sender,
+            origin=origin.dump(),
+            payload=payload,
+            created_at=tx.now,
+            ended_at=None if columns["status"] in OPEN else tx.now,
+            **columns,
+        )
+        return row.id if row else None
+
+    def enqueue(
+        self,
+        tx: Tx,
+        kind: str,
+        origin: Origin,
+        payload: dict[str, Any],
+        *,
+        conversation: str | None = None,
+        key: str | None = None,
+        ref: str | None = None,
+        not_before: float = 0,
+        background: bool = True,
+    ) -> int | None:
+        lane = conversations.ensure(tx, origin, conversation).id
+        columns = {"conversation": lane, "key": key, "ref": ref, "not_before": not_before}
+        work = self.record(
+            tx, kind, origin, payload, status="queued", background=background, **columns
+        )
+        if work is not None:
+            announce(tx, lane, BACKGROUND if background else PEOPLE, not_before)
+        return work
+
+    def resume(self, tx: Tx, ref: str, at: float = 0) -> int:
+        return self.resume_where(tx, inbox.c.ref == ref, at)
+
+    def resume_where(self, tx: Tx, which: sa.ColumnElement[bool], at: float = 0) -> int:
+        change = inbox.update().where(which, inbox.c.status.in_(PENDING)).values(not_before=at)
+        rows = tx.all(change.returning(inbox))
+        for row in rows:
+            announce(tx, row.conversation, pool_of(row), at)
+        return len(rows)
+
+    def cancel(self, tx: Tx, ref: str) -> int:
+        return len(self.end(tx, Ending.CANCELLED, inbox.c.ref == ref))
+
+    def end(self, tx: Tx, ending: Ending, *which: sa.ColumnElement[bool]) -> list[Row]:
+        """End the open work that matches. Returns its rows as they were."""
+        query = sa.select(inbox).where(*which, inbox.c.status.in_(OPEN)).order_by(inbox.c.id)
+        rows = tx.all(query.with_for_update())
+        for row in rows:
+            UPDATE.run(tx, work=row.id, status=ending, ended_at=tx.now, progress=None, holder=None)
+        for row in rows:
+            work = work_of(row)
+            if worker := self.workers.get(row.kind):
+                worker.abandon(tx, work, ending)
+            self.abandoned(tx, work, ending)
+            if row.status == "running":
+                tx.signal(ENDED, str(row.id))
+                tx.signal(PEOPLE, row.conversation)
+        return rows
+
+    def release(self, tx: Tx, holders: sa.ColumnElement[bool], *, crashed: bool) -> None:
+        """Queue again what these holders were running."""
+        change = inbox.update().where(inbox.c.status == "running", holders)
+        change = change.values(status="queued", holder=None, crashes=inbox.c.crashes + int(crashed))
+        for row in tx.all(change.returning(inbox)):
+            trace(tx, f"inbox:{row.id}", "crashed" if crashed else "interrupted")
+            announce(tx, row.conversation, pool_of(row), 0)
+            if row.crashes >= SET_ASIDE_AFTER:
+                self.end(tx, Ending.KEPT_CRASHING, inbox.c.id == row.id)
+
+
+def announce(tx: Tx, conversation: str, pool: str, not_before: float) -> None:
+    if not_before > tx.now:
+        tx.wake(DUE, not_before)
+    else:
+        tx.signal(pool, conversation)
+
+
+def announce_due(tx: Tx) -> float | None:
+    """The chore that finds work whose time has come, or that another process queued."""
+    pending = inbox.c.status.in_(PENDING)
+    lanes = sa.select(inbox.c.conversation, inbox.c.background, inbox.c.crashes)
+    due = lanes.where(pending, inbox.c.not_before <= tx.now).order_by(inbox.c.id)
+    for pool, conversation in dict.fromkeys((pool_of(r), r.conversation) for r in tx.all(due)):
+        tx.signal(pool, conversation)
+    later = sa.select(sa.func.min(inbox.c.not_before)).where(inbox.c.not_before > tx.now)
+    times = (tx.scalar(later.where(inbox.c.status == status)) for status in PENDING)
+    return min((at for at in times if at is not None), default=None)

@@ -1,0 +1,159 @@
+"""One piece of work at a time in each conversation, and conversations side by side."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from functools import partial
+
+import sqlalchemy as sa
+
+from automation.db import Prepared, Row, Tx
+from automation.ports import Directory, Ending
+from gateway.bus import inbox as box
+from gateway.bus.claim import Claim, LeaseLost
+from gateway.bus.inbox import Inbox, inbox, pool_of, work_of
+from gateway.bus.trail import trace
+from gateway.sessions import conversations
+from gateway.store.base import Store
+from gateway.supervisor import Supervisor
+
+log = logging.getLogger(__name__)
+
+# Background work has its own slots, so it can never keep a person waiting. Suspects run one at a
+# time, so that the next crash blames only one of them.
+CAPACITY = {box.PEOPLE: 256, box.BACKGROUND: 16, box.SUSPECTS: 1}
+
+_READY = Prepared(
+    sa.select(inbox)
+    .where(
+        inbox.c.conversation == sa.bindparam("lane"),
+        inbox.c.status.in_(box.OPEN),
+        # The arithmetic keeps SQLite from choosing the index on (status, not_before).
+        inbox.c.not_before + 0 <= sa.bindparam("now"),
+    )
+    .order_by(inbox.c.background, inbox.c.id)
+)
+_CLAIM = Prepared(
+    inbox.update()
+    .where(inbox.c.id == sa.bindparam("work"), inbox.c.status.in_(box.PENDING))
+    .values(status="running", not_before=0, attempts=inbox.c.attempts + 1)
+    .returning(inbox)
+)
+
+
+class _Pool:
+    def __init__(self, topic: str) -> None:
+        self.topic = topic
+        self.waiting: dict[str, None] = {}  # conversations, oldest first
+        self.active: set[str] = set()
+        self.woken: set[str] = set()  # signalled while active
+
+
+class Lanes:
+    def __init__(
+        self, node: str, store: Store, inbox: Inbox, directory: Directory, supervisor: Supervisor
+    ) -> None:
+        self._node, self._store, self._inbox = node, store, inbox
+        self._directory, self._supervisor = directory, supervisor
+        self._claims: dict[int, Claim] = {}
+        self._open = False
+        # By kind: folds the rows that wait behind the first into it, before it is claimed.
+        self.mergers: dict[str, Callable[[Tx, Row, list[Row]], None]] = {}
+
+    def start(self) -> None:
+        self._open = True
+        for topic in box.POOLS:
+            self._store.subscribe(topic, partial(self._wake, _Pool(topic)))
+        self._store.subscribe(box.ENDED, self._interrupt)
+
+    def close(self) -> None:
+        """Take no more work."""
+        self._open = False
+
+    def _wake(self, pool: _Pool, conversation: str | None) -> None:
+        if conversation in pool.active:
+            pool.woken.add(conversation)
+        elif conversation:
+            pool.waiting[conversation] = None
+            self._fill(pool)
+
+    def _fill(self, pool: _Pool) -> None:
+        while self._open and pool.waiting and len(pool.active) < CAPACITY[pool.topic]:
+            conversation = next(iter(pool.waiting))
+            del pool.waiting[conversation]
+            pool.active.add(conversation)
+            self._supervisor.spawn(self._drive(pool, conversation))
+
+    async def _drive(self, pool: _Pool, conversation: str) -> None:
+        try:
+            if claim := await self._store.run(self._claim, pool.topic, conversation):
+                await self._run(claim)
+                pool.woken.add(conversation)
+        finally:
+            pool.active.remove(conversation)
+            if conversation in pool.woken:  # To the back, so that a busy chat starves no other.
+                pool.woken.remove(conversation)
+                pool.waiting[conversation] = None
+            self._fill(pool)
+
+    def _claim(self, tx: Tx, pool: str, lane: str) -> Claim | None:
+        conversation = conversations.lock(tx, lane)
+        ready = _READY.all(tx, lane=lane, now=tx.now)
+        if not ready or any(row.status == "running" for row in ready):
+            return None
+        first = ready[0]
+        if pool_of(first) != pool:
+            tx.signal(pool_of(first), lane)
+            return None
+        if len(ready) > 1 and (merge := self.mergers.get(first.kind)):
+            merge(tx, conversation, ready)
+        if row := _CLAIM.first(tx, work=first.id, holder=self._node, claimed_at=tx.now):
+            claim = Claim(self._store, work_of(row), conversation)
+            if self._directory.allows(tx, claim.work.origin):
+                tx.after(lambda: self._claims.setdefault(claim.work.id, claim))
+                return claim
+            self._inbox.end(tx, Ending.NO_ACCESS, inbox.c.id == first.id)
+        tx.signal(pool, lane)
+        return None
+
+    async def _run(self, claim: Claim) -> None:
+        try:
+            if not claim.released:
+                claim.task = self._supervisor.spawn(self._work(claim))
+                await asyncio.wait([claim.task])
+        finally:
+            if self._claims.get(claim.work.id) is claim:
+                del self._claims[claim.work.id]
+
+    async def _work(self, claim: Claim) -> None:
+        try:
+            await self._inbox.workers[claim.work.kind].run(claim)
+            if not claim.released:
+                await claim.finish(lambda _: None)
+        except LeaseLost:
+            pass
+        except Exception as error:
+            log.exception("%s %d failed", claim.work.kind, claim.work.id)
+            await self._store.run(self._give_up, claim, f"{type(error).__name__}: {error}")
+
+    def _give_up(self, tx: Tx, claim: Claim, error: str) -> None:
+        ours = (inbox.c.id == claim.work.id, inbox.c.attempts == claim.work.attempts)
+        trace(tx, f"inbox:{claim.work.id}", "error", error)
+        self._inbox.end(tx, Ending.ERROR, *ours)
+
+    def _interrupt(self, work: str | None) -> None:
+        if work is None:
+            if self._claims:
+                self._supervisor.spawn(self._drop_lost_claims())
+        elif claim := self._claims.pop(int(work), None):
+            claim.lose()
+
+    async def _drop_lost_claims(self) -> None:
+        claims = list(self._claims.values())
+        rows = sa.select(inbox).where(inbox.c.id.in_([claim.work.id for claim in claims]))
+        stored = {row.id: row for row in await self._store.run(lambda tx: tx.all(rows))}
+        for claim in claims:
+            row = stored.get(claim.work.id)
+            ours = row and (row.attempts, row.holder) == (claim.work.attempts, self._node)
+            if not ours and not claim.released:
+                claim.lose()

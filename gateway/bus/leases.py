@@ -1,0 +1,105 @@
+"""Who is alive, and who holds each channel.
+
+A node keeps one row fresh, on the database's clock. Its work and channels are its own for as long
+as that row lasts. A lone SQLite process holds the home's lock instead, and takes all at start.
+"""
+
+import asyncio
+import secrets
+import socket
+
+import sqlalchemy as sa
+
+from automation.db import Prepared, Time, Tx, metadata, upsert
+from gateway.bus.claim import LeaseLost
+from gateway.bus.inbox import Inbox, inbox
+from gateway.bus.outbox import outbox
+from gateway.store.base import Store
+
+LEASE_SECONDS = 9
+RENEW_SECONDS = 2
+FREED = "channels.freed"  # the signal that a channel may have lost its holder
+
+nodes = sa.Table(
+    "nodes",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("url", sa.Text),
+    sa.Column("started_at", Time, nullable=False),
+    sa.Column("expires_at", Time),
+)
+
+receivers = sa.Table(
+    "receivers",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("holder", sa.Text),
+    sa.Column("epoch", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("status", sa.Text, nullable=False),  # starting, receiving, down, stopped
+    sa.Column("detail", sa.Text, nullable=False, server_default=""),
+    sa.Column("changed_at", Time, nullable=False),
+)
+
+DATABASE_NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), Time)
+
+_HOLD = Prepared(
+    sa.select(receivers.c.epoch)
+    .where(receivers.c.channel == sa.bindparam("name"), receivers.c.holder == sa.bindparam("node"))
+    .with_for_update(read=True, key_share=True)
+)
+
+
+class Node:
+    def __init__(self, store: Store, inbox: Inbox) -> None:
+        self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+        self.url: str | None = None
+        self._store, self._inbox = store, inbox
+
+    def join(self, tx: Tx) -> None:
+        """Renew this node's lease, and free what dead nodes held."""
+        shared = self._store.shared
+        fresh = {"expires_at": DATABASE_NOW + LEASE_SECONDS if shared else None, "url": self.url}
+        if not tx.execute(nodes.update().where(nodes.c.id == self.id).values(fresh)).rowcount:
+            tx.execute(nodes.insert().values(id=self.id, started_at=tx.now, **fresh))
+            tx.signal(FREED)
+        dead = nodes.c.expires_at < DATABASE_NOW if shared else nodes.c.id != self.id
+        tx.execute(nodes.delete().where(dead))
+        self._free(tx, crashed=True)
+
+    async def stay(self) -> None:
+        while self._store.shared:
+            await asyncio.sleep(RENEW_SECONDS)
+            await self._store.run(self.join)
+
+    def leave(self, tx: Tx) -> None:
+        tx.execute(nodes.delete().where(nodes.c.id == self.id))
+        self._free(tx, crashed=False)
+
+    def _free(self, tx: Tx, *, crashed: bool) -> None:
+        living = sa.select(nodes.c.id)
+        self._inbox.release(tx, inbox.c.holder.not_in(living), crashed=crashed)
+        orphans = receivers.update().where(
+            receivers.c.holder.is_not(None), receivers.c.holder.not_in(living)
+        )
+        if tx.execute(orphans.values(holder=None, status="stopped", changed_at=tx.now)).rowcount:
+            tx.signal(FREED)
+
+    def take_channel(self, tx: Tx, name: str) -> int | None:
+        """The epoch under which this node holds the channel, if no other does."""
+        starting = {"status": "starting", "detail": "", "changed_at": tx.now}
+        tx.execute(upsert(receivers).values(channel=name, **starting).on_conflict_do_nothing())
+        this = receivers.c.channel == name
+        free = receivers.update().where(this, receivers.c.holder.is_(None))
+        if tx.execute(
+            free.values(holder=self.id, epoch=receivers.c.epoch + 1, **starting)
+        ).rowcount:
+            # The last holder may have been in the middle of any chat's first message.
+            pending = (outbox.c.channel == name, outbox.c.status == "pending")
+            firsts = sa.select(sa.func.min(outbox.c.id)).where(*pending).group_by(outbox.c.address)
+            tx.execute(outbox.update().where(outbox.c.id.in_(firsts)).values(uncertain=True))
+        held = _HOLD.first(tx, name=name, node=self.id)
+        return held.epoch if held else None
+
+    def hold_channel(self, name: str, epoch: int, tx: Tx) -> None:
+        if self._store.shared and _HOLD.all(tx, name=name, node=self.id) != [(epoch,)]:
+            raise LeaseLost

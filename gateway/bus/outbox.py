@@ -1,0 +1,108 @@
+"""Everything that we have promised to say, with the progress of each part."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from automation.db import Json, Listeners, Prepared, Row, Time, Tx, metadata, serial
+from automation.origin import Origin
+from automation.ports import Delivery
+from automation.refusal import Refusal
+from channels.contract import Address, Button
+from gateway.bus.trail import trace
+from gateway.redact import redact
+from gateway.sessions import conversations, transcript
+
+POSTED = "outbox.posted"  # the signal that an address has mail
+DUE = "outbox.due"  # the chore for retries
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    serial(),
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("address", sa.Text, nullable=False),
+    sa.Column("space", sa.Text, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("buttons", Json),
+    sa.Column("file", sa.Text),
+    sa.Column("ref", sa.Text, index=True),  # its cause, such as inbox:9 or task:12
+    sa.Column("status", sa.Text, nullable=False),  # pending, sent, failed, withdrawn
+    sa.Column("sent_ids", Json, nullable=False, server_default="[]"),  # the platform's, by part
+    sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),  # that failed
+    sa.Column("uncertain", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("not_before", Time, nullable=False, server_default="0"),
+    sa.Column("error", sa.Text),
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("ended_at", Time),
+    sa.Index("outbox_by_address", "address", "status", "id"),
+    sa.Index("outbox_by_status", "status", "not_before"),
+    sqlite_autoincrement=True,
+)
+
+_POST = Prepared(outbox.insert().values(status="pending").returning(outbox.c.id))
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self._listeners: dict[str, list[Callable[[Tx, Delivery], None]]] = {}
+        self.sent: Listeners[[Tx, Row]] = Listeners()
+
+    def post(
+        self,
+        tx: Tx,
+        origin: Origin,
+        markdown: str,
+        *,
+        buttons: Sequence[Button] = (),
+        ref: str | None = None,
+        unprompted: bool = True,
+        file: Path | None = None,
+    ) -> int:
+        text = redact(markdown)
+        row: Row = _POST.first(
+            tx,
+            channel=origin.address.channel,
+            address=str(origin.address),
+            space=origin.space,
+            text=text,
+            buttons=[list(button) for button in buttons] or None,
+            file=file and str(file),
+            ref=ref,
+            created_at=tx.now,
+        )
+        if unprompted:
+            transcript.note(tx, conversations.ensure(tx, origin), text, origin.untrusted)
+        tx.signal(POSTED, str(origin.address))
+        return int(row.id)
+
+    def on_delivery(self, kind: str, listener: Callable[[Tx, Delivery], None]) -> None:
+        self._listeners.setdefault(kind, []).append(listener)
+
+    def ended(self, tx: Tx, row: Row, error: str | None = None, chat_gone: bool = False) -> None:
+        if error is None:
+            self.sent(tx, row)
+        for listener in self._listeners.get((row.ref or "").partition(":")[0], ()):
+            listener(tx, Delivery(row.id, row.ref, Address.parse(row.address), error, chat_gone))
+
+    def retry(self, tx: Tx, message: int) -> None:
+        """Send a failed message again, from the first part that did not arrive."""
+        change = outbox.update().where(outbox.c.id == message, outbox.c.status == "failed")
+        change = change.values(status="pending", attempts=0, not_before=0, ended_at=None)
+        address = tx.scalar(change.returning(outbox.c.address))
+        if address is None:
+            raise Refusal(f"There is no failed delivery {message}.")
+        trace(tx, f"outbox:{message}", "retry requested")
+        tx.signal(POSTED, address)
+
+
+def announce_due(tx: Tx) -> float | None:
+    """The chore that finds mail whose retry has come, or that another process posted."""
+    pending = outbox.c.status == "pending"
+    due = sa.select(outbox.c.address).where(pending, outbox.c.not_before <= tx.now).distinct()
+    for row in tx.all(due):
+        tx.signal(POSTED, row.address)
+    later = sa.select(sa.func.min(outbox.c.not_before)).where(pending, outbox.c.not_before > tx.now)
+    next_retry: float | None = tx.scalar(later)
+    return next_retry

@@ -1,0 +1,24 @@
+"""Keeps events under a rate, allowing a short burst."""
+
+from channels.contract import Rate
+
+FORGET_ABOVE = 10_000
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self._free_at: dict[str, float] = {}  # when each bucket will be empty again
+        self._sweep_above = FORGET_ABOVE
+
+    def wait(self, rate: Rate, now: float) -> float:
+        """Seconds until the next event would be within the rate."""
+        return max(0, self._free_at.get(rate.bucket, 0) - rate.interval * (rate.burst - 1) - now)
+
+    def reserve(self, rate: Rate, now: float) -> float:
+        """Count an event, and return how long it must wait."""
+        wait = self.wait(rate, now)
+        self._free_at[rate.bucket] = max(self._free_at.get(rate.bucket, 0), now) + rate.interval
+        if len(self._free_at) > self._sweep_above:
+            self._free_at = {bucket: at for bucket, at in self._free_at.items() if at > now}
+            self._sweep_above = max(FORGET_ABOVE, 2 * len(self._free_at))
+        return wait

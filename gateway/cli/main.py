@@ -1,0 +1,59 @@
+"""The `gateway` command. A command's module is imported only when it is needed."""
+
+import gc
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+from automation.refusal import Refusal
+
+# The module in this package that defines each command or group, on a Typer named `app`.
+MODULES = {
+    "run": "run",
+    "chat": "run",
+    "init": "init",
+    "doctor": "doctor",
+    "status": "status",
+    "why": "why",
+    "agent": "agent",
+    "send": "agent",
+    "cron": "cron",
+    "tasks": "tasks",
+    "commitments": "commitments",
+    "heartbeat": "heartbeat",
+    "orders": "orders",
+    "hooks": "hooks",
+    "approvals": "approvals",
+    "sessions": "sessions",
+    "pairing": "pairing",
+    "backup": "backup",
+    "restore": "backup",
+    "service": "service",
+    "import": "importing",
+    "db": "db",
+}
+
+
+def command_line(arguments: Sequence[str]) -> typer.Typer:
+    app = typer.Typer(
+        help="A chat-bot gateway that keeps its word.",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(lambda: None)
+    wanted = MODULES.get(arguments[0]) if arguments else None
+    for module in [wanted] if wanted else dict.fromkeys(MODULES.values()):
+        app.add_typer(import_module(f"gateway.cli.{module}").app)
+    return app
+
+
+def main() -> None:
+    gc.disable()  # Imports make only long-lived objects. A long command turns it on again.
+    try:
+        command_line(sys.argv[1:])(prog_name="gateway")
+    except (Refusal, OSError) as error:
+        print(error, file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,80 @@
+"""`gateway run` and `gateway chat`."""
+
+import gc
+import sys
+from typing import Annotated
+
+import typer
+
+from gateway.cli.common import open_core
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    chat: Annotated[
+        bool | None, typer.Option(help="Open a chat here. Default: if this is a terminal.")
+    ] = None,
+    json_logs: Annotated[bool, typer.Option("--json-logs", help="Log JSON lines.")] = False,
+) -> None:
+    """Run the gateway."""
+    import uvloop
+
+    uvloop.run(
+        _run(sys.stdin.isatty() and sys.stdout.isatty() if chat is None else chat, json_logs)
+    )
+
+
+async def _run(with_chat: bool, json_logs: bool) -> None:
+    import asyncio
+    import logging
+    import signal
+
+    from gateway.app import running
+    from gateway.clock import SystemClock
+    from gateway.config.load import load_config
+    from gateway.home import Home
+    from gateway.logs import start_logging
+    from gateway.web.auth import http_token
+
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    home = Home.find()
+    home.create()
+    start_logging(as_json=json_logs, file=home.root / "gateway.log" if with_chat else None)
+    async with running(home, load_config(home.config), SystemClock()) as core:
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
+        gc.enable()
+        logging.getLogger(__name__).info("running on %s", core.node.url)
+        if code := await core.store.run(core.pairing.owner_code):
+            print(
+                f"To become the owner, send the bot this code in a direct chat: {code}", flush=True
+            )
+        if with_chat:
+            from gateway.cli.terminal import converse
+
+            token = await core.store.run(http_token, core.config)
+            terminal = core.supervisor.keep(converse(str(core.node.url), token))
+            terminal.add_done_callback(lambda _: stopping.set())
+        await stopping.wait()
+
+
+@app.command()
+def chat() -> None:
+    """Chat with a running gateway, as its owner."""
+    import asyncio
+
+    from automation.refusal import Refusal
+    from gateway.cli.terminal import converse
+    from gateway.status import running_nodes
+    from gateway.web.auth import http_token
+
+    core = open_core()
+    nodes = core.store.read_blocking(running_nodes, core)
+    if not nodes:
+        raise Refusal("The gateway is not running. Start it with `gateway run`.")
+    gc.enable()
+    asyncio.run(converse(nodes[0].url, core.store.run_blocking(http_token, core.config)))

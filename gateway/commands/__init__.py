@@ -1,0 +1,1 @@
+"""Chat commands. A button press is a command too."""

@@ -1,0 +1,100 @@
+"""/stop, /new, /reset, /help, /status and /tz."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from automation.db import Tx
+from automation.ports import Ending
+from automation.units import parse_zone, show_time
+from channels.markdown import escape
+from gateway.bus.inbox import MESSAGE, OPEN, inbox
+from gateway.bus.intake import payload_of
+from gateway.commands.registry import Request
+from gateway.core import Core
+from gateway.sessions import conversations
+
+
+def install(core: Core) -> None:
+    commands, add = ConversationCommands(core), core.commands.add
+    add("new", "Start a fresh session", commands.new)
+    add("reset", "Start afresh and restore this chat's settings", commands.new)
+    add("stop", "Stop what I am doing", commands.stop)
+    add("help", "List the commands", commands.help)
+    add("start", None, commands.help)
+    add("status", "Show the state of this chat", commands.status)
+    add("tz", "Show or set your time zone", commands.zone)
+
+
+class ConversationCommands:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def stop(self, tx: Tx, request: Request) -> str:
+        return self._stop(tx, request) or "There was nothing to stop."
+
+    def _stop(self, tx: Tx, request: Request) -> str:
+        origin = request.origin
+        which = [inbox.c.conversation == origin.conversation, ~inbox.c.background]
+        if not origin.is_owner:
+            which.append(inbox.c.sender == origin.sender)
+        rows = self._core.inbox.end(tx, Ending.STOPPED, *which)
+        tasks = sum(stop(tx, origin) for stop in self._core.stoppers)
+        dropped = sum(row.status == "queued" for row in rows)
+        said = ["Stopped."] if rows or tasks else []
+        if dropped:
+            said.append(f"Dropped {dropped} queued message{'s' * (dropped > 1)}.")
+        if tasks:
+            said.append(f"Cancelled {tasks} task{'s' * (tasks > 1)}.")
+        return " ".join(said)
+
+    def new(self, tx: Tx, request: Request) -> str:
+        origin, said = request.origin, [self._stop(tx, request), "New session."]
+        self._core.sessions.restart(tx, origin, request.name)
+        if request.name == "reset":
+            conversations.update(tx, origin.conversation, settings={})
+            said.append("This chat's settings are back to their defaults.")
+        if request.arguments:
+            first = payload_of(replace(request.message, text=request.arguments))
+            self._core.inbox.enqueue(tx, MESSAGE, origin, first, background=False)
+        return " ".join(said).strip()
+
+    def help(self, tx: Tx, request: Request) -> str:
+        menu = self._core.commands.menu(for_owner=request.origin.is_owner)
+        return "\n".join(f"- /{name}: {escape(summary)}" for name, summary in menu.items())
+
+    def status(self, tx: Tx, request: Request) -> str:
+        origin = request.origin
+        conversation = conversations.ensure(tx, origin)
+        here = (
+            inbox.c.conversation == conversation.id,
+            inbox.c.status.in_(OPEN),
+            ~inbox.c.background,
+        )
+        states = [row.status for row in tx.all(sa.select(inbox.c.status).where(*here))]
+        doing = (
+            "answering"
+            if "running" in states
+            else "waiting for approval"
+            if "waiting" in states
+            else "idle"
+        )
+        model = self._core.models.describe(origin.agent, conversation.settings.get("model"))
+        lines = [
+            f"Agent: {origin.agent}",
+            f"Model: {model}",
+            f"Session: {conversation.session}, {doing}, {states.count('queued')} queued",
+            f"Time zone: {self._core.directory.zone(tx, origin) or 'not set; use /tz'}",
+            f"This chat: {origin.address}",
+            f"You: {origin.sender} ({'owner' if origin.is_owner else 'member'})",
+        ]
+        return "\n".join(f"- {escape(line)}" for line in lines)
+
+    def zone(self, tx: Tx, request: Request) -> str:
+        directory = self._core.directory
+        if request.arguments:
+            directory.set_zone(tx, request.origin, parse_zone(request.arguments))
+            self._core.zone_set(tx, request.origin)
+        if zone := directory.zone(tx, request.origin):
+            return escape(f"Your time is {show_time(tx.now, zone)}.")
+        return "I do not know your time zone. Tell me with, for example, `/tz Europe/Rome`."

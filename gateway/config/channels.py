@@ -1,0 +1,34 @@
+"""Bot accounts, and which agent answers where."""
+
+from channels.contract import Account
+from gateway.config.values import Id, Secret, Section
+
+
+class ChannelConfig(Section):
+    type: str | None = None
+    token: Secret = ""
+    bot_token: Secret = ""
+    app_token: Secret = ""
+    api_url: str | None = None
+    gateway_url: str | None = None
+    command: str = "/agent"
+    allow_from: tuple[Id, ...] = ()
+    allow_groups: tuple[Id, ...] = ()
+    rate_limit: bool = True
+
+    def account(self, name: str) -> Account:
+        token = self.token or self.bot_token
+        return Account(name, token, self.app_token, self.api_url, self.gateway_url, self.command)
+
+
+class Binding(Section):
+    agent: str
+    channel: str
+    chat: Id | None = None
+    group: Id | None = None
+
+
+class Transcription(Section):
+    name: str = "whisper-1"
+    base_url: str | None = None
+    api_key: Secret = ""

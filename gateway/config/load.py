@@ -1,0 +1,116 @@
+"""Reads the file and the environment, and explains what is wrong with them."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from automation.refusal import Refusal
+from gateway.config.schema import Config
+from gateway.spelling import did_you_mean
+
+KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
+TOKEN_VARIABLES = {
+    "telegram": {"token": "TELEGRAM_BOT_TOKEN"},
+    "discord": {"token": "DISCORD_BOT_TOKEN"},
+    "slack": {"bot_token": "SLACK_BOT_TOKEN", "app_token": "SLACK_APP_TOKEN"},
+}
+
+
+def load_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
+    try:
+        text = path.read_text("utf-8-sig") if path.exists() else ""
+        return parse_config(tomllib.loads(text), environment)
+    except UnicodeDecodeError:
+        raise Refusal(f"{path}: save the file as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"line (\d+)", str(error))
+        key = re.match(r"\s*([\w.-]+)\s*[=:]", text.split("\n")[int(line[1]) - 1]) if line else None
+        where = f"{key[1]}: " if key else ""
+        raise Refusal(f'{path}: {where}{error}. TOML writes text as key = "text".') from None
+    except (OSError, Refusal) as error:
+        raise Refusal(f"{path}: {error}") from None
+
+
+def parse_config(data: dict[str, Any], environment: Mapping[str, str]) -> Config:
+    data = _expand(data, environment, "")
+    _fill_from(environment, data)
+    try:
+        return Config.model_validate(data)
+    except ValidationError as error:
+        raise Refusal(_explain(error.errors()[0])) from None
+
+
+def _expand(value: Any, environment: Mapping[str, str], key: str) -> Any:
+    def variable(match: re.Match[str]) -> str:
+        if match[1] not in environment:
+            raise Refusal(f"{key}: the environment variable {match[1]} is not set.")
+        return environment[match[1]]
+
+    match value:
+        case dict():
+            return {k: _expand(v, environment, f"{key}.{k}".lstrip(".")) for k, v in value.items()}
+        case list():
+            return [_expand(item, environment, key) for item in value]
+        case str():
+            return re.sub(r"\$\{(\w+)\}", variable, value)
+    return value
+
+
+def _tables(value: object) -> dict[str, dict[str, Any]]:
+    items = value.items() if isinstance(value, dict) else ()
+    return {name: table for name, table in items if isinstance(table, dict)}
+
+
+def _fill_from(environment: Mapping[str, str], data: dict[str, Any]) -> None:
+    """The usual variables are enough for a working bot, and fill what the file leaves out."""
+    for provider, variable in KEY_VARIABLES.items():
+        if environment.get(variable) and "models" not in data:
+            data.setdefault("model", {"provider": provider})
+    for model in (_tables(data).get("model"), *_tables(data.get("models")).values()):
+        # A provider's key is never sent to another server unasked.
+        if model is not None and "base_url" not in model:
+            variable = KEY_VARIABLES.get(str(model.get("provider", "openai")), "")
+            model.setdefault("api_key", environment.get(variable, ""))
+    channels = _tables(data.get("channels"))
+    for platform, variables in TOKEN_VARIABLES.items():
+        found = {key: environment.get(name) for key, name in variables.items()}
+        taken = {token for c in channels.values() for token in c.values() if isinstance(token, str)}
+        if all(found.values()) and taken.isdisjoint(found.values()):
+            section = data.setdefault("channels", {})
+            if isinstance(section, dict) and isinstance(section.setdefault(platform, {}), dict):
+                section[platform] = found | section[platform]
+
+
+def _explain(error: Any) -> str:
+    path = [str(part) for part in error["loc"] if part != "[key]"]
+    key, problem = ".".join(path), error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        return f"{key}: there is no such key.{_nearest_key(path)}"
+    if error["type"] in ("tuple_type", "list_type"):
+        problem = 'write a list, as in ["a", "b"]'
+    elif error["type"] in ("model_type", "dict_type"):
+        problem = f"write a table, as in [{key}]"
+    return f"{key}: {problem}" if key else str(problem)
+
+
+def _nearest_key(path: list[str]) -> str:
+    section: type[BaseModel] = Config
+    for part in path[:-1]:
+        if field := section.model_fields.get(part):
+            section = next(_sections(field.annotation), section)
+    if section is not Config and path[-1] in Config.model_fields:
+        return " It belongs at the top of the file, above the first [table]."
+    keys = section.model_fields
+    return did_you_mean(path[-1], keys) or f" The keys here are: {', '.join(keys)}."
+
+
+def _sections(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _sections(argument)

@@ -1,0 +1,112 @@
+"""The whole file. `config.example.toml` explains each key."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+from sqlalchemy import make_url
+
+from gateway.config.channels import Binding, ChannelConfig, Transcription
+from gateway.config.jobs import CronConfig, WebhookConfig
+from gateway.config.models import HooksConfig, ModelConfig, SessionConfig
+from gateway.config.proactive import BudgetConfig, CommitmentsConfig, HeartbeatConfig
+from gateway.config.tools import AcpAgent, McpServer, ToolsConfig
+from gateway.config.values import Id, Secret, Section, Zone
+from gateway.redact import hide
+from gateway.spelling import did_you_mean
+
+DEFAULT_AGENT = "main"
+DEFAULT_MODEL = "default"
+BUILT_IN_CHANNELS = ("local", "webhook")
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[\w-]+", text):
+        raise ValueError("a name has only letters, digits, - and _")
+    return text
+
+
+def _database(url: str) -> str:
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise ValueError("write a postgresql:// URL, or leave it out for SQLite")
+    hide(make_url(url).password)
+    return url
+
+
+Name = Annotated[str, AfterValidator(_name)]
+
+
+class HttpConfig(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(18790, ge=0, le=65535)
+    token: Secret | None = None
+    hooks_token: Secret | None = None
+    allowed_hosts: tuple[str, ...] = ()
+
+
+class AgentConfig(Section):
+    workspace: str | None = None
+    model: str | None = None
+    tools: tuple[str, ...] | None = None
+    heartbeat: HeartbeatConfig | None = None
+
+
+class Config(Section):
+    timezone: Zone | None = None
+    owners: tuple[Id, ...] = ()
+    database: Annotated[str, AfterValidator(_database)] | None = None
+    model: ModelConfig | None = None
+    models: dict[Name, ModelConfig] = Field(default_factory=dict)
+    transcription: Transcription | None = None
+    http: HttpConfig = Field(default_factory=HttpConfig.model_construct)
+    channels: dict[Name, ChannelConfig] = Field(default_factory=dict)
+    agents: dict[Name, AgentConfig] = Field(default_factory=dict)
+    bindings: tuple[Binding, ...] = ()
+    session: SessionConfig = Field(default_factory=SessionConfig.model_construct)
+    cron: CronConfig = Field(default_factory=CronConfig.model_construct)
+    webhooks: dict[Name, WebhookConfig] = Field(default_factory=dict)
+    heartbeat: HeartbeatConfig = Field(default_factory=HeartbeatConfig.model_construct)
+    commitments: CommitmentsConfig = Field(default_factory=CommitmentsConfig.model_construct)
+    budget: BudgetConfig = Field(default_factory=BudgetConfig.model_construct)
+    tools: ToolsConfig = Field(default_factory=ToolsConfig.model_construct)
+    mcp: dict[Name, McpServer] = Field(default_factory=dict)
+    acp: dict[Name, AcpAgent] = Field(default_factory=dict)
+    hooks: HooksConfig = Field(default_factory=HooksConfig.model_construct)
+
+    @property
+    def all_agents(self) -> dict[str, AgentConfig]:
+        return {DEFAULT_AGENT: _PLAIN_AGENT} | self.agents
+
+    @property
+    def all_models(self) -> dict[str, ModelConfig]:
+        """The first is the default."""
+        return ({DEFAULT_MODEL: self.model} if self.model else {}) | self.models
+
+    @model_validator(mode="after")
+    def _names_exist(self) -> Self:
+        def check(key: str, name: str | None, known: list[str]) -> None:
+            if name is not None and name not in known:
+                raise ValueError(f"{key}: '{name}' is not configured.{did_you_mean(name, known)}")
+
+        models, channels = list(self.all_models), list(self.channels)
+        for name in set(channels) & set(BUILT_IN_CHANNELS):
+            raise ValueError(f"channels.{name}: that name is built in; choose another")
+        for owner in self.owners:
+            if not re.fullmatch(r"[\w-]+:[^:\s]+", owner):
+                raise ValueError(f"owners: write '{owner}' as channel:user, as in telegram:111")
+            check("owners", owner.partition(":")[0], channels)
+        for name, model in self.all_models.items():
+            key = "model" if name == DEFAULT_MODEL else f"models.{name}"
+            for fallback in model.fallbacks:
+                check(f"{key}.fallbacks", fallback, models)
+        for name, agent in self.agents.items():
+            check(f"agents.{name}.model", agent.model, models)
+        for key in ("heartbeat", "commitments"):
+            check(f"{key}.model", getattr(getattr(self, key), "model", None), models)
+        for binding in self.bindings:
+            check("bindings.agent", binding.agent, list(self.all_agents))
+            check("bindings.channel", binding.channel, [*channels, "local"])
+        return self
+
+
+_PLAIN_AGENT = AgentConfig.model_construct()

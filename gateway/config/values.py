@@ -1,0 +1,43 @@
+"""The kinds of value that the sections share."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
+
+from automation.refusal import Refusal
+from automation.units import parse_duration, parse_zone
+from channels.contract import Address
+from gateway.redact import hide
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+def parsed(parse: Callable[[str], Any]) -> PlainValidator:
+    """Reads a value with a function that refuses bad text."""
+
+    def validate(value: object) -> Any:
+        try:
+            return parse(str(value))
+        except Refusal as refusal:
+            raise ValueError(str(refusal)) from None
+
+    return PlainValidator(validate)
+
+
+def _secret(value: str) -> str:
+    hide(value.strip())
+    return value.strip()
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+Duration = Annotated[float, parsed(parse_duration)]
+Zone = Annotated[str, parsed(parse_zone)]
+Place = Annotated[Address, parsed(Address.parse)]
+Secret = Annotated[str, AfterValidator(_secret)]
+Id = Annotated[str, BeforeValidator(_number_as_text), AfterValidator(str.strip)]

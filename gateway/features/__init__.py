@@ -1,0 +1,1 @@
+"""Each module plugs one feature into the core with `install(core)`."""

@@ -1,0 +1,58 @@
+"""A conversation is an agent and a place. It has settings, a lane and a current session."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Json, Prepared, Row, Time, Tx, metadata, upsert
+from automation.origin import Origin
+
+conversations = sa.Table(
+    "conversations",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("space", sa.Text, nullable=False),
+    sa.Column("address", sa.Text, index=True),  # None for a session that is no chat
+    sa.Column("session", sa.Integer, nullable=False, server_default="1"),
+    sa.Column("settings", Json, nullable=False, server_default="{}"),
+    sa.Column("last_sender", sa.Text),
+    sa.Column("last_message_at", Time),  # from a person
+    sa.Index("conversations_by_space", "space"),
+)
+
+_insert = upsert(conversations)
+_this = conversations.c.id == sa.bindparam("conversation")
+_ENSURE = Prepared(
+    _insert.on_conflict_do_update(["id"], set_={"agent": _insert.excluded.agent}).returning(
+        conversations
+    )
+)
+_LOCK = Prepared(sa.select(conversations).where(_this).with_for_update())
+_UPDATE = Prepared(conversations.update().where(_this))
+
+
+def ensure(tx: Tx, origin: Origin, conversation: str | None = None) -> Row:
+    """Create it if need be, and hold its lock, which orders its inbox, until the commit."""
+    is_chat = conversation in (None, origin.conversation)
+    return _ENSURE.first(
+        tx,
+        id=conversation or origin.conversation,
+        agent=origin.agent,
+        space=origin.space,
+        address=str(origin.address) if is_chat else None,
+    )
+
+
+def lock(tx: Tx, conversation: str) -> Row | None:
+    return _LOCK.first(tx, conversation=conversation)
+
+
+def update(tx: Tx, conversation: str, **values: Any) -> None:
+    _UPDATE.run(tx, conversation=conversation, **values)
+
+
+def change_settings(tx: Tx, origin: Origin, **changes: Any) -> None:
+    """None restores a setting's default."""
+    merged = ensure(tx, origin).settings | changes
+    update(tx, origin.conversation, settings={k: v for k, v in merged.items() if v is not None})

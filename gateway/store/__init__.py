@@ -1,0 +1,1 @@
+"""The database: transactions, signals and the schema's history."""

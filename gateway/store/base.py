@@ -1,0 +1,72 @@
+"""What the SQLite and PostgreSQL stores share."""
+
+import asyncio
+import logging
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable
+from typing import ClassVar
+
+import sqlalchemy as sa
+
+from automation.db import Tx
+from automation.ports import Args, Clock, T
+
+log = logging.getLogger(__name__)
+
+
+class Store(ABC):
+    shared: ClassVar[bool]  # whether several nodes may use it at once
+
+    def __init__(self, engine: sa.Engine, clock: Clock) -> None:
+        self.engine = engine
+        self._clock = clock
+        self._subscribers: defaultdict[str, list[Callable[[str | None], None]]] = defaultdict(list)
+
+    @abstractmethod
+    async def run(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        """Commit a short unit of work, waiting out a database that is unavailable."""
+
+    @abstractmethod
+    def run_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        """Commit a unit from a process with no event loop. Its `after` callbacks are dropped."""
+
+    @abstractmethod
+    async def watch(self) -> None:
+        """Pass on other processes' signals until cancelled."""
+
+    def read_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        with self.engine.connect() as connection:
+            return unit(Tx(connection, self._clock.now()), *args)
+
+    async def read(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        return await asyncio.to_thread(lambda: self.read_blocking(unit, *args))
+
+    def subscribe(self, topic: str, subscriber: Callable[[str | None], None]) -> Callable[[], None]:
+        """Hear each signal's key, or None when anything may have changed. Returns the undo."""
+        self._subscribers[topic].append(subscriber)
+        return lambda: self._subscribers[topic].remove(subscriber)
+
+    async def close(self) -> None:
+        self.engine.dispose()
+
+    def _committed(self, tx: Tx) -> None:
+        for callback in tx.callbacks:
+            _shielded(callback)
+        for topic, key in tx.signals:
+            self._publish(topic, key)
+
+    def _publish(self, topic: str, key: str | None) -> None:
+        for subscriber in tuple(self._subscribers.get(topic, ())):
+            _shielded(subscriber, key)
+
+    def _publish_everything(self) -> None:
+        for topic in list(self._subscribers):
+            self._publish(topic, None)
+
+
+def _shielded(callback: Callable[[*Args], object], *args: *Args) -> None:
+    try:
+        callback(*args)
+    except Exception:
+        log.exception("a commit's follow-up failed")

@@ -1,0 +1,39 @@
+"""One aiohttp server for the terminal, the dashboard and webhooks."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from yarl import URL
+
+from automation.refusal import Refusal
+from gateway.core import Core
+from gateway.redact import hide
+from gateway.web import chat, webhooks
+from gateway.web.auth import http_token
+
+LARGEST_BODY = 1 << 20
+
+
+@asynccontextmanager
+async def serving(core: Core) -> AsyncIterator[str]:
+    """Yields the server's URL."""
+    token = await core.store.run(http_token, core.config)
+    hide(token)
+    app = web.Application(client_max_size=LARGEST_BODY)
+    chat.add_routes(app, core, token)
+    webhooks.add_routes(app, core)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
+    await runner.setup()
+    host, port = core.config.http.host, core.config.http.port
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise Refusal(
+                f"Port {port} on {host} is not free. Set another under [http]."
+            ) from error
+        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        yield str(URL.build(scheme="http", host=reachable, port=runner.addresses[0][1]))
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,76 @@
+import logging
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests import postgres
+from tests.fakes.model import FakeModel
+from tests.fakes.telegram import FakeTelegram
+from tests.world import MEMBER, OWNER, World
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+for _name in list(os.environ):  # The developer's own keys and proxies stay out of the tests.
+    if _name.upper().endswith(("_API_KEY", "_BOT_TOKEN", "_APP_TOKEN", "_PROXY", "_BASE_URL")):
+        del os.environ[_name]
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("databases") and "database" in metafunc.fixturenames:
+        metafunc.parametrize("database", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture
+def postgres_url():
+    if server := os.environ.get(postgres.VARIABLE):
+        with postgres.empty_database(server) as url:
+            yield url
+    elif os.environ.get("CI"):
+        pytest.fail("CI must run the PostgreSQL tests")
+    else:
+        pytest.skip("no PostgreSQL: use `.venv/bin/python -m tests.postgres make test`")
+
+
+@pytest.fixture
+def database(request):
+    """The `database` key of the config: None for SQLite."""
+    on_postgres = getattr(request, "param", None) == "postgres"
+    return request.getfixturevalue("postgres_url") if on_postgres else None
+
+
+@pytest.fixture
+def expected_errors():
+    """Add a piece of each error that the test means to see logged. Any other fails it."""
+    return []
+
+
+@pytest.fixture
+async def stopped(tmp_path, database, caplog, expected_errors):
+    """A configured world whose gateway has not been started."""
+    async with FakeModel() as model, FakeTelegram() as telegram:
+        world = World(tmp_path, model, telegram, database)
+        yield world
+        await world.close()
+    assert model.faults == []
+    logged = [*caplog.get_records("setup"), *caplog.get_records("call")]
+    errors = [record.getMessage() for record in logged if record.levelno >= logging.ERROR]
+    assert [e for e in errors if not any(piece in e for piece in expected_errors)] == []
+
+
+@pytest.fixture
+async def world(stopped):
+    await stopped.start()
+    await stopped.settle()
+    return stopped
+
+
+@pytest.fixture
+def owner(stopped):
+    return stopped.chat(OWNER)
+
+
+@pytest.fixture
+def member(stopped):
+    return stopped.chat(MEMBER)
