@@ -4,14 +4,14 @@ import asyncio
 import json
 import os
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
 import tomlkit
 
-from gateway.app import running
+from gateway.app import build, running
 from gateway.config.load import load_config
 from gateway.home import Home
 from tests.fakes.clock import FakeClock
@@ -138,6 +138,15 @@ class World:
         await self.start(**changes)
         if settle:
             await self.settle()
+
+    @contextmanager
+    def offline(self):
+        """The stored state, as the command line sees it."""
+        core = build(self.home, load_config(self.home.config, {}), self.clock)
+        try:
+            yield core
+        finally:
+            core.store.engine.dispose()
 
     async def run(self, unit, *args):
         """Commit a unit of work in the running gateway, and wait for what follows."""

@@ -1,6 +1,7 @@
 """What the commands share: the stored state, and two ways to print it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any
 
 import orjson
@@ -13,6 +14,8 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 WIDEST_CELL = 60
 
+opened = ExitStack()  # closed when the command ends
+
 
 def open_core() -> "Core":
     """Works whether or not the gateway runs. Use `store.run_blocking` and `read_blocking`."""
@@ -22,7 +25,9 @@ def open_core() -> "Core":
     from gateway.home import Home
 
     home = Home.find()
-    return build(home, load_config(home.config), SystemClock())
+    core = build(home, load_config(home.config), SystemClock())
+    opened.callback(core.store.engine.dispose)
+    return core
 
 
 def printable(value: object) -> str:

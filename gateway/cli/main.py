@@ -8,6 +8,7 @@ from importlib import import_module
 import typer
 
 from automation.refusal import Refusal
+from gateway.cli.common import opened
 
 # The module in this package that defines each command or group, on a Typer named `app`.
 MODULES = {
@@ -43,11 +44,15 @@ def command_line(arguments: Sequence[str]) -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(lambda: None)
+    app.callback()(_close_afterwards)
     wanted = MODULES.get(arguments[0]) if arguments else None
     for module in [wanted] if wanted else dict.fromkeys(MODULES.values()):
         app.add_typer(import_module(f"gateway.cli.{module}").app)
     return app
+
+
+def _close_afterwards(context: typer.Context) -> None:
+    context.call_on_close(opened.close)
 
 
 def main() -> None:

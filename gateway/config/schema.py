@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 from sqlalchemy import make_url
 
+from channels.platforms import PLATFORMS
 from gateway.config.channels import Binding, ChannelConfig, Transcription
 from gateway.config.jobs import CronConfig, WebhookConfig
 from gateway.config.models import HooksConfig, ModelConfig, SessionConfig
@@ -91,6 +92,9 @@ class Config(Section):
         models, channels = list(self.all_models), list(self.channels)
         for name in set(channels) & set(BUILT_IN_CHANNELS):
             raise ValueError(f"channels.{name}: that name is built in; choose another")
+        for name, channel in self.channels.items():
+            if (channel.type or name) in PLATFORMS and not channel.account(name).token:
+                raise ValueError(f"channels.{name}: it needs the bot's token")
         for owner in self.owners:
             if not re.fullmatch(r"[\w-]+:[^:\s]+", owner):
                 raise ValueError(f"owners: write '{owner}' as channel:user, as in telegram:111")

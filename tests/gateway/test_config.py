@@ -1,0 +1,57 @@
+import pytest
+
+from automation.refusal import Refusal
+from gateway.config.load import load_config
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **environment):
+        (tmp_path / "config.toml").write_bytes(text.encode())
+        return load_config(tmp_path / "config.toml", environment)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('timezon = "UTC"', ["timezon:", "Did you mean timezone?"]),
+        ('[channels.telegram]\ntokn = "x"', ["channels.telegram.tokn:", "Did you mean token?"]),
+        ('[http]\ntimezone = "UTC"', ["http.timezone:", "top of the file"]),
+        ('timezone = "Europe/Roma"', ["timezone:", "Europe/Rome"]),
+        ('[http]\nport = "high"', ["http.port:", "integer"]),
+        ('owners = "telegram:1"', ["owners:", "a list"]),
+        ("owners = [1]", ["owners:", "channel:user"]),
+        ("[heartbeat]\nevery = 30", ["heartbeat.every:", "30m"]),
+        ("\ntimezone = Europe/Rome", ["timezone:", "line 2"]),
+        ('[model]\napi_key = "${NOPE}"', ["model.api_key:", "NOPE"]),
+        ('[models.fast]\n[agents.main]\nmodel = "fsat"', ["agents.main.model:", "mean fast?"]),
+        ("[channels.telegram]", ["channels.telegram:", "token"]),
+    ],
+)
+def test_a_mistake_is_named(load, text, says):
+    with pytest.raises(Refusal) as refusal:
+        load(text)
+    assert [piece for piece in ["config.toml", *says] if piece not in str(refusal.value)] == []
+
+
+def test_a_file_as_people_save_it(load):
+    clean = 'timezone = "Europe/Rome"\n[channels.telegram]\ntoken = "1:a"\nallow_from = ["7"]\n'
+    saved = "\ufeff" + clean.replace("\n", "\r\n").replace('"7"', "7").replace("Rome", "ROME")
+    assert load(saved) == load(clean)
+
+
+def test_the_environment_is_enough(load):
+    config = load("", TELEGRAM_BOT_TOKEN="1:a", ANTHROPIC_API_KEY="k")
+    assert (config.model.provider, config.model.api_key) == ("anthropic", "k")
+    assert config.channels["telegram"].token == "1:a"
+
+
+def test_a_providers_key_is_not_sent_to_another_server(load):
+    assert load('[model]\nbase_url = "http://127.0.0.1/v1"', OPENAI_API_KEY="k").model.api_key == ""
+
+
+def test_a_token_in_use_does_not_become_a_second_channel(load):
+    text = '[channels.work]\ntype = "telegram"\ntoken = "${TELEGRAM_BOT_TOKEN}"'
+    assert list(load(text, TELEGRAM_BOT_TOKEN="1:a").channels) == ["work"]
