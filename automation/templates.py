@@ -1,0 +1,35 @@
+"""Jinja templates over plain data. Values are shown, never read as templates themselves."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from automation.refusal import Refusal
+
+
+def check(source: str, names: Collection[str] | None = None) -> frozenset[tuple[str, ...]]:
+    """Refuse a bad template, or one that uses a variable outside `names`.
+
+    Returns what it reads: `{{ steps.a.output }}` gives ("steps", "a", "output").
+    """
+    if _is_plain(source):
+        return frozenset()
+    from automation.sandbox import compiled
+
+    paths = compiled(source).paths
+    if names is not None and (unknown := sorted({path[0] for path in paths} - set(names))):
+        raise Refusal(f"'{unknown[0]}' is not defined; there is {', '.join(names)}")
+    return paths
+
+
+def render(source: str, values: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
+    """Fill a template with JSON-like values, each passed through `escape`. May refuse."""
+    if _is_plain(source):
+        return source
+    from automation.sandbox import compiled
+
+    return compiled(source).render(values, escape)
+
+
+def _is_plain(source: str) -> bool:
+    """Text without tags does not pay for importing Jinja."""
+    return "{{" not in source and "{%" not in source
