@@ -1,0 +1,1 @@
+"""Follow-ups that the agent infers from conversation."""

@@ -1,0 +1,63 @@
+"""One row for each heartbeat: an agent's main one, or that of a chat with its own checklist."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Json, Row, Time, Tx, metadata, upsert
+
+CHORE = WORK = "heartbeat"
+
+beats = sa.Table(
+    "heartbeats",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),  # the agent, or the chat's conversation
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("origin", Json),  # None for the main heartbeat, whose chat is looked up each time
+    sa.Column("checklist", sa.Text),  # given in the chat; None reads HEARTBEAT.md
+    sa.Column("enabled", sa.Boolean, nullable=False, server_default=sa.true()),
+    sa.Column("next_at", Time),
+    sa.Column("wanted", sa.Integer),  # a Want that has not been decided yet
+    sa.Column("deferred_since", Time),
+    sa.Column("task_runs", Json, nullable=False, server_default="{}"),  # name: last success
+    sa.Column("alerts", Json, nullable=False, server_default="[]"),  # the latest [time, text]s
+    sa.Column("failures", sa.Integer, nullable=False, server_default="0"),  # in a row
+    sa.Column("paused_until", Time),  # kept until a success, so that the owner is told once
+    sa.Column("outcome", sa.Text),
+    sa.Column("detail", sa.Text),
+    sa.Column("decided_at", Time),
+    sa.Column("held_back", sa.Text),  # from the latest turn
+    sa.Index("heartbeats_by_time", "agent", "next_at"),
+    sa.Index("heartbeats_wanted", "wanted"),
+)
+
+
+class Want:
+    """Why a heartbeat is to be considered. Each includes those before it."""
+
+    EVENT, BEAT, RUN, FORCE = range(1, 5)
+
+
+def get(tx: Tx, beat: str) -> Row | None:
+    return tx.first(sa.select(beats).where(beats.c.id == beat))
+
+
+def lock(tx: Tx, beat: str) -> Row | None:
+    return tx.first(sa.select(beats).where(beats.c.id == beat).with_for_update())
+
+
+def update(tx: Tx, beat: str, **values: Any) -> None:
+    tx.execute(beats.update().where(beats.c.id == beat).values(values))
+
+
+def ensure_main(tx: Tx, agent: str) -> None:
+    tx.execute(upsert(beats).on_conflict_do_nothing(), {"id": agent, "agent": agent})
+
+
+def at_least(reason: int) -> sa.ColumnElement[int]:
+    return sa.case((beats.c.wanted > reason, beats.c.wanted), else_=reason)
+
+
+def want(tx: Tx, beat: str, reason: int) -> None:
+    update(tx, beat, wanted=at_least(reason))
+    tx.wake(CHORE, tx.now)

@@ -1,0 +1,134 @@
+"""Standing orders: the files that enter every system prompt, and the programs in them."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from automation import documents
+from automation.origin import OWNER, Origin, space_of
+from automation.ports import Turn
+from automation.refusal import Refusal
+
+PUBLIC = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "TOOLS.md")
+MEMORY = "MEMORY.md"
+PRIVATE = ("USER.md", MEMORY)
+LONGEST = 20_000  # characters of one file in the prompt
+
+_HEADING = re.compile(rf"{documents.FENCE}|^ {{0,3}}(?P<level>#{{1,6}})(?P<title>.*)", re.M)
+_PROGRAM = re.compile(r"[\s*_]*program[\s*_]*:(.+)", re.I)
+_RULE = re.compile(r"(\s*)([-*+]\s+)?[*_`]*(tools|ask)[*_`\s]*:(.*)", re.I)
+_BULLET = re.compile(r"(\s*)[-*+]\s(.*)")
+
+
+class Orders:
+    def __init__(
+        self, folder: Callable[[str], Path], report: Callable[[str, Path, str, str], None]
+    ) -> None:
+        """`report` hears the agent, the file, its version and what is wrong with it."""
+        self._report = report
+        self._paths = lru_cache(1024)(lambda space, names: [folder(space) / n for n in names])
+        # More files for a turn's prompt, under the same limit. Each decides who may see them.
+        self.extra: list[Callable[[Origin, Turn], Iterable[Path]]] = []
+
+    def section(self, origin: Origin, turn: Turn) -> str:
+        paths = [*self._paths(space_of(origin.agent, OWNER), PUBLIC)]
+        if turn.private_context and not turn.light:
+            paths += self._paths(origin.space, PRIVATE)
+        paths += (path for more in self.extra for path in more(origin, turn))
+        return self.render(origin.agent, paths)
+
+    def render(self, agent: str, paths: Iterable[Path]) -> str:
+        parts = []
+        for path in dict.fromkeys(paths):
+            text, problem, version = documents.read(path)
+            if len(text) > LONGEST:
+                kept = "last" if path.name == MEMORY else "first"  # New memories are at the end.
+                problem = f"has {len(text):,} characters, and I read only the {kept} {LONGEST:,}"
+                text = text[-LONGEST:] if path.name == MEMORY else text[:LONGEST]
+                text += f"\n[This file is too long: only its {kept} part is shown.]"
+            if problem:
+                self._report(agent, path, version, problem)
+            if text:
+                parts.append(f"<{path.name}>\n{text}\n</{path.name}>")
+        return "\n\n".join(parts)
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    file: str
+    text: str  # the whole section, with its heading
+    tools: tuple[str, ...] | None = None  # None leaves all that the job has
+    ask: tuple[str, ...] = ()
+    problem: str | None = None  # why it must not run
+
+
+def same_name(one: str, other: str) -> bool:
+    return re.sub(r"[\s_-]+", "", one).casefold() == re.sub(r"[\s_-]+", "", other).casefold()
+
+
+def program(workspace: Path, name: str) -> Program:
+    """Reads files. Refuses a program that is missing or unclear."""
+    known = programs(workspace)
+    found = [each for each in known if same_name(each.name, name)]
+    if not found:
+        others = f" There are: {', '.join(each.name for each in known)}." if known else ""
+        raise Refusal(f"There is no '## Program: {name[:80]}' in AGENTS.md.{others}")
+    if len(found) > 1:
+        raise Refusal(f"{len(found)} programs are named '{found[0].name}'; rename one.")
+    if found[0].problem:
+        raise Refusal(f"Program '{found[0].name}': {found[0].problem}.")
+    return found[0]
+
+
+def programs(workspace: Path) -> list[Program]:
+    found = []
+    for file in PUBLIC:
+        text, problem, _ = documents.read(workspace / file)
+        if problem:
+            raise Refusal(f"{file} {problem}.")
+        headings = [heading for heading in _HEADING.finditer(text) if heading["level"]]
+        for index, heading in enumerate(headings):
+            if title := _PROGRAM.match(heading["title"]):
+                ends = (
+                    later.start()
+                    for later in headings[index + 1 :]
+                    if later["level"] <= heading["level"] or _PROGRAM.match(later["title"])
+                )
+                section = text[heading.start() : next(ends, None)].strip()
+                found.append(_program(title[1].strip(" \t\xa0#*_`"), file, section))
+    return found
+
+
+def _program(name: str, file: str, text: str) -> Program:
+    rules: dict[str, tuple[str, ...]] = {}
+    lines = text.splitlines()
+    try:
+        for number, line in enumerate(lines):
+            if rule := _RULE.match(line):
+                key, depth = rule[3].lower(), len(rule[1]) + bool(rule[2])
+                value = rule[4].strip("*_` \t") or _list_below(lines[number + 1 :], depth)
+                rules[key] = rules.get(key, ()) + _tool_names(key, value)
+    except Refusal as refusal:
+        return Program(name, file, text, (), problem=str(refusal))
+    return Program(name, file, text, rules.get("tools"), rules.get("ask", ()))
+
+
+def _list_below(lines: list[str], depth: int) -> str:
+    items = []
+    for line in filter(str.strip, lines):
+        bullet = _BULLET.match(line)
+        if not bullet or len(bullet[1]) < depth or _RULE.match(line):
+            break
+        items.append(bullet[2])
+    return ",".join(items)
+
+
+def _tool_names(key: str, value: str) -> tuple[str, ...]:
+    names = [name.strip(" \t\xa0[]`*\"'“”‘’.") for name in re.split(r"[,;]|\band\b", value)]
+    if not all(re.fullmatch(r"[\w.-]*", name) for name in names):
+        raise Refusal(f"write tool names with commas between them, as in '{key}: fetch, shell'")
+    names = [name.lower() if name[1:].islower() or name.isupper() else name for name in names]
+    return tuple(name for name in names if name not in ("", "none"))
