@@ -1,8 +1,8 @@
 """Takes one tool call from proposed to finished, committing at each boundary."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -10,14 +10,18 @@ import orjson
 from automation.db import Tx
 from automation.ports import Answer, Approvals, Call, Claim, Question, Tool
 from automation.refusal import Refusal
-from channels.markdown import code_block
+from channels.markdown import escape
+from gateway.access.wording import exactly, visible
 from gateway.agent.progress import INTERRUPTED, Progress
 from gateway.bus.claim import LeaseLost
+from gateway.bus.trail import trace
 from gateway.redact import one_line, redact
+from gateway.sessions.transcript import Message
 
 log = logging.getLogger(__name__)
 
 LONGEST_RESULT = 50_000
+LONGEST_QUESTION = 30_000
 JSON_TYPES: dict[str, Any] = {"string": str, "array": list, "object": dict, "boolean": bool}
 NOT_APPROVED = {
     Answer.DENIED: "Not run: the owner denied it.",
@@ -25,41 +29,83 @@ NOT_APPROVED = {
 }
 
 
+@dataclass(slots=True)
+class TurnCall(Call):
+    """A call, with its turn so far."""
+
+    messages: list[Message]
+
+
+class Blocked(Refusal):
+    """A rule forbids the call, however it is put."""
+
+
 class Calls:
     def __init__(self, approvals: Approvals) -> None:
         self._approvals = approvals
+        # Run in order before a call, and again when it comes back from waiting for approval.
+        # A guard may change `call.arguments`, return a reason to ask the owner, or raise to block.
+        self.guards: list[Callable[[Call], Awaitable[str | None]]] = []
+        # Told the stored result of each call that was read, and whether it succeeded.
+        self.after: list[Callable[[Call, str, bool], Awaitable[None]]] = []
 
     async def advance(
         self, claim: Claim, progress: Progress, tools: Mapping[str, Tool]
     ) -> Progress | None:
         """Finish the first unanswered call. None means that it awaits approval."""
         if progress.started:
-            return await claim.commit(_save, claim, progress.answer(INTERRUPTED))
+            return await claim.commit(_fail, claim, progress, "interrupted", INTERRUPTED)
+        call = None
         try:
             tool, call = _read(claim, progress, tools)
-            begun = await claim.commit(self._begin, progress, tool, call)
-            if begun is None or not begun.started:
-                return begun
-            assert tool.run is not None
-            done = _succeeded(progress, tool, await tool.run(call))
+            reasons = await self._guard(tool, call)
+            done = await claim.commit(self._begin, progress, tool, call, reasons)
+            if done and done.started:
+                assert tool.run is not None
+                # Its errors are other people's text too.
+                progress = replace(progress, untrusted=progress.untrusted or tool.untrusted)
+                result = await tool.run(call)
+                done = await claim.commit(_save, claim, _succeeded(progress, tool, result))
         except Refusal as refusal:
-            done = progress.answer(f"Error: {redact(str(refusal))}")
+            event = "blocked" if isinstance(refusal, Blocked) else "refused"
+            done = await claim.commit(_fail, claim, progress, event, f"Error: {refusal}")
         except LeaseLost:
             raise
         except Exception as error:
             log.exception("a tool failed")
-            done = progress.answer(f"Error: {one_line(error)}")
-        return await claim.commit(_save, claim, done)
+            done = await claim.commit(_fail, claim, progress, "failed", f"Error: {one_line(error)}")
+        if call and done:
+            for listener in self.after:
+                succeeded = len(done.succeeded) > len(progress.succeeded)
+                await listener(call, done.messages[-1]["content"], succeeded)
+        return done
 
-    def _begin(self, tx: Tx, progress: Progress, tool: Tool, call: Call) -> Progress | None:
-        claim = call.claim
-        if question := _question(tx, tool, call):
-            _save(tx, claim, progress)
-            answer = self._approvals.decide(tx, claim, f"call:{len(progress.messages)}", question)
+    async def _guard(self, tool: Tool, call: Call) -> list[str]:
+        """The guards' reasons to ask the owner."""
+        try:
+            reasons = [reason for guard in self.guards if (reason := await guard(call))]
+        except Refusal as refusal:
+            raise Blocked(f"blocked: {refusal}") from None
+        except Exception as error:
+            log.exception("a guard failed")
+            raise Blocked(f"blocked, because a guard failed: {one_line(error)}") from None
+        if self.guards:
+            call.arguments = _checked(tool, call.arguments)
+        return reasons
+
+    def _begin(
+        self, tx: Tx, progress: Progress, tool: Tool, call: Call, reasons: list[str]
+    ) -> Progress | None:
+        claim, key = call.claim, f"call:{progress.unanswered()[0]['id']}"
+        # A call that has asked keeps to its answer, even if the reason to ask has gone.
+        asked = claim.work.progress.get("asked") == key
+        if question := _question(tx, tool, call, reasons, asked):
+            claim.save(tx, turn=vars(progress), asked=key)
+            answer = self._approvals.decide(tx, claim, key, question)
             if answer is None:
                 return None
             if answer != Answer.ALLOWED:
-                return _save(tx, claim, progress.answer(NOT_APPROVED[answer]))
+                return _fail(tx, claim, progress, answer, NOT_APPROVED[answer])
         if tool.commit:
             return _save(tx, claim, _succeeded(progress, tool, tool.commit(tx, call)))
         return _save(tx, claim, replace(progress, started=True))
@@ -70,36 +116,64 @@ def _save(tx: Tx, claim: Claim, progress: Progress) -> Progress:
     return progress
 
 
+def _fail(tx: Tx, claim: Claim, progress: Progress, event: str, result: str) -> Progress:
+    name = progress.unanswered()[0]["function"]["name"]
+    trace(tx, f"inbox:{claim.work.id}", f"tool-{event}", f"{name}: {result}")
+    return _save(tx, claim, progress.answer(_bounded(result)))
+
+
 def _succeeded(progress: Progress, tool: Tool, result: str) -> Progress:
-    text = redact(result)
-    if len(text) > LONGEST_RESULT:
-        text = f"{text[:LONGEST_RESULT]}\n[Cut: {len(text) - LONGEST_RESULT} more characters.]"
     return progress.answer(
-        text or "Done.",
+        _bounded(result) or "Done.",
         untrusted=progress.untrusted or tool.untrusted,
         succeeded=[*progress.succeeded, tool.name],
         final=progress.final or tool.final,
     )
 
 
+def _bounded(result: str) -> str:
+    text = redact(result)
+    if len(text) > LONGEST_RESULT:
+        return f"{text[:LONGEST_RESULT]}\n[Cut: {len(text) - LONGEST_RESULT} more characters.]"
+    return text
+
+
 def _read(claim: Claim, progress: Progress, tools: Mapping[str, Tool]) -> tuple[Tool, Call]:
     function = progress.unanswered()[0]["function"]
     if (tool := tools.get(function["name"])) is None:
-        raise Refusal(f"there is no tool '{function['name']}' here")
-    arguments = {k: v for k, v in orjson.loads(function["arguments"]).items() if v is not None}
+        raise Blocked(f"there is no tool '{function['name']}' here")
+    arguments = _checked(tool, orjson.loads(function["arguments"]))
+    origin = replace(claim.work.origin, untrusted=progress.untrusted)
+    return tool, TurnCall(tool.name, arguments, origin, claim, progress.messages)
+
+
+def _checked(tool: Tool, given: dict[str, Any]) -> dict[str, Any]:
+    arguments = {name: value for name, value in given.items() if value is not None}
     if missing := [name for name in tool.parameters.get("required", ()) if name not in arguments]:
         raise Refusal(f"give {', '.join(missing)}, as a JSON object")
     for name, schema in tool.parameters.get("properties", {}).items():
         kind = schema.get("type") if isinstance(schema, dict) else None
+        if kind == "string" and type(arguments.get(name)) in (int, float):
+            arguments[name] = str(arguments[name])
         if name in arguments and not isinstance(arguments[name], JSON_TYPES.get(str(kind), object)):
             raise Refusal(f"{name} must be of type {kind}")
-    origin = replace(claim.work.origin, untrusted=progress.untrusted)
-    return tool, Call(tool.name, arguments, origin, claim)
+    return arguments
 
 
-def _question(tx: Tx, tool: Tool, call: Call) -> Question | None:
+def may_i_use(call: Call) -> Question:
+    """The question for a tool that has no wording of its own."""
+    arguments = orjson.dumps(call.arguments, option=orjson.OPT_INDENT_2).decode()
+    return Question(f"May I use `{call.name}`?\n{exactly(arguments)}")
+
+
+def _question(tx: Tx, tool: Tool, call: Call, reasons: list[str], asked: bool) -> Question | None:
     question = tool.question(tx, call) if tool.question else None
-    if question is None and tool.name in call.origin.ask:
-        arguments = orjson.dumps(call.arguments, option=orjson.OPT_INDENT_2).decode()
-        return Question(f"May I use `{tool.name}`?\n{code_block(arguments)}")
-    return question
+    demanded = bool(reasons) or tool.name in call.origin.ask
+    if question is None and not demanded and not asked:
+        return None
+    question = question or may_i_use(call)
+    markdown = visible("\n\n".join([*map(escape, reasons), question.markdown]))
+    if len(markdown) > LONGEST_QUESTION:
+        raise Refusal(f"this needs approval, and is over the {LONGEST_QUESTION} characters shown")
+    # An earlier "Always" does not answer for a guard or a standing order.
+    return replace(question, markdown=markdown, subject=None if demanded else question.subject)
