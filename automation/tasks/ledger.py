@@ -1,14 +1,17 @@
 """Tasks are records of detached work. The inbox runs it; a final state never changes."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
-from automation.db import Json, Listeners, Row, Time, Tx, metadata, serial
+from automation.db import Json, Listeners, Prepared, Row, Time, Tx, metadata, serial
 from automation.origin import Origin, conversation_of
 from automation.ports import Bus, Delivery, Ending, Work
+from channels.contract import Button
+from channels.markdown import escape
 
 
 class Status(StrEnum):
@@ -52,9 +55,23 @@ tasks = sa.Table(
     sqlite_autoincrement=True,
 )
 
+_INSERT = Prepared(tasks.insert().returning(tasks))
+_GET = Prepared(sa.select(tasks).where(tasks.c.id == sa.bindparam("task")))
+_UPDATE = Prepared(tasks.update().where(tasks.c.id == sa.bindparam("task")))
+
+ENDINGS = {
+    Ending.NO_ACCESS: "whoever asked for it no longer has access",
+    Ending.KEPT_CRASHING: "the gateway was restarted several times while it ran",
+    Ending.ERROR: "something went wrong inside the gateway",
+}
+
 
 def ref_of(task: int) -> str:
     return f"task:{task}"
+
+
+def id_in(ref: str) -> int:
+    return int(ref.partition(":")[2])
 
 
 def task_of(work: Work) -> int:
@@ -66,6 +83,8 @@ class Ledger:
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self.changed: Listeners[[Tx, Row]] = Listeners()  # opened, started or ended
+        # Each deletes one batch of its rows that ended before a time, and says if more are left.
+        self.pruners: list[Callable[[Tx, float], bool]] = []
         bus.on_delivery("task", self._record_delivery)
 
     def open(
@@ -79,21 +98,40 @@ class Ledger:
         notify: Notify = Notify.DONE_ONLY,
     ) -> Origin:
         """Record a task, as a child of the origin's. Returns the origin for the task's work."""
-        row = tx.execute(
-            tasks.insert().returning(tasks),
-            {
-                "kind": kind,
-                "title": title[:200],
-                "space": origin.space,
-                "origin": origin.dump(),
-                "source": source,
-                "parent": origin.task,
-                "status": Status.QUEUED,
-                "notify": notify,
-                "delivery": "none",
-                "created_at": tx.now,
-            },
-        ).one()
+        return self._insert(
+            tx, kind, origin, title, source=source, notify=notify, status=Status.QUEUED
+        )
+
+    def record_message(
+        self,
+        tx: Tx,
+        kind: str,
+        origin: Origin,
+        markdown: str,
+        *,
+        title: str,
+        source: str,
+        buttons: Callable[[int], Sequence[Button]] = lambda _: (),
+    ) -> int:
+        """A task whose whole work is one message. `buttons` is given the task's id."""
+        done = {"status": Status.SUCCEEDED, "started_at": tx.now, "ended_at": tx.now}
+        done |= {"notify": Notify.DONE_ONLY, "delivery": "pending"}
+        task = self._insert(tx, kind, origin, title, source=source, **done).task
+        assert task is not None
+        self._bus.post(tx, origin, markdown, buttons=buttons(task), ref=ref_of(task))
+        return task
+
+    def _insert(self, tx: Tx, kind: str, origin: Origin, title: str, **values: Any) -> Origin:
+        row: Row = _INSERT.first(
+            tx,
+            kind=kind,
+            title=title[:200],
+            space=origin.space,
+            origin=origin.dump(),
+            parent=origin.task,
+            created_at=tx.now,
+            **{"delivery": "none"} | values,
+        )
         self.changed(tx, row)
         return replace(origin, task=row.id)
 
@@ -112,7 +150,15 @@ class Ledger:
         self._bus.enqueue(tx, worker, origin, payload, conversation=lane, ref=ref)
 
     def get(self, tx: Tx, task: int) -> Row | None:
-        return tx.first(sa.select(tasks).where(tasks.c.id == task))
+        return _GET.first(tx, task=task)
+
+    def lineage(self, tx: Tx, task: int | None) -> list[Row]:
+        """A task and its ancestors, nearest first."""
+        rows = []
+        while task is not None and (row := self.get(tx, task)):
+            rows.append(row)
+            task = row.parent
+        return rows
 
     def start(self, tx: Tx, task: int) -> None:
         self._move(tx, task, (Status.QUEUED,), status=Status.RUNNING, started_at=tx.now)
@@ -129,7 +175,7 @@ class Ledger:
         """For `Worker.abandon`."""
         wanted = ending in (Ending.STOPPED, Ending.CANCELLED)
         status = Status.CANCELLED if wanted else Status.FAILED
-        return self.finish(tx, task_of(work), status, error=ending)
+        return self.finish(tx, task_of(work), status, error=ENDINGS.get(ending, ending))
 
     def cancel(self, tx: Tx, task: int) -> bool:
         """Stop the task's work and that of all its descendants."""
@@ -139,19 +185,35 @@ class Ledger:
             self.cancel(tx, child.id)
         return cancelled
 
-    def deliver(self, tx: Tx, origin: Origin, markdown: str) -> None:
+    def deliver(self, tx: Tx, origin: Origin, markdown: str, *, unprompted: bool = True) -> None:
         """Send the output of the origin's task, and follow its delivery."""
         assert origin.task is not None
-        self._bus.post(tx, origin, markdown, ref=ref_of(origin.task))
-        tx.execute(tasks.update().where(tasks.c.id == origin.task).values(delivery="pending"))
+        self._bus.post(tx, origin, markdown, ref=ref_of(origin.task), unprompted=unprompted)
+        _UPDATE.run(tx, task=origin.task, delivery="pending")
+
+    def report(self, tx: Tx, origin: Origin, markdown: str, *, unprompted: bool = True) -> None:
+        """Deliver, unless the task's policy is silent."""
+        assert origin.task is not None
+        if (row := self.get(tx, origin.task)) and row.notify != Notify.SILENT:
+            self.deliver(tx, origin, markdown, unprompted=unprompted)
+
+    def set_notify(self, tx: Tx, task: int, policy: Notify) -> None:
+        _UPDATE.run(tx, task=task, notify=policy)
+
+    def announce(self, tx: Tx, task: Row) -> None:
+        """Tell the task's chat of its state."""
+        state = "is running" if task.status == Status.RUNNING else f"ended: {task.status}"
+        text = escape(f"Task {task.id} ({task.title[:60]}) {state}.")
+        self._bus.post(tx, Origin.load(task.origin), text, unprompted=False)
 
     def _move(self, tx: Tx, task: int, expected: tuple[Status, ...], **values: Any) -> bool:
         change = tasks.update().where(tasks.c.id == task, tasks.c.status.in_(expected))
         if row := tx.first(change.values(values).returning(tasks)):
+            if row.notify == Notify.STATE_CHANGES:
+                self.announce(tx, row)
             self.changed(tx, row)
         return row is not None
 
     def _record_delivery(self, tx: Tx, delivery: Delivery) -> None:
-        task = tasks.c.id == int(delivery.ref.partition(":")[2])
         outcome = "failed" if delivery.error else "delivered"
-        tx.execute(tasks.update().where(task).values(delivery=outcome))
+        _UPDATE.run(tx, task=id_in(delivery.ref), delivery=outcome)
