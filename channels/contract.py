@@ -42,7 +42,8 @@ class Incoming:
     addressed: bool = False  # mentions us, replies to us, or is our own command or button
     from_bot: bool = False
     pressed: str | None = None  # the id of the message whose button was pressed
-    quoted: str = ""
+    quoted: str = ""  # the message that this one replies to or forwards
+    quotes_others: bool = False  # what it quotes was written by neither the sender nor us
     attachments: tuple[Attachment, ...] = ()
     album: str | None = None
     server: str | None = None  # the Discord server or Slack workspace
@@ -82,7 +83,10 @@ class Outgoing:
 
 
 class Rate(NamedTuple):
-    """Sends that share a `bucket` go `interval` seconds apart, after the first `burst`."""
+    """Sends that share a `bucket` go `interval` seconds apart, after the first `burst`.
+
+    Give a chat's bucket a burst of two or more, so that a preview leaves room for the answer.
+    """
 
     bucket: str
     interval: float
@@ -113,6 +117,9 @@ class ChatMoved(Exception):
     def __init__(self, chat: str) -> None:
         super().__init__(f"the chat is now {chat}")
         self.chat = chat
+
+
+SEND_ERRORS = (RetryLater, OutcomeUnknown, Rejected, ChatMoved)
 
 
 class ChannelDown(Exception):
@@ -182,6 +189,9 @@ class CanType(Protocol):
 class CanEdit(Protocol):
     async def edit(self, message_id: str, message: Outgoing) -> None:
         """Replace our earlier text and buttons. Unchanged text counts as success."""
+
+    async def delete(self, to: Address, message_id: str) -> None:
+        """Remove our own message. Both raise the send errors."""
 
 
 @runtime_checkable

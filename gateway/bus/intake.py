@@ -61,6 +61,8 @@ class Intake:
         self._sessions, self._inbox, self._outbox = sessions, inbox, outbox
         self.menu = commands.menu
         self.received: Listeners[[Tx, Origin, Incoming]] = Listeners()  # from someone allowed
+        self.transcribed: Listeners[[Tx, Origin, str]] = Listeners()  # a voice note's words
+        self.preprocessed: Listeners[[Tx, Origin, str]] = Listeners()  # the text for the model
 
     def accept(self, tx: Tx, message: Incoming) -> None:
         message = replace(

@@ -1,6 +1,6 @@
 """Everything that we have promised to say, with the progress of each part."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -48,6 +48,8 @@ class Outbox:
     def __init__(self) -> None:
         self._listeners: dict[str, list[Callable[[Tx, Delivery], None]]] = {}
         self.sent: Listeners[[Tx, Row]] = Listeners()
+        # Each sees a message's Markdown before it is first sent, and rewrites it. None cancels it.
+        self.filters: list[Callable[[Address, str], Awaitable[str | None]]] = []
 
     def post(
         self,
