@@ -1,16 +1,33 @@
 """Markdown, parsed once, split to size and rendered per platform."""
 
 from channels.contract import Part
+from channels.markdown import dialects
+from channels.markdown.blocks import Block, Run
+from channels.markdown.source import code_block, escape, is_prose
+from channels.markdown.splitting import Writer, split
+
+__all__ = ["code_block", "escape", "for_discord", "for_slack", "for_telegram"]
 
 
 def for_telegram(markdown: str) -> list[Part]:
-    return [Part(markdown[start : start + 2000]) for start in range(0, len(markdown), 2000)]
+    return _render(markdown, dialects.telegram, 4096)
 
 
-def escape(text: str) -> str:
-    """Markdown that shows `text` as it is."""
-    return text
+def for_discord(markdown: str) -> list[Part]:
+    return _render(markdown, dialects.DISCORD.write, 2000)
 
 
-def code_block(text: str) -> str:
-    return f"```\n{text}\n```"
+def for_slack(markdown: str) -> list[Part]:
+    # The size of a section block, so that any part can carry buttons or replace a preview.
+    return _render(markdown, dialects.SLACK.write, 3000)
+
+
+def _render(markdown: str, write: Writer, limit: int) -> list[Part]:
+    text = markdown.strip()
+    blocks = [Block([Run(text)])]
+    if not is_prose(text):
+        from channels.markdown.parsing import parse
+
+        # A lone "#" is an empty heading to the parser, but it is still somebody's answer.
+        blocks = parse(markdown) or blocks
+    return split(blocks, write, limit)

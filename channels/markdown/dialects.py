@@ -1,0 +1,127 @@
+"""Writes one block the way each platform wants it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape as escape_html
+from itertools import groupby
+from operator import attrgetter
+
+from channels.contract import Part, Span
+from channels.markdown.blocks import Block, Run, merged, text_of, units
+
+STYLES = ("link", "bold", "italic", "strikethrough")  # from the outside in
+GAP = "\N{ZERO WIDTH SPACE}"
+
+_ADDRESS = r"https?://[^\s<>*`|]+"
+_USERNAME = re.compile(r"(?<![\w/])@[A-Za-z]\w{2,31}", re.ASCII)
+_CROWD = re.compile(r"@(?=everyone|here|channel)", re.IGNORECASE)
+_DISCORD_MARKUP = re.compile(
+    rf"({_ADDRESS})|[\\*~`]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|\|(?=\|)|(?<=\|)\||(?<=\])\("
+    r"|<(?=[@#]|https?:)|^(?:>|#(?=#* )|-(?=#? ))",
+    re.MULTILINE,
+)
+_SLACK_MARKUP = re.compile(rf"({_ADDRESS})|`|(?<![^\W_])([*_~])(?=\S)(?=[^\n]{{1,200}}?\2)")
+
+
+def telegram(block: Block) -> Part:
+    text = text_of(block.runs)
+    if block.language is not None:
+        return Part(text, (Span("pre", 0, units(text), block.language or None),))
+    spans = [Span("blockquote", 0, units(text))] if block.quoted else []
+    offset = 0
+    for run in _usernames_as_code(block.runs) if "@" in text else block.runs:
+        length = units(run.text)
+        if run.code:  # Telegram lets no other style overlap it.
+            spans.append(Span("code", offset, length))
+        elif any(run[1:]):
+            spans += [Span("text_link", offset, length, run.link)] if run.link else []
+            spans += (Span(style, offset, length) for style in STYLES[1:] if getattr(run, style))
+        offset += length
+    return Part(text, tuple(spans))
+
+
+def _usernames_as_code(runs: list[Run]) -> list[Run]:
+    """Telegram notifies any @name that it finds outside code and links."""
+    found = {match.start() for match in _USERNAME.finditer(text_of(runs))}
+    result, position = [], 0
+    for run in runs:
+        for text in filter(None, [run.text] if run.link else re.split(r"(@\w*)", run.text)):
+            result.append(run._replace(text=text, code=run.code or position in found))
+            position += len(text)
+    return merged(result)
+
+
+@dataclass(frozen=True)
+class Markup:
+    """A platform that takes its formatting inside the text."""
+
+    marks: dict[str, str]
+    text: Callable[[str], str]
+    code: Callable[[str], str]
+    link: Callable[[str, str], str]
+    fenced: Callable[[str, str], str]
+    word_edge: str = ""  # what lets a style begin or end inside a word
+
+    def write(self, block: Block) -> Part:
+        if block.language is not None:
+            code = re.sub("``(?=`)", f"``{GAP}", text_of(block.runs))  # It would end the block.
+            return Part(self.fenced(code, block.language))
+        text = self._styled(block.runs, STYLES)
+        return Part("> " + text.replace("\n", "\n> ") if block.quoted else text)
+
+    def _styled(self, runs: list[Run], styles: tuple[str, ...]) -> str:
+        if not styles:
+            return "".join(self.code(r.text) if r.code else self.text(r.text) for r in runs)
+        written = [""]
+        for value, group in groupby(runs, attrgetter(styles[0])):
+            text = self._styled(list(group), styles[1:])
+            if value:
+                text = "\n".join(self._marked(line, styles[0], value) for line in text.split("\n"))
+            in_word = written[-1][-1:].isalnum() or text[:1].isalnum()
+            touching = written[-1][-1:].strip() and text[:1].strip()
+            written.append(self.word_edge + text if in_word and touching else text)
+        return "".join(written)
+
+    def _marked(self, line: str, style: str, target: str) -> str:
+        """Marks count only when they touch the text."""
+        if not (words := line.strip()):
+            return line
+        mark = self.marks.get(style)
+        return line.replace(words, mark + words + mark if mark else self.link(words, target), 1)
+
+
+def _discord_text(text: str) -> str:
+    return _DISCORD_MARKUP.sub(lambda m: m[1] or f"\\{m[0]}", _CROWD.sub(f"@{GAP}", text))
+
+
+def _discord_code(code: str) -> str:
+    return f"`` {re.sub('`(?=`)', f'`{GAP}', code)} ``" if "`" in code else f"`{code}`"
+
+
+def _discord_link(label: str, target: str) -> str:
+    label = label.replace("[", "\\[").replace("]", "\\]")
+    return f"[{label}]({target.replace('(', '%28').replace(')', '%29')})"
+
+
+def _slack_text(text: str) -> str:
+    # Slack has no escape for its marks, but does not see one that a soft hyphen hides.
+    text = _SLACK_MARKUP.sub(lambda m: m[1] or f"\xad{m[0]}\xad", text)
+    return escape_html(_CROWD.sub(f"@{GAP}", text), quote=False)
+
+
+DISCORD = Markup(
+    {"bold": "**", "italic": "*", "strikethrough": "~~"},
+    _discord_text,
+    _discord_code,
+    _discord_link,
+    fenced=lambda code, language: f"```{language}\n{code}\n```",
+)
+SLACK = Markup(
+    {"bold": "*", "italic": "_", "strikethrough": "~"},
+    _slack_text,
+    code=lambda code: _slack_text(code) if "`" in code else f"`{escape_html(code, quote=False)}`",
+    link=lambda label, target: f"<{escape_html(target, quote=False)}|{label}>",
+    fenced=lambda code, _: f"```\n{escape_html(code, quote=False)}\n```",
+    word_edge=GAP,
+)
