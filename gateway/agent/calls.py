@@ -11,6 +11,7 @@ from automation.db import Tx
 from automation.ports import Answer, Approvals, Call, Claim, Question, Tool
 from automation.refusal import Refusal
 from channels.markdown import escape
+from gateway.access.approvals import CALL
 from gateway.access.wording import exactly, visible
 from gateway.agent.progress import INTERRUPTED, Progress
 from gateway.bus.claim import LeaseLost
@@ -96,7 +97,7 @@ class Calls:
     def _begin(
         self, tx: Tx, progress: Progress, tool: Tool, call: Call, reasons: list[str]
     ) -> Progress | None:
-        claim, key = call.claim, f"call:{progress.unanswered()[0]['id']}"
+        claim, key = call.claim, f"{CALL}{progress.unanswered()[0]['id']}"
         # A call that has asked keeps to its answer, even if the reason to ask has gone.
         asked = claim.work.progress.get("asked") == key
         if question := _question(tx, tool, call, reasons, asked):

@@ -1,0 +1,58 @@
+"""What the owner has answered "Always" to: one exact subject, in one agent's one space."""
+
+from hashlib import sha256
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Row, Time, Tx, metadata, serial, upsert
+from automation.refusal import Refusal
+from automation.units import iso
+
+LARGEST_ID = 2**63 - 1
+
+permits = sa.Table(
+    "permits",
+    metadata,
+    serial(),
+    sa.Column("space", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),  # A command can be too long for an index.
+    sa.Column("created_at", Time, nullable=False),
+    sa.UniqueConstraint("space", "digest"),
+    sqlite_autoincrement=True,
+)
+
+
+def _digest(subject: str) -> str:
+    return sha256(subject.encode()).hexdigest()
+
+
+def grant(tx: Tx, space: str, subject: str) -> None:
+    values = {"space": space, "subject": subject, "digest": _digest(subject), "created_at": tx.now}
+    tx.execute(upsert(permits).values(values).on_conflict_do_nothing())
+
+
+def covers(tx: Tx, space: str, subject: str) -> bool:
+    same = (permits.c.space == space, permits.c.digest == _digest(subject))
+    return tx.first(sa.select(permits.c.id).where(*same)) is not None
+
+
+def latest(tx: Tx, limit: int = 100) -> list[Row]:
+    return tx.all(sa.select(permits).order_by(permits.c.id.desc()).limit(limit))
+
+
+def revoke(tx: Tx, permit: int) -> None:
+    removal = permits.delete().where(permits.c.id == permit)
+    if not (0 < permit <= LARGEST_ID and tx.execute(removal).rowcount):
+        raise Refusal(f"There is no permit {permit}.")
+
+
+def view(row: Row) -> dict[str, Any]:
+    return {
+        "id": row.id,
+        "status": "always",
+        "space": row.space,
+        "subject": row.subject,
+        "created_at": iso(row.created_at),
+    }
