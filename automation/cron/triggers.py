@@ -41,10 +41,10 @@ class CrontabTrigger(_WallClock):
 
     def candidates(self, after: datetime) -> Iterator[datetime]:
         start, fields = after.astimezone(self.zone), self.line.split()
-        if len(fields) == 5 or not (fields[1] + fields[2]).replace(",", "").isdecimal():
+        if len(fields) == 5 or not "".join(fields[:3]).isdecimal():
             yield from CronSim(self.line, start)
             return
-        # With a seconds field, cronsim skips or repeats a fixed time when the clocks change.
+        # With a seconds field, cronsim skips or repeats a daily time when the clocks change.
         for wall in CronSim(self.line, start.replace(tzinfo=None) - timedelta(hours=2)):
             at = wall.replace(tzinfo=self.zone, fold=0)
             while at.astimezone(UTC).astimezone(self.zone) != at:
