@@ -81,7 +81,8 @@ class Tx:
     def failed_to_store(self, error: Exception) -> bool:
         """Whether the database is at fault. Let such an error out, for the store to retry."""
         driver: Any = self.connection.dialect.loaded_dbapi
-        return isinstance(getattr(error, "orig", error), driver.OperationalError)
+        passing = (driver.OperationalError, driver.InternalError)
+        return isinstance(getattr(error, "orig", error), passing)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:

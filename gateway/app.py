@@ -54,7 +54,7 @@ async def running(
 
 
 async def _start(core: Core) -> None:
-    await core.store.run(core.node.join)
+    await core.node.join()
     core.lanes.start()
     for name, unit in core.chores.items():
         chore = Chore(name, unit, core.store, core.clock, core.supervisor)

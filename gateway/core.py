@@ -46,7 +46,7 @@ class Core:
             self.directory, self.pairing, self.commands, self.sessions, self.inbox, self.outbox
         )
         self.node = Node(store, self.inbox)
-        self.lanes = Lanes(self.node.id, store, self.inbox, self.directory, self.supervisor)
+        self.lanes = Lanes(self.node, store, self.inbox, self.directory, self.supervisor)
         self.switchboard = Switchboard(
             config, self.node, self.intake, self.outbox, store, clock, self.supervisor
         )

@@ -73,6 +73,10 @@ def work_of(row: Row) -> Work:
     )
 
 
+def lease_of(work: int, epoch: int) -> str:
+    return f"{work}.{epoch}"
+
+
 def pool_of(row: Row) -> str:
     if row.crashes >= SUSPECT_AFTER:
         return SUSPECTS
@@ -148,7 +152,7 @@ class Inbox:
                 worker.abandon(tx, work, ending)
             self.abandoned(tx, work, ending)
             if row.status == "running":
-                tx.signal(ENDED, str(row.id))
+                tx.signal(ENDED, lease_of(row.id, row.attempts))
                 tx.signal(PEOPLE, row.conversation)
         return rows
 
@@ -158,6 +162,7 @@ class Inbox:
         change = change.values(status="queued", holder=None, crashes=inbox.c.crashes + int(crashed))
         for row in tx.all(change.returning(inbox)):
             trace(tx, f"inbox:{row.id}", "crashed" if crashed else "interrupted")
+            tx.signal(ENDED, lease_of(row.id, row.attempts))  # Its holder may only be paused.
             announce(tx, row.conversation, pool_of(row), 0)
             if row.crashes >= SET_ASIDE_AFTER:
                 self.end(tx, Ending.KEPT_CRASHING, inbox.c.id == row.id)

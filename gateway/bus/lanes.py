@@ -11,7 +11,8 @@ from automation.db import Prepared, Row, Tx
 from automation.ports import Directory, Ending
 from gateway.bus import inbox as box
 from gateway.bus.claim import Claim, LeaseLost
-from gateway.bus.inbox import Inbox, inbox, pool_of, work_of
+from gateway.bus.inbox import Inbox, inbox, lease_of, pool_of, work_of
+from gateway.bus.leases import Node
 from gateway.bus.trail import trace
 from gateway.sessions import conversations
 from gateway.store.base import Store
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 # Background work has its own slots, so it can never keep a person waiting. Suspects run one at a
 # time, so that the next crash blames only one of them.
 CAPACITY = {box.PEOPLE: 256, box.BACKGROUND: 16, box.SUSPECTS: 1}
+HEAD_START = 1.0  # seconds that the preferred node has before the others try
+LOCKED_PAUSE = 0.01
 
 _READY = Prepared(
     sa.select(inbox)
@@ -41,6 +44,10 @@ _CLAIM = Prepared(
 )
 
 
+class _Locked(Exception):
+    """Another transaction has the conversation for now."""
+
+
 class _Pool:
     def __init__(self, topic: str) -> None:
         self.topic = topic
@@ -51,11 +58,11 @@ class _Pool:
 
 class Lanes:
     def __init__(
-        self, node: str, store: Store, inbox: Inbox, directory: Directory, supervisor: Supervisor
+        self, node: Node, store: Store, inbox: Inbox, directory: Directory, supervisor: Supervisor
     ) -> None:
         self._node, self._store, self._inbox = node, store, inbox
         self._directory, self._supervisor = directory, supervisor
-        self._claims: dict[int, Claim] = {}
+        self._claims: dict[str, Claim] = {}
         self._open = False
         # By kind: folds the rows that wait behind the first into it, before it is claimed.
         self.mergers: dict[str, Callable[[Tx, Row, list[Row]], None]] = {}
@@ -63,17 +70,23 @@ class Lanes:
     def start(self) -> None:
         self._open = True
         for topic in box.POOLS:
-            self._store.subscribe(topic, partial(self._wake, _Pool(topic)))
+            self._store.subscribe(topic, partial(self._hear, _Pool(topic)))
         self._store.subscribe(box.ENDED, self._interrupt)
 
     def close(self) -> None:
         """Take no more work."""
         self._open = False
 
-    def _wake(self, pool: _Pool, conversation: str | None) -> None:
+    def _hear(self, pool: _Pool, conversation: str | None) -> None:
+        if conversation and self._node.prefers(conversation):
+            self._wake(pool, conversation)
+        elif conversation:
+            asyncio.get_running_loop().call_later(HEAD_START, self._wake, pool, conversation)
+
+    def _wake(self, pool: _Pool, conversation: str) -> None:
         if conversation in pool.active:
             pool.woken.add(conversation)
-        elif conversation:
+        else:
             pool.waiting[conversation] = None
             self._fill(pool)
 
@@ -89,6 +102,9 @@ class Lanes:
             if claim := await self._store.run(self._claim, pool.topic, conversation):
                 await self._run(claim)
                 pool.woken.add(conversation)
+        except _Locked:
+            await asyncio.sleep(LOCKED_PAUSE)
+            pool.woken.add(conversation)
         finally:
             pool.active.remove(conversation)
             if conversation in pool.woken:  # To the back, so that a busy chat starves no other.
@@ -97,20 +113,22 @@ class Lanes:
             self._fill(pool)
 
     def _claim(self, tx: Tx, pool: str, lane: str) -> Claim | None:
-        conversation = conversations.lock(tx, lane)
+        conversation = conversations.try_lock(tx, lane)
         ready = _READY.all(tx, lane=lane, now=tx.now)
         if not ready or any(row.status == "running" for row in ready):
             return None
+        if conversation is None:
+            raise _Locked
         first = ready[0]
         if pool_of(first) != pool:
             tx.signal(pool_of(first), lane)
             return None
         if len(ready) > 1 and (merge := self.mergers.get(first.kind)):
             merge(tx, conversation, ready)
-        if row := _CLAIM.first(tx, work=first.id, holder=self._node, claimed_at=tx.now):
+        if row := _CLAIM.first(tx, work=first.id, holder=self._node.id, claimed_at=tx.now):
             claim = Claim(self._store, work_of(row), conversation)
             if self._directory.allows(tx, claim.work.origin):
-                tx.after(lambda: self._claims.setdefault(claim.work.id, claim))
+                tx.after(lambda: self._claims.setdefault(lease_of(row.id, row.attempts), claim))
                 return claim
             self._inbox.end(tx, Ending.NO_ACCESS, inbox.c.id == first.id)
         tx.signal(pool, lane)
@@ -122,8 +140,7 @@ class Lanes:
                 claim.task = self._supervisor.spawn(self._work(claim))
                 await asyncio.wait([claim.task])
         finally:
-            if self._claims.get(claim.work.id) is claim:
-                del self._claims[claim.work.id]
+            self._claims.pop(lease_of(claim.work.id, claim.work.attempts), None)
 
     async def _work(self, claim: Claim) -> None:
         try:
@@ -141,11 +158,11 @@ class Lanes:
         trace(tx, f"inbox:{claim.work.id}", "error", error)
         self._inbox.end(tx, Ending.ERROR, *ours)
 
-    def _interrupt(self, work: str | None) -> None:
-        if work is None:
+    def _interrupt(self, lease: str | None) -> None:
+        if lease is None:
             if self._claims:
                 self._supervisor.spawn(self._drop_lost_claims())
-        elif claim := self._claims.pop(int(work), None):
+        elif claim := self._claims.pop(lease, None):
             claim.lose()
 
     async def _drop_lost_claims(self) -> None:
@@ -154,6 +171,6 @@ class Lanes:
         stored = {row.id: row for row in await self._store.run(lambda tx: tx.all(rows))}
         for claim in claims:
             row = stored.get(claim.work.id)
-            ours = row and (row.attempts, row.holder) == (claim.work.attempts, self._node)
+            ours = row and (row.attempts, row.holder) == (claim.work.attempts, self._node.id)
             if not ours and not claim.released:
                 claim.lose()

@@ -7,17 +7,18 @@ as that row lasts. A lone SQLite process holds the home's lock instead, and take
 import asyncio
 import secrets
 import socket
+from zlib import crc32
 
 import sqlalchemy as sa
 
 from automation.db import Prepared, Time, Tx, metadata, upsert
 from gateway.bus.claim import LeaseLost
-from gateway.bus.inbox import Inbox, inbox
+from gateway.bus.inbox import DUE, Inbox, inbox
 from gateway.bus.outbox import outbox
 from gateway.store.base import Store
 
-LEASE_SECONDS = 9
-RENEW_SECONDS = 2
+LEASE_SECONDS = 8
+RENEW_SECONDS = 1.5
 FREED = "channels.freed"  # the signal that a channel may have lost its holder
 
 nodes = sa.Table(
@@ -41,6 +42,7 @@ receivers = sa.Table(
 )
 
 DATABASE_NOW = sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), Time)
+DATABASE_UPTIME = DATABASE_NOW - sa.extract("epoch", sa.func.pg_postmaster_start_time())
 
 _HOLD = Prepared(
     sa.select(receivers.c.epoch)
@@ -54,34 +56,54 @@ class Node:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
         self.url: str | None = None
         self._store, self._inbox = store, inbox
+        self._peers: list[str] = []
 
-    def join(self, tx: Tx) -> None:
+    def prefers(self, conversation: str) -> bool:
+        """Whether this node should be the first to try. It spreads turns, and decides nothing."""
+        peers = self._peers
+        return len(peers) < 2 or peers[crc32(conversation.encode()) % len(peers)] == self.id
+
+    async def join(self) -> None:
         """Renew this node's lease, and free what dead nodes held."""
-        shared = self._store.shared
-        fresh = {"expires_at": DATABASE_NOW + LEASE_SECONDS if shared else None, "url": self.url}
-        if not tx.execute(nodes.update().where(nodes.c.id == self.id).values(fresh)).rowcount:
-            tx.execute(nodes.insert().values(id=self.id, started_at=tx.now, **fresh))
-            tx.signal(FREED)
-        dead = nodes.c.expires_at < DATABASE_NOW if shared else nodes.c.id != self.id
-        tx.execute(nodes.delete().where(dead))
-        self._free(tx, crashed=True)
+        await self._store.run(self._renew)  # On its own, so that it waits for no one's locks.
+        self._peers = await self._store.run(self._reap)
 
     async def stay(self) -> None:
         while self._store.shared:
             await asyncio.sleep(RENEW_SECONDS)
-            await self._store.run(self.join)
+            await self.join()
 
     def leave(self, tx: Tx) -> None:
         tx.execute(nodes.delete().where(nodes.c.id == self.id))
         self._free(tx, crashed=False)
+        tx.wake(DUE, 0)
+
+    def _renew(self, tx: Tx) -> None:
+        expiry = DATABASE_NOW + LEASE_SECONDS if self._store.shared else None
+        fresh = {"expires_at": expiry, "url": self.url}
+        if not tx.execute(nodes.update().where(nodes.c.id == self.id).values(fresh)).rowcount:
+            tx.execute(nodes.insert().values(id=self.id, started_at=tx.now, **fresh))
+            tx.signal(FREED)
+
+    def _reap(self, tx: Tx) -> list[str]:
+        dead = sa.select(nodes.c.id).where(nodes.c.id != self.id)
+        if self._store.shared:  # After a database restart, everyone gets time to come back.
+            dead = dead.where(nodes.c.expires_at < DATABASE_NOW, DATABASE_UPTIME > LEASE_SECONDS)
+        if tx.execute(
+            nodes.delete().where(nodes.c.id.in_(dead.with_for_update(skip_locked=True)))
+        ).rowcount:
+            tx.wake(DUE, 0)
+        self._free(tx, crashed=True)
+        return [row.id for row in tx.all(sa.select(nodes.c.id).order_by(nodes.c.id))]
 
     def _free(self, tx: Tx, *, crashed: bool) -> None:
         living = sa.select(nodes.c.id)
         self._inbox.release(tx, inbox.c.holder.not_in(living), crashed=crashed)
-        orphans = receivers.update().where(
-            receivers.c.holder.is_not(None), receivers.c.holder.not_in(living)
-        )
-        if tx.execute(orphans.values(holder=None, status="stopped", changed_at=tx.now)).rowcount:
+        holder = receivers.c.holder
+        orphans = sa.select(receivers.c.channel).where(holder.is_not(None), holder.not_in(living))
+        # This lock waits for the old holder's commit, after which it can make no more.
+        change = receivers.update().where(receivers.c.channel.in_(orphans.with_for_update()))
+        if tx.execute(change.values(holder=None, status="stopped", changed_at=tx.now)).rowcount:
             tx.signal(FREED)
 
     def take_channel(self, tx: Tx, name: str) -> int | None:

@@ -29,6 +29,7 @@ _ENSURE = Prepared(
     )
 )
 _LOCK = Prepared(sa.select(conversations).where(_this).with_for_update())
+_TRY_LOCK = Prepared(sa.select(conversations).where(_this).with_for_update(skip_locked=True))
 _UPDATE = Prepared(conversations.update().where(_this))
 
 
@@ -46,6 +47,10 @@ def ensure(tx: Tx, origin: Origin, conversation: str | None = None) -> Row:
 
 def lock(tx: Tx, conversation: str) -> Row | None:
     return _LOCK.first(tx, conversation=conversation)
+
+
+def try_lock(tx: Tx, conversation: str) -> Row | None:
+    return _TRY_LOCK.first(tx, conversation=conversation)
 
 
 def update(tx: Tx, conversation: str, **values: Any) -> None:

@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -21,10 +23,16 @@ from gateway.store.base import Store
 log = logging.getLogger(__name__)
 
 CONNECTIONS = 8
+PAUSED_AFTER = 3
+# Notice within seconds a server that vanished without closing its connections.
+PATIENCE: dict[str, Any] = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 10_000}
 
 # Gateways in different schemas of one database must not hear each other.
 TOPIC = "'gateway.' || current_schema()"
-NOTIFY = f"SELECT pg_notify({TOPIC}, notice) FROM unnest(%s::text[]) notice"
+FINISH = (
+    f"SELECT pg_current_xact_id_if_assigned()::text, count(pg_notify({TOPIC}, notice)) "
+    "FROM unnest(%s::text[]) notice"
+)
 LISTEN = f"DO $$ BEGIN EXECUTE format('LISTEN %I', {TOPIC}); END $$"
 
 
@@ -44,9 +52,23 @@ def _do_update(clause: Any, compiler: Any, **options: Any) -> Any:
     return compiler.process(own, **options)
 
 
-def _may_pass(error: Exception) -> bool:
-    """A lost connection, a deadlock or a full disk."""
-    return isinstance(getattr(error, "orig", error), psycopg.OperationalError)
+def _configure(driver: psycopg.Connection, _: object) -> None:
+    # The server ends a paused node's transaction, and so frees its locks.
+    driver.execute(f"SET idle_in_transaction_session_timeout = '{PAUSED_AFTER}s'")
+    driver.commit()
+
+
+def _may_pass(error: BaseException | None) -> bool:
+    """A lost connection, a deadlock or a full disk, even behind a rollback that then failed."""
+    passing = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
+    return error is not None and (isinstance(error, passing) or _may_pass(error.__context__))
+
+
+@dataclass
+class _Attempt:
+    tx: Tx | None = None
+    result: Any = None
+    committing: str | None = None  # the id of a transaction whose COMMIT was sent
 
 
 class PostgresStore(Store):
@@ -57,45 +79,79 @@ class PostgresStore(Store):
             sa.make_url(url).set(drivername="postgresql+psycopg"),
             pool_size=CONNECTIONS,
             hide_parameters=True,
+            pool_reset_on_return=None,
+            connect_args=PATIENCE,
         )
+        sa.event.listen(engine, "connect", _configure)
         super().__init__(engine, clock)
         self._url = url
         self._name = secrets.token_hex(4)
         self._threads = ThreadPoolExecutor(CONNECTIONS, "store")
+        self._warned_at = 0.0
 
     async def run(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
         # A cancelled caller must not take the commit's signals with it.
         return await asyncio.shield(self._run(unit, args))
 
     async def _run(self, unit: Callable[..., T], args: tuple[Any, ...]) -> T:
-        loop, pause = asyncio.get_running_loop(), 0.01
+        attempt = _Attempt()
+        result = await self._persist(lambda: self._transact(attempt, unit, args))
+        assert attempt.tx is not None
+        self._committed(attempt.tx)
+        return result
+
+    async def read(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        return await self._persist(lambda: self.read_blocking(unit, *args))
+
+    async def _persist(self, action: Callable[[], T]) -> T:
+        loop, pause = asyncio.get_running_loop(), 0.005
         while True:
             try:
-                tx, result = await loop.run_in_executor(self._threads, self._transact, unit, args)
+                return await loop.run_in_executor(self._threads, action)
             except Exception as error:
                 if not _may_pass(error):
                     raise
-                log.warning("the database is unavailable; trying again (%s)", one_line(error))
-                await asyncio.sleep(pause := min(pause * 2, 1))
-            else:
-                self._committed(tx)
-                return result
+                if pause > 0.1 and loop.time() > self._warned_at + 10:
+                    self._warned_at = loop.time()
+                    log.warning("the database is unavailable; trying again (%s)", one_line(error))
+            await asyncio.sleep(pause := min(pause * 2, 1))
+
+    def read_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        with self._connection() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT")  # A long read is no pause.
+            return unit(Tx(connection, self._clock.now()), *args)
 
     def run_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
-        return self._transact(unit, args)[1]
+        return self._transact(_Attempt(), unit, args)
 
-    def _transact(self, unit: Callable[..., T], args: tuple[Any, ...]) -> tuple[Tx, T]:
-        with self.engine.begin() as connection:
+    @contextmanager
+    def _connection(self) -> Iterator[sa.Connection]:
+        with self.engine.connect() as connection:
+            try:
+                yield connection
+            except Exception as error:
+                if _may_pass(error):  # SQLAlchemy does not see what fails on the driver's cursor.
+                    connection.invalidate()
+                raise
+
+    def _transact(self, attempt: _Attempt, unit: Callable[..., T], args: tuple[Any, ...]) -> T:
+        with self._connection() as connection:
+            connection.begin()
             tx = Tx(connection, self._clock.now())
-            result = unit(tx, *args)
-            if notices := [orjson.dumps((self._name, *s)).decode() for s in tx.signals]:
-                tx.cursor.execute(NOTIFY, (notices,))
-        return tx, result
+            if not (attempt.committing and _did_commit(tx, attempt.committing)):
+                attempt.committing = None
+                attempt.tx, attempt.result = tx, unit(tx, *args)
+                notices = [orjson.dumps((self._name, *s)).decode() for s in tx.signals]
+                attempt.committing = tx.cursor.execute(FINISH, (notices,)).fetchone()[0]
+            connection.commit()
+        return attempt.result  # type: ignore[no-any-return]
 
     async def watch(self) -> None:
         while True:
             try:
-                listener = await psycopg.AsyncConnection.connect(self._url, autocommit=True)
+                listener = await psycopg.AsyncConnection.connect(
+                    self._url, autocommit=True, **PATIENCE
+                )
                 async with listener:
                     await listener.execute(LISTEN)
                     self._publish_everything()
@@ -109,3 +165,15 @@ class PostgresStore(Store):
     async def close(self) -> None:
         self._threads.shutdown()
         await super().close()
+
+
+def _did_commit(tx: Tx, transaction: str) -> bool:
+    """The connection can break with a COMMIT on its way. Running the unit again would double it."""
+    try:
+        with tx.savepoint():
+            status = tx.cursor.execute("SELECT pg_xact_status(%s::xid8)", (transaction,)).fetchone()
+    except psycopg.errors.InvalidParameterValue:  # The server crashed before it wrote the id down.
+        return False
+    if status[0] == "in progress":
+        raise psycopg.OperationalError("an earlier commit is still under way")
+    return bool(status[0] == "committed")

@@ -1,0 +1,56 @@
+"""The format of the database, and the way from each earlier one."""
+
+from importlib import import_module
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from automation.db import Tx, metadata
+
+REVISION = "0001"  # the newest in migrations/versions, named here so that Alembic need not load
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+version = sa.Table(
+    "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
+
+
+def all_tables() -> sa.MetaData:
+    import_module("gateway.app")  # Each feature declares its own tables.
+    return metadata
+
+
+def revision(tx: Tx) -> str | None:
+    if not sa.inspect(tx.connection).has_table(version.name):
+        return None
+    found: str | None = tx.scalar(sa.select(version.c.version_num))
+    return found
+
+
+def take_time(tx: Tx) -> None:
+    """For a long transaction, which PostgreSQL would otherwise take for a paused node's."""
+    if tx.connection.dialect.name == "postgresql":
+        tx.execute(sa.text("SET LOCAL idle_in_transaction_session_timeout = 0"))
+
+
+def upgrade(tx: Tx, to: str | None = None) -> None:
+    to = to or REVISION
+    take_time(tx)
+    if tx.connection.dialect.name == "postgresql":  # Nodes may start together.
+        tx.execute(sa.text("SELECT pg_advisory_xact_lock(hashtext(current_schema()))"))
+    found = revision(tx)
+    if found is None and to == REVISION:
+        all_tables().create_all(tx.connection, checkfirst=False)
+        version.create(tx.connection)
+        tx.execute(version.insert().values(version_num=REVISION))
+    elif found != to:
+        migrate(tx, to)
+
+
+def migrate(tx: Tx, to: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": tx.connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, to)
