@@ -34,7 +34,7 @@ async def test_a_commit_whose_answer_is_lost_is_not_made_twice(stopped, postgres
 
 
 async def test_a_node_whose_lease_ran_out_is_replaced_and_commits_nothing(
-    stopped, owner, tmp_path, postgres_url, monkeypatch
+    postgres_url, stopped, owner, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("gateway.bus.leases.RENEW_SECONDS", 3600)
     monkeypatch.setattr("gateway.bus.leases.DATABASE_UPTIME", sa.literal(3600))
