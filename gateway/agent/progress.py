@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from automation.ports import Work
+from automation.ports import Outcome, Work
 from gateway.sessions.transcript import Message
 
+STUCK_AFTER = 4  # steps
 INTERRUPTED = (
     "Interrupted: this call started, but the gateway stopped before it had a result. "
     "It may or may not have taken effect."
@@ -22,6 +23,8 @@ class Progress:
     untrusted: bool = False
     succeeded: list[str] = field(default_factory=list)  # tool names
     final: bool = False  # a tool has ended the turn
+    reviewed: bool = False  # an answer has been sent back once
+    model: str = ""
     input_tokens: int = 0
     output_tokens: int = 0
 
@@ -31,6 +34,35 @@ class Progress:
 
     def add(self, *messages: Message, **changes: Any) -> Self:
         return replace(self, messages=[*self.messages, *messages], **changes)
+
+    def told(self, words: str, **changes: Any) -> Self:
+        """With a user message, which strict servers accept only after an assistant's."""
+        answered = self.messages[-1]["role"] == "assistant"
+        between = [] if answered else [{"role": "assistant", "content": "[No answer yet.]"}]
+        return self.add(*between, {"role": "user", "content": words}, **changes)
+
+    @property
+    def steps(self) -> list[Message]:
+        """The messages that call tools."""
+        return [message for message in self.messages if "tool_calls" in message]
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether the latest steps were all calls without arguments, which failed."""
+        latest = self.messages[-2 * STUCK_AFTER :]
+        calls = [call for message in latest for call in message.get("tool_calls", ())]
+        failed = [m for m in latest if m["role"] == "tool" and m["content"].startswith("Error")]
+        return len(failed) >= STUCK_AFTER and {c["function"]["arguments"] for c in calls} == {"{}"} and len(self.steps) >= STUCK_AFTER
+
+    def outcome(self, **facts: Any) -> Outcome:
+        return Outcome(
+            untrusted=self.untrusted,
+            tools=self.succeeded,
+            model=self.model,
+            input_tokens=self.input_tokens,
+            output_tokens=self.output_tokens,
+            **facts,
+        )
 
     def unanswered(self) -> list[dict[str, Any]]:
         """The calls of the last assistant message that have no result yet, in order."""

@@ -1,7 +1,8 @@
 """What was said in each session.
 
 Only whole turns are appended, so a transcript is always a valid request. A turn under way keeps
-its messages in its inbox row.
+its messages in its inbox row. Rows never change: a summary is one more row, which stands in for
+the turns that it covers.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,8 @@ import sqlalchemy as sa
 
 from automation.db import Json, Prepared, Row, Time, Tx, metadata, serial
 
-# In the shape of OpenAI's chat messages: role, content, and tool_calls or tool_call_id.
+# In the shape of OpenAI's chat messages: role, content, and tool_calls or tool_call_id. A user's
+# may add `images`, a list of paths, and an assistant's `reasoning`, which is its provider's own.
 Message = dict[str, Any]
 
 UNPROMPTED: Message = {"role": "user", "content": "[No message. You wrote to this chat unasked.]"}
@@ -22,26 +24,48 @@ turns = sa.Table(
     serial(),
     sa.Column("conversation", sa.Text, nullable=False),
     sa.Column("session", sa.Integer, nullable=False),
-    sa.Column("messages", Json, nullable=False),
+    sa.Column("space", sa.Text, nullable=False),
+    sa.Column("covers", sa.BigInteger),  # a summary's: the last turn that it stands in for
     sa.Column("untrusted", sa.Boolean, nullable=False),
     sa.Column("created_at", Time, nullable=False),
+    sa.Column("messages", Json, nullable=False),
     sa.Index("turns_by_session", "conversation", "session", "id"),
+    sqlite_autoincrement=True,
 )
 
 _APPEND = Prepared(turns.insert())
-_READ = Prepared(
-    sa.select(turns.c.messages, turns.c.untrusted)
-    .where(turns.c.conversation == sa.bindparam("id"), turns.c.session == sa.bindparam("number"))
+_in_session = (
+    turns.c.conversation == sa.bindparam("lane"),
+    turns.c.session == sa.bindparam("number"),
+    turns.c.space == sa.bindparam("holder"),
+)
+_covered = (
+    sa.select(sa.func.max(turns.c.covers))
+    .where(*_in_session, turns.c.id > sa.bindparam("after"))
+    .correlate(None)
+    .scalar_subquery()
+)
+_SINCE = Prepared(
+    sa.select(turns.c.id, turns.c.covers, turns.c.untrusted, turns.c.messages)
+    .where(*_in_session, turns.c.id > sa.func.coalesce(_covered, sa.bindparam("after")))
     .order_by(turns.c.id)
 )
 
 
-def append(tx: Tx, conversation: Row, messages: Sequence[Message], untrusted: bool = False) -> None:
+def append(
+    tx: Tx,
+    conversation: Row,
+    messages: Sequence[Message],
+    untrusted: bool = False,
+    covers: int | None = None,
+) -> None:
     """To the session that `conversation` had when read, so a late turn stays out of a new one."""
     _APPEND.run(
         tx,
         conversation=conversation.id,
         session=conversation.session,
+        space=conversation.space,
+        covers=covers,
         messages=messages,
         untrusted=untrusted,
         created_at=tx.now,
@@ -50,10 +74,24 @@ def append(tx: Tx, conversation: Row, messages: Sequence[Message], untrusted: bo
 
 def note(tx: Tx, conversation: Row, text: str, untrusted: bool = False) -> None:
     """Record what was said unprompted as the assistant's words, so that a reply makes sense."""
-    append(tx, conversation, [UNPROMPTED, {"role": "assistant", "content": text}], untrusted)
+    words = {"role": "assistant", "content": text.strip() or "[A file.]"}
+    append(tx, conversation, [UNPROMPTED, words], untrusted)
+
+
+def since(tx: Tx, conversation: Row, after: int = 0) -> list[Row]:
+    """The turns after an id. If there is a summary among them: it, and all that it leaves out."""
+    rows = _SINCE.all(
+        tx,
+        lane=conversation.id,
+        number=conversation.session,
+        holder=conversation.space,
+        after=after,
+    )
+    summaries = [row for row in rows if row.covers is not None]
+    return summaries[-1:] + [row for row in rows if row.covers is None]
 
 
 def history(tx: Tx, conversation: Row) -> tuple[list[Message], bool]:
-    """The current session's messages, and whether it has read untrusted content."""
-    rows = _READ.all(tx, id=conversation.id, number=conversation.session)
+    """The current session as the model sees it, and whether it has read untrusted content."""
+    rows = since(tx, conversation)
     return [m for row in rows for m in row.messages], any(row.untrusted for row in rows)

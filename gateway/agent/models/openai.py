@@ -1,107 +1,130 @@
 """Any server that speaks OpenAI's chat completions."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import httpx2
 import openai
 import orjson
 
-from gateway.agent.models.provider import Completion, ModelError, Prompt, events
+from gateway.agent.models.images import Image, attach
+from gateway.agent.models.provider import Completion, Prompt, new_call
+from gateway.agent.models.server import Server, Style
 from gateway.config.models import ModelConfig
-from gateway.redact import one_line
+from gateway.sessions.transcript import Message
 
-DEFAULT_NAME = "gpt-5-mini"
+NEXT_REASONING = {"own": "always", "always": "never", "never": "own"}
 
 
-class OpenAi:
-    def __init__(self, config: ModelConfig) -> None:
-        self._name = config.name or DEFAULT_NAME
-        self._client = openai.AsyncOpenAI(
-            api_key=config.api_key or "none",
-            base_url=config.base_url,
-            timeout=config.timeout,
-            max_retries=0,
-            http_client=openai.DefaultAioHttpClient(),
-        )
+class OpenAi(Server):
+    SDK, PATH, MODELS_PATH = openai, "/chat/completions", "/models"
 
-    async def complete(self, prompt: Prompt, on_text: Callable[[str], None] | None) -> Completion:
-        try:
-            response: Any = await self._client.post(
-                "/chat/completions",
-                cast_to=httpx2.Response,
-                content=self._body(prompt),
-                stream=True,
-            )
-            try:
-                return await _read(response, on_text)
-            finally:
-                await response.aclose()
-        except openai.APIStatusError as error:
-            status = error.status_code
-            detail = error.body.get("message") if isinstance(error.body, dict) else None
-            reason = f"the model server answered {status}: {one_line(detail or error.message, 200)}"
-            raise ModelError(
-                reason, temporary=status in (408, 409, 429) or status >= 500
-            ) from error
-        except (openai.APITimeoutError, httpx2.TimeoutException) as error:
-            raise ModelError("the model did not answer in time", temporary=True) from error
-        except (openai.APIError, httpx2.HTTPError, orjson.JSONDecodeError) as error:
-            raise ModelError("the connection to the model failed", temporary=True) from error
+    def __init__(self, config: ModelConfig, name: str) -> None:
+        base_url = config.base_url and config.base_url.rstrip("/").removesuffix(self.PATH)
+        super().__init__(config, name, openai.AsyncOpenAI, base_url)
 
-    def _body(self, prompt: Prompt) -> bytes:
-        body = {
-            "model": self._name,
-            "stream": True,
-            "stream_options": {"include_usage": True},
-            "messages": [{"role": "system", "content": prompt.system}, *prompt.messages],
-        }
+    def _fields(self, prompt: Prompt, style: Style) -> tuple[dict[str, Any], list[Message]]:
+        fields: dict[str, Any] = {"stream_options": {"include_usage": True}} if style.usage else {}
+        if limit := self._config.max_tokens:
+            official = self._client.base_url.host == "api.openai.com"
+            fields["max_completion_tokens" if official else "max_tokens"] = limit
         if prompt.tools:
-            body["tools"] = [
-                {
-                    "type": "function",
-                    "function": {
-                        "name": t.name,
-                        "description": t.description,
-                        "parameters": t.parameters,
-                    },
-                }
-                for t in prompt.tools
-            ]
-        return orjson.dumps(body)
+            functions = (
+                {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+                for tool in prompt.tools
+            )
+            fields["tools"] = [{"type": "function", "function": f} for f in functions]
+        return fields, [{"role": "system", "content": prompt.system}]
 
-    async def close(self) -> None:
-        await self._client.close()
+    def _wire(self, message: Message, style: Style, shown: dict[str, Image]) -> Message:
+        if "images" in message:
+            text, images = attach(message, shown)
+            urls = (f"data:{image.media_type};base64,{image.data}" for image in images)
+            parts = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+            content = [{"type": "text", "text": text}, *parts] if parts else text
+            return {"role": "user", "content": content}
+        if message["role"] != "assistant":
+            return message
+        wire = {key: value for key, value in message.items() if key != "reasoning"}
+        if style.reasoning == "always":  # DeepSeek wants it even where another model wrote.
+            wire["reasoning_content"] = " "
+        if style.reasoning != "never":
+            wire |= self._own_reasoning(message)
+        if extras := wire.pop("call_extras", None):
+            wire["tool_calls"] = [call | extras.get(call["id"], {}) for call in wire["tool_calls"]]
+        return wire
 
+    def _reader(self) -> "_Reader":
+        return _Reader()
 
-async def _read(response: httpx2.Response, on_text: Callable[[str], None] | None) -> Completion:
-    completion, finished = Completion(), False
-    calls: dict[int, dict[str, Any]] = {}
-    async for batch in events(response.aiter_bytes()):
-        for event in batch:
-            if error := event.get("error"):
-                raise ModelError(f"the model failed: {one_line(error, 200)}", temporary=True)
-            if usage := event.get("usage"):
-                completion.input_tokens = usage.get("prompt_tokens") or 0
-                completion.output_tokens = usage.get("completion_tokens") or 0
-            for choice in event.get("choices") or ():
-                delta = choice.get("delta") or {}
-                finished = finished or bool(choice.get("finish_reason"))
-                completion.text += delta.get("content") or ""
-                for piece in delta.get("tool_calls") or ():
-                    _extend(calls, piece)
-        if on_text and completion.text:
-            on_text(completion.text)
-    if not finished:
-        raise ModelError("the model's answer was cut off", temporary=True)
-    completion.calls = list(calls.values())
-    return completion
+    def _adapted(self, style: Style, complaint: str) -> Style | None:
+        if "stream_options" in complaint:
+            return replace(style, usage=False)
+        if "reasoning_content" in complaint or "reasoning_details" in complaint:
+            return replace(style, reasoning=NEXT_REASONING[style.reasoning])
+        return None
 
 
-def _extend(calls: dict[int, dict[str, Any]], piece: dict[str, Any]) -> None:
-    empty = {"id": "", "type": "function", "function": {"name": "", "arguments": ""}}
-    call = calls.setdefault(piece.get("index", len(calls)), empty)
-    function = piece.get("function") or {}
-    call["id"] = piece.get("id") or call["id"]
-    call["function"]["name"] = function.get("name") or call["function"]["name"]
-    call["function"]["arguments"] += function.get("arguments") or ""
+class _Reader:
+    def __init__(self) -> None:
+        self.completion, self.finished = Completion(), False
+        self._open: dict[int | None, tuple[str | None, dict[str, Any]]] = {}  # id and call by index
+        self._ids: dict[str, str] = {}  # ours, by the server's
+
+    def take(self, event: dict[str, Any]) -> None:
+        completion = self.completion
+        if usage := event.get("usage"):
+            completion.input_tokens = int(usage.get("prompt_tokens") or 0)
+            completion.output_tokens = int(usage.get("completion_tokens") or 0)
+        self.finished |= "done" in event
+        for choice in event.get("choices") or ():
+            reason = choice.get("finish_reason")
+            self.finished |= bool(reason) or "message" in choice
+            completion.cut |= reason == "length"
+            completion.declined |= reason == "content_filter"
+            self._extend(choice.get("delta", choice.get("message")) or {})
+
+    def _extend(self, delta: dict[str, Any]) -> None:
+        content, reasoning = delta.get("content") or delta.get("refusal"), self.completion.reasoning
+        if isinstance(content, list):  # Mistral sends its reasoning as one of these parts.
+            content = "".join(part["text"] for part in content if part.get("type") == "text")
+        self.completion.text += content or ""
+        if thought := delta.get("reasoning_content"):
+            reasoning["reasoning_content"] = reasoning.get("reasoning_content", "") + thought
+        for detail in delta.get("reasoning_details") or ():
+            _merge(reasoning.setdefault("reasoning_details", []), detail)
+        for piece in delta.get("tool_calls") or ():
+            self._extend_call(piece)
+
+    def _extend_call(self, piece: dict[str, Any]) -> None:
+        index, their_id, given = piece.get("index"), piece.get("id"), piece.get("function") or {}
+        known_id, call = self._open.get(index, (None, {}))
+        # Some servers leave the index out, or give every call the same one.
+        if not call or (given.get("name") and (index is None or their_id not in (None, known_id))):
+            self._open[index] = their_id, (call := new_call())
+            self._ids[their_id or ""] = call["id"]
+            self.completion.calls.append(call)
+        arguments = given.get("arguments") or ""
+        call["function"]["name"] = str(given.get("name") or call["function"]["name"])
+        call["function"]["arguments"] += (
+            arguments if isinstance(arguments, str) else orjson.dumps(arguments).decode()
+        )
+        if extra := piece.get("extra_content"):  # Gemini's thought signature
+            extras = self.completion.reasoning.setdefault("call_extras", {})
+            extras[call["id"]] = {"extra_content": extra}
+
+    def result(self) -> Completion:
+        for detail in self.completion.reasoning.get("reasoning_details", ()):
+            if detail.get("id") in self._ids:
+                detail["id"] = self._ids[detail["id"]]
+        return self.completion
+
+
+def _merge(details: list[dict[str, Any]], piece: dict[str, Any]) -> None:
+    """OpenRouter streams each reasoning block in pieces, and wants it back whole."""
+    last = details[-1] if details else {}
+    if "data" in piece or any(last.get(key) != piece.get(key) for key in ("type", "index")):
+        details.append(piece)
+        return
+    for key, value in piece.items():
+        if value:
+            last[key] = (last.get(key) or "") + value if key in ("text", "summary") else value

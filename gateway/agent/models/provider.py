@@ -1,26 +1,33 @@
 """What a provider is asked, what it answers and how it fails."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+import secrets
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-import orjson
-
 from automation.ports import Tool
+from gateway.sessions.history import History
 from gateway.sessions.transcript import Message
+
+OnText = Callable[[str], None] | None
 
 
 @dataclass
 class Prompt:
     system: str
     tools: Sequence[Tool]
-    messages: list[Message]
+    messages: list[Message]  # those that follow the history
+    history: History = field(default_factory=History)
 
 
 @dataclass
 class Completion:
     text: str = ""
     calls: list[dict[str, Any]] = field(default_factory=list)  # as OpenAI's tool_calls
+    reasoning: dict[str, Any] = field(default_factory=dict)  # to send back, and never to show
+    cut: bool = False  # by the limit on output tokens
+    declined: bool = False
+    model: str = ""  # the configured name of the one that answered
     input_tokens: int = 0
     output_tokens: int = 0
 
@@ -28,25 +35,39 @@ class Completion:
 class ModelError(Exception):
     """The message is one line for the chat."""
 
-    def __init__(self, reason: str, *, temporary: bool = False, after: float | None = None) -> None:
+    def __init__(
+        self, reason: str, *, temporary: bool = False, after: float | None = None, status: int = 0
+    ) -> None:
         super().__init__(reason)
-        self.temporary, self.after = temporary, after
+        self.temporary, self.after, self.status = temporary, after, status
+
+
+class TimedOut(ModelError):
+    def __init__(self) -> None:
+        super().__init__("the model did not answer in time", temporary=True)
+
+
+class Overflow(ModelError):
+    """The request is larger than the window, whose size in tokens the server may have named."""
+
+    def __init__(self, window: int | None = None) -> None:
+        super().__init__("it is too long for the model's context window")
+        self.window = window
 
 
 class Provider(Protocol):
-    async def complete(self, prompt: Prompt, on_text: Callable[[str], None] | None) -> Completion:
-        """Try once. Cancelling closes the connection."""
+    name: str  # the server's name for the model
+
+    async def complete(self, prompt: Prompt, on_text: OnText) -> Completion:
+        """No retries after a passing failure. Cancelling closes the connection."""
+
+    async def names(self) -> list[str]:
+        """The models that the server offers."""
 
     async def close(self) -> None: ...
 
 
-async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[list[Any]]:
-    """The JSON of a server-sent event stream, as much as has arrived at a time.
-
-    The SDKs build a model object for every event, which costs more than the rest of a turn.
-    """
-    rest = b""
-    async for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        data = (line[5:] for line in lines if line.startswith(b"data:"))
-        yield [orjson.loads(item) for item in data if item.lstrip().startswith(b"{")]
+def new_call(name: str = "", arguments: str = "") -> dict[str, Any]:
+    """Servers' own ids repeat or break another's rules. All accept nine letters and digits."""
+    function = {"name": name, "arguments": arguments}
+    return {"id": f"c{secrets.token_hex(4)}", "type": "function", "function": function}

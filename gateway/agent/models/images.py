@@ -1,0 +1,45 @@
+"""Images are stored by path and read for each request that shows them."""
+
+import re
+from base64 import b64encode
+from pathlib import Path
+from typing import NamedTuple
+
+from gateway.sessions.transcript import Message
+
+LARGEST = 5_000_000
+MOST = 10  # in one request
+MOST_BYTES = 15_000_000
+
+_SIGNATURE = re.compile(
+    rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG)|(?P<gif>GIF8)|(?P<webp>RIFF....WEBP)", re.DOTALL
+)
+
+
+class Image(NamedTuple):
+    media_type: str
+    data: str  # base64
+
+
+def load(messages: list[Message]) -> dict[str, Image]:
+    """By path, the latest that can be shown."""
+    images: dict[str, Image] = {}
+    room = MOST_BYTES
+    for path in [path for m in messages for path in m.get("images", ())][::-1][:MOST]:
+        try:
+            with Path(path).open("rb") as file:
+                data = file.read(LARGEST + 1)
+        except OSError:
+            continue
+        if (kind := _SIGNATURE.match(data)) and len(data) <= min(LARGEST, room):
+            images[path] = Image(f"image/{kind.lastgroup}", b64encode(data).decode())
+            room -= len(data)
+    return images
+
+
+def attach(message: Message, images: dict[str, Image]) -> tuple[str, list[Image]]:
+    """A user message's text, which admits to any image left out, and the others."""
+    paths = message.get("images", ())
+    shown = [images[path] for path in paths if path in images]
+    left_out = "\n[An image was attached that you cannot see now.]" * (len(paths) - len(shown))
+    return message["content"] + left_out, shown

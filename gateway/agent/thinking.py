@@ -1,0 +1,200 @@
+"""The turn loop: ask the model, run its calls, and commit the answer with its transcript."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from automation.db import Tx
+from automation.ports import Outcome, Tool, Turn
+from gateway.agent import answers, prompt
+from gateway.agent.models.provider import Completion, ModelError
+from gateway.agent.progress import Progress
+from gateway.agent.window import Window
+from gateway.bus.claim import Claim, LeaseLost
+from gateway.sessions import transcript
+from gateway.sessions.history import History
+from gateway.sessions.transcript import Message
+
+if TYPE_CHECKING:
+    from gateway.agent.turn import Agent
+
+MOST_STEPS = 25
+MOST_UNUSABLE = 3  # answers in a row
+TRY_AGAIN = "[That was not usable. Answer briefly in plain text, or make a well-formed tool call.]"
+
+
+class Thinking:
+    """One attempt at a turn."""
+
+    _progress: Progress
+    _window: Window
+
+    def __init__(self, agent: "Agent", claim: Claim, turn: Turn, plan: prompt.Plan) -> None:
+        self._agent, self._claim, self._turn, self._plan = agent, claim, turn, plan
+        self._origin = claim.work.origin
+        self._model = agent.models.choose(self._origin.agent, plan.model)
+        self._resumed = Progress.of(claim.work)
+        self._reply = None if self._resumed else plan.reply
+        # A turn stays in the session that it began in, even if the chat has moved on.
+        self._session = claim.conversation
+        if self._resumed:
+            self._session = self._session._replace(session=self._resumed.session)
+        # A session of another space is never shown or written, whatever queued the work.
+        self._is_ours = self._session.space == self._origin.space
+
+    async def run(self, then: Callable[[Tx, Outcome], None]) -> None:
+        history, self._progress, refusal = await self._claim.commit(self._begin)
+        parts = (self._agent, self._claim, self._session, history, self._model)
+        self._window = Window(*parts, may_compact=self._turn.keep)
+        try:
+            if outcome := await self._outcome(refusal):
+                await self._claim.finish(self._end, outcome, then)
+        except (asyncio.CancelledError, LeaseLost):
+            self._count_unrecorded()
+            raise
+
+    def _begin(self, tx: Tx) -> tuple[History, Progress, str | None]:
+        agent, work, turn = self._agent, self._claim.work, self._turn
+        visible = turn.history and self._is_ours
+        history = agent.histories.read(tx, self._session) if visible else History()
+        refusal = None if self._reply else agent.refusal(tx, work)
+        if resumed := self._resumed:
+            untrusted = resumed.untrusted or history.untrusted
+            return history, replace(resumed, untrusted=untrusted), refusal
+        sources = () if refusal or self._reply else agent.context
+        context = [text for source in sources if (text := source(tx, work, turn))]
+        stamp = prompt.stamp(tx.now, agent.directory.zone(tx, self._origin))
+        content = "\n\n".join([*self._plan.context, *context, f"{stamp} {turn.prompt}"])
+        message: Message = {"role": "user", "content": content}
+        if turn.images:
+            message["images"] = [str(path) for path in turn.images]
+        untrusted = history.untrusted or self._origin.untrusted
+        progress = Progress([message], self._session.session, untrusted=untrusted, model=self._model or "")
+        if context:
+            self._claim.save(tx, turn=vars(progress))
+        return history, progress, refusal
+
+    async def _outcome(self, refusal: str | None) -> Outcome | None:
+        """None means that the turn awaits approval."""
+        if self._reply:
+            self._progress = self._progress.add({"role": "assistant", "content": self._reply})
+            return self._progress.outcome(text=self._reply)
+        if refusal:
+            return self._progress.outcome(error=refusal, over_budget=True)
+        try:
+            async with asyncio.timeout(self._turn.timeout):
+                return await self._loop()
+        except ModelError as error:
+            return self._progress.outcome(error=str(error), temporary=error.temporary)
+        except TimeoutError:
+            spent = self._progress.input_tokens + self._window.tokens_under_way
+            saved = Progress.of(self._claim.work) or self._progress
+            self._progress = replace(
+                saved, input_tokens=spent, output_tokens=self._progress.output_tokens
+            )
+            return self._progress.outcome(error="it ran out of time", timed_out=True)
+
+    async def _loop(self) -> Outcome | None:
+        agent, turn = self._agent, self._turn
+        tools = agent.toolbox.offered(self._origin, turn.extra_tools)
+        sections = (section(self._origin, turn) for section in agent.sections)
+        system = "\n\n".join([prompt.BASE, *filter(None, sections), *self._plan.system])
+        while await self._run_calls(tools):
+            if self._progress.final:
+                return self._progress.outcome()
+            if turn.steer and self._progress.messages[-1]["role"] == "tool":
+                self._progress = await self._claim.commit(self._steer, turn.steer)
+            if len(self._progress.steps) >= MOST_STEPS:
+                raise ModelError(f"it took more than {MOST_STEPS} steps")
+            if self._progress.is_stuck:
+                raise ModelError(answers.BROKEN_CALL)
+            completion = await self._ask(system, list(tools.values()))
+            if completion.text or completion.calls:
+                in_tool_turn = bool(completion.calls or self._progress.steps)
+                self._progress = self._progress.add(answers.message_of(completion, in_tool_turn))
+            if completion.calls:
+                continue
+            outcome = self._progress.outcome(text=completion.text or self._said_already())
+            if self._progress.reviewed or not agent.reviews:
+                return outcome
+            if not (objection := await self._claim.commit(self._review, outcome)):
+                return outcome
+            self._progress = self._progress.told(objection, reviewed=True)
+        return None
+
+    async def _run_calls(self, tools: dict[str, Tool]) -> bool:
+        """False means that one of them awaits approval."""
+        while calls := self._progress.unanswered():
+            if self._turn.watcher:
+                self._turn.watcher.tool(calls[0]["function"]["name"])
+            progress = await self._agent.calls.advance(self._claim, self._progress, tools)
+            if progress is None:
+                return False
+            self._progress = progress
+        return True
+
+    async def _ask(self, system: str, tools: Sequence[Tool]) -> Completion:
+        """A usable completion. The unusable ones leave no trace but their tokens."""
+        on_text = self._show if self._turn.watcher else None
+        for left in range(MOST_UNUSABLE - 1, -1, -1):
+            asked = self._progress if left else self._progress.told(TRY_AGAIN)
+            completion = await self._window.complete(system, tools, asked.messages, on_text)
+            self._progress = replace(
+                self._progress,
+                model=completion.model,
+                input_tokens=self._progress.input_tokens + completion.input_tokens,
+                output_tokens=self._progress.output_tokens + completion.output_tokens,
+            )
+            problem = answers.tidy(completion, tools)
+            if completion.declined and not completion.text:
+                raise ModelError("the model declined to answer")
+            if problem == answers.CUT_SHORT:  # Another try would cost as much, and end the same.
+                break
+            has_words = completion.text or self._turn.may_be_empty or self._said_already()
+            if not problem and (completion.calls or has_words):
+                return completion
+        raise ModelError(problem or "the model gave an empty answer")
+
+    def _show(self, so_far: str) -> None:
+        if self._turn.watcher and (text := answers.preview(so_far)):
+            self._turn.watcher.text(text)
+
+    def _said_already(self) -> str:
+        """A model that has answered beside its tool calls often has nothing to add after them."""
+        steps = () if self._turn.may_be_empty or self._progress.reviewed else self._progress.steps
+        return "\n\n".join(step["content"] for step in steps if step["content"])
+
+    def _steer(self, tx: Tx, steer: Callable[[Tx], str]) -> Progress:
+        if not (words := steer(tx)):
+            return self._progress
+        progress = self._progress.told(words)
+        self._claim.save(tx, turn=vars(progress))
+        return progress
+
+    def _review(self, tx: Tx, outcome: Outcome) -> str | None:
+        objections = (review(tx, self._claim.work, outcome) for review in self._agent.reviews)
+        return next(filter(None, objections), None)
+
+    def _end(self, tx: Tx, outcome: Outcome, then: Callable[[Tx, Outcome], None]) -> None:
+        claim, progress = self._claim, self._progress
+        then(tx, outcome)
+        self._agent.spent(tx, claim.work, outcome)
+        self._agent.ended(tx, claim.work, outcome)
+        if claim.postponed:  # Its tokens have now been counted.
+            if outcome.error:
+                claim.save(tx, turn=vars(replace(progress, input_tokens=0, output_tokens=0)))
+            else:
+                claim.save(tx, turn=None)
+        elif self._turn.keep and self._is_ours:
+            last_words = f"[No answer: {outcome.error}.]" if outcome.error else "[No answer.]"
+            transcript.append(tx, self._session, progress.closed(last_words), progress.untrusted)
+
+    def _count_unrecorded(self) -> None:
+        used = self._progress.outcome(error="interrupted")
+        used.input_tokens += self._window.tokens_under_way
+        if saved := Progress.of(self._claim.work):
+            used.input_tokens -= saved.input_tokens
+            used.output_tokens -= saved.output_tokens
+        if used.input_tokens + used.output_tokens > 0:
+            self._agent.unrecorded(self._claim.work, used)

@@ -1,0 +1,133 @@
+"""One attempt's view of a session: it asks the model, and makes room when the window is full."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from automation.db import Row, Tx
+from automation.ports import Outcome, Tool
+from gateway.agent import compaction
+from gateway.agent.compaction import BYTES_PER_TOKEN, LEAST_ROOM, room_in
+from gateway.agent.models.provider import Completion, ModelError, OnText, Overflow, Prompt
+from gateway.bus.claim import Claim
+from gateway.bus.trail import trace
+from gateway.sessions import transcript
+from gateway.sessions.history import History, messages_of, size_of
+from gateway.sessions.transcript import Message
+
+if TYPE_CHECKING:
+    from gateway.agent.turn import Agent
+
+MOST_OVERFLOWS = 3
+KEPT = 0.25  # the share of the room that the latest turns keep, word for word
+
+
+@dataclass(frozen=True)
+class Compaction:
+    messages: int  # how many the summary replaces
+    summary: str = ""  # once there is one
+
+
+class Window:
+    def __init__(
+        self,
+        agent: "Agent",
+        claim: Claim,
+        session: Row,
+        history: History,
+        model: str | None,
+        *,
+        may_compact: bool,
+    ) -> None:
+        self._agent, self._claim, self._session = agent, claim, session
+        self.history, self._model, self._may_compact = history, model, may_compact
+        settings = agent.models.configured.get(model or "")
+        self._capacity = room_in(settings.context_window) if settings else 1 << 40
+        self._room = self._capacity  # for messages; an overflow lowers it
+        self.asking: Prompt | None = None  # the request under way
+
+    async def complete(
+        self, system: str, tools: Sequence[Tool], messages: list[Message], on_text: OnText
+    ) -> Completion:
+        fixed = size_of([system, [(t.name, t.description, t.parameters) for t in tools]])
+        overflows, refused = 0, None
+        while True:
+            room = max(min(self._room, self._capacity - fixed), LEAST_ROOM)
+            if overflows or self.history.size + size_of(messages) > room:
+                await self._make_room(room, forced=overflows == 1)
+            history, sent = self.history, messages
+            if history.size + size_of(sent) > room:
+                history, sent = compaction.squeeze(history, sent, room)
+            if (history.turns, sent) == refused:
+                raise Overflow
+            try:
+                return await self._ask(Prompt(system, tools, sent, history), on_text)
+            except Overflow as overflow:
+                if (overflows := overflows + 1) > MOST_OVERFLOWS:
+                    raise
+                refused, self._room = (history.turns, sent), (history.size + size_of(sent)) // 2
+                if overflow.window:
+                    self._capacity = min(self._capacity, room_in(overflow.window))
+
+    async def _ask(self, prompt: Prompt, on_text: OnText = None) -> Completion:
+        self.asking = prompt  # It stays set if the turn is cancelled.
+        try:
+            completion = await self._agent.models.complete(self._model, prompt, on_text)
+        except ModelError:
+            self.asking = None
+            raise
+        self.asking = None
+        return completion
+
+    @property
+    def tokens_under_way(self) -> int:
+        """An estimate: a server bills a request that is cancelled, but never reports it."""
+        if (prompt := self.asking) is None:
+            return 0
+        size = prompt.history.size + size_of([prompt.system, prompt.messages])
+        return int(size / BYTES_PER_TOKEN)
+
+    async def _make_room(self, room: int, forced: bool) -> None:
+        older, _ = self.history.split(min(room, self.history.size) * KEPT)
+        # A summary of next to nothing would cost a call and free no room.
+        if self._may_compact and older and (forced or size_of(messages_of(older)) > room * KEPT):
+            self._may_compact = False
+            with suppress(ModelError):  # The request is squeezed instead.
+                await self.compact(older)
+                self._may_compact = True
+
+    async def compact(self, turns: Sequence[Row], focus: str = "") -> Compaction:
+        """Replace the summary so far and these turns, which follow it, with a new summary."""
+        claim, replaced = self._claim, [*self.history.summary, *turns]
+        count = len(messages_of(replaced))
+        await claim.commit(self._agent.compacting, claim.work, Compaction(count))
+        try:
+            room = max(self._capacity, LEAST_ROOM)
+            summary = await compaction.summarise(replaced, room, focus, self._ask_and_count)
+        except ModelError as error:
+            await claim.commit(trace, f"inbox:{claim.work.id}", "compaction failed", str(error))
+            raise
+        done = Compaction(count, summary)
+        self.history = await claim.commit(self._store, done, turns[-1].id)
+        return done
+
+    async def _ask_and_count(self, prompt: Prompt) -> Completion:
+        completion = await self._ask(prompt)
+        used = Outcome(
+            model=completion.model,
+            input_tokens=completion.input_tokens,
+            output_tokens=completion.output_tokens,
+        )
+        await self._claim.commit(self._agent.spent, self._claim.work, used)
+        return completion
+
+    def _store(self, tx: Tx, done: Compaction, covers: int) -> History:
+        work, messages = self._claim.work, compaction.as_turn(done.summary)
+        transcript.append(tx, self._session, messages, self.history.untrusted, covers)
+        trace(tx, f"inbox:{work.id}", "compacted", f"{done.messages} messages")
+        self._agent.compacted(tx, work, done)
+        # A note that arrived meanwhile waits for the next turn, which will know if it is trusted.
+        fresh = self._agent.histories.read(tx, self._session)
+        known = [t for t in fresh.turns if t.covers is not None or t.id <= self.history.last]
+        return History().plus(known)

@@ -1,0 +1,89 @@
+"""Sessions kept in memory, so that a turn reads and encodes only what is new."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import orjson
+
+from automation.db import Row, Tx
+from gateway.sessions import transcript
+from gateway.sessions.transcript import Message
+
+RECENT = 3  # the turns whose images are still shown
+SMALLEST_KEPT, MOST_KEPT = 4_000, 16_000_000  # bytes of one history, and of all
+
+
+def size_of(value: object) -> int:
+    return len(orjson.dumps(value))
+
+
+def messages_of(turns: Iterable[Row]) -> list[Message]:
+    return [message for turn in turns for message in turn.messages]
+
+
+@dataclass(frozen=True)
+class History:
+    turns: tuple[Row, ...] = ()  # a summary comes first
+    size: int = 0
+    untrusted: bool = False
+    last: int = 0  # the highest id read
+    # By dialect: how many turns have been encoded, and their JSON.
+    _encoded: dict[Hashable, tuple[int, bytes]] = field(default_factory=dict)
+
+    def refreshed(self, tx: Tx, conversation: Row) -> "History":
+        rows = transcript.since(tx, conversation, self.last)
+        return (History() if rows and rows[0].covers is not None else self).plus(rows)
+
+    def plus(self, rows: Sequence[Row]) -> Self:
+        return type(self)(
+            (*self.turns, *rows),
+            self.size + sum(size_of(row.messages) for row in rows),
+            self.untrusted or any(row.untrusted for row in rows),
+            max([self.last, *(row.id for row in rows)]),
+            self._encoded.copy(),
+        )
+
+    @property
+    def summary(self) -> tuple[Row, ...]:
+        return tuple(turn for turn in self.turns[:1] if turn.covers is not None)
+
+    def split(self, room: float) -> tuple[tuple[Row, ...], tuple[Row, ...]]:
+        """Without the summary: the older turns, and as many of the latest as fit the room."""
+        first, cut = len(self.summary), len(self.turns)
+        while cut > first and (room := room - size_of(self.turns[cut - 1].messages)) >= 0:
+            cut -= 1
+        return self.turns[first:cut], self.turns[cut:]
+
+    @property
+    def recent(self) -> list[Message]:
+        return messages_of(self.turns[-RECENT:])
+
+    def settled(self, dialect: Hashable, encode: Callable[[list[Message]], bytes]) -> bytes:
+        """All before `recent`. Each turn is encoded once."""
+        count, encoded = self._encoded.get(dialect, (0, b""))
+        if fresh := self.turns[count:-RECENT]:
+            encoded += encode(messages_of(fresh))
+            self._encoded[dialect] = count + len(fresh), encoded
+        return encoded
+
+
+class Histories:
+    """The most recently used. Each use checks the store, so other nodes' turns are seen."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, int, str], History] = {}
+        self._size = 0
+
+    def read(self, tx: Tx, conversation: Row) -> History:
+        key = conversation.id, conversation.session, conversation.space
+        history = (self._kept.get(key) or History()).refreshed(tx, conversation)
+        if history.size >= SMALLEST_KEPT or key in self._kept:
+            tx.after(lambda: self._keep(key, history))
+        return history
+
+    def _keep(self, key: tuple[str, int, str], history: History) -> None:
+        self._size += history.size - self._kept.pop(key, History()).size
+        self._kept[key] = history
+        while self._size > MOST_KEPT:
+            self._size -= self._kept.pop(next(iter(self._kept))).size
