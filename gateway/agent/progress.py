@@ -52,7 +52,11 @@ class Progress:
         latest = self.messages[-2 * STUCK_AFTER :]
         calls = [call for message in latest for call in message.get("tool_calls", ())]
         failed = [m for m in latest if m["role"] == "tool" and m["content"].startswith("Error")]
-        return len(failed) >= STUCK_AFTER and {c["function"]["arguments"] for c in calls} == {"{}"} and len(self.steps) >= STUCK_AFTER
+        return (
+            len(failed) >= STUCK_AFTER
+            and {c["function"]["arguments"] for c in calls} == {"{}"}
+            and len(self.steps) >= STUCK_AFTER
+        )
 
     def outcome(self, **facts: Any) -> Outcome:
         return Outcome(

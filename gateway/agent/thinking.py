@@ -69,8 +69,11 @@ class Thinking:
         message: Message = {"role": "user", "content": content}
         if turn.images:
             message["images"] = [str(path) for path in turn.images]
-        untrusted = history.untrusted or self._origin.untrusted
-        progress = Progress([message], self._session.session, untrusted=untrusted, model=self._model or "")
+        foreign = any(isinstance(text, prompt.Untrusted) for text in context)
+        untrusted = history.untrusted or self._origin.untrusted or foreign
+        progress = Progress(
+            [message], self._session.session, untrusted=untrusted, model=self._model or ""
+        )
         if context:
             self._claim.save(tx, turn=vars(progress))
         return history, progress, refusal

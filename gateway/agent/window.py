@@ -50,7 +50,7 @@ class Window:
     async def complete(
         self, system: str, tools: Sequence[Tool], messages: list[Message], on_text: OnText
     ) -> Completion:
-        fixed = size_of([system, [(t.name, t.description, t.parameters) for t in tools]])
+        fixed = _fixed_size(system, tools)
         overflows, refused = 0, None
         while True:
             room = max(min(self._room, self._capacity - fixed), LEAST_ROOM)
@@ -77,16 +77,20 @@ class Window:
         except ModelError:
             self.asking = None
             raise
+        if not completion.input_tokens:  # Some servers report no usage, and budgets still hold.
+            said = size_of([completion.text, completion.calls, completion.reasoning])
+            completion.input_tokens = self.tokens_under_way
+            completion.output_tokens = int(said / BYTES_PER_TOKEN)
         self.asking = None
         return completion
 
     @property
     def tokens_under_way(self) -> int:
-        """An estimate: a server bills a request that is cancelled, but never reports it."""
+        """An estimate: a request that is cancelled is billed, but its usage never arrives."""
         if (prompt := self.asking) is None:
             return 0
-        size = prompt.history.size + size_of([prompt.system, prompt.messages])
-        return int(size / BYTES_PER_TOKEN)
+        size = _fixed_size(prompt.system, prompt.tools) + size_of(prompt.messages)
+        return int((size + prompt.history.size) / BYTES_PER_TOKEN)
 
     async def _make_room(self, room: int, forced: bool) -> None:
         older, _ = self.history.split(min(room, self.history.size) * KEPT)
@@ -131,3 +135,7 @@ class Window:
         fresh = self._agent.histories.read(tx, self._session)
         known = [t for t in fresh.turns if t.covers is not None or t.id <= self.history.last]
         return History().plus(known)
+
+
+def _fixed_size(system: str, tools: Sequence[Tool]) -> int:
+    return size_of([system, [(tool.name, tool.description, tool.parameters) for tool in tools]])
