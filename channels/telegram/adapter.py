@@ -1,104 +1,98 @@
 """Long polling that stores before it acknowledges, and sends that are tried once."""
 
+import asyncio
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from channels.telegram import deferred  # noqa: F401
-
-# isort: split
-import orjson
-from aiogram import Bot
-from aiogram import exceptions as errors
-from aiogram.client.session.aiohttp import AiohttpSession
-from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
-from aiogram.methods import TelegramMethod
-from aiohttp import ClientConnectorError
+from aiogram.exceptions import AiogramError
+from aiogram.types.input_file import FSInputFile
 
 from channels import markdown
 from channels.contract import (
     Account,
     Address,
+    Attachment,
+    Button,
     ChannelDown,
     ChatGone,
-    ChatMoved,
     Host,
-    OutcomeUnknown,
     Outgoing,
     Part,
     Rate,
     Rejected,
-    RetryLater,
+    Span,
 )
-from channels.telegram.updates import read_update
+from channels.telegram.api import TRANSFER_SECONDS, Api, why_down
+from channels.telegram.updates import read_updates
 
 POLL_SECONDS = 25
-STALLED_AFTER = 35
+STALLED_AFTER = 35.0
+LONGEST_TEXT = 4096
+LARGEST_UPLOAD = 50 << 20
 
-
-class Call(TelegramMethod[Any]):
-    """Any Bot API method, with its result left as JSON.
-
-    aiogram's typed results cost more than the rest of a turn, and one update that fails their
-    validation would hide its whole batch.
-    """
-
-    __returning__ = Any
-    _name: str
-
-    @property
-    def __api_method__(self) -> str:  # type: ignore[override]
-        return self._name
+PRIVACY_MODE = (
+    "privacy mode is on, so in groups the bot sees only commands and replies to it; "
+    "turn it off with /setprivacy at @BotFather, or make the bot an admin"
+)
 
 
 class Telegram:
     def __init__(self, account: Account) -> None:
         self._name = account.name
-        api = TelegramAPIServer.from_base(account.api_url) if account.api_url else PRODUCTION
-        self._bot = Bot(account.token, AiohttpSession(api=api, json_loads=orjson.loads))
+        self._api = Api(account.token, account.api_url)
+        self._courtesies: set[asyncio.Task[None]] = set()
 
-    async def _call(self, method: str, patience: int = 30, /, **params: Any) -> Any:
-        call = Call(**params)
-        call._name = method
-        return await self._bot(call, request_timeout=patience)
+    async def check(self) -> tuple[str, list[str]]:
+        try:
+            me, webhook = await self._api.call("getMe"), await self._api.call("getWebhookInfo")
+        except AiogramError as error:
+            raise why_down(error) from error
+        if webhook.get("url"):
+            raise ChannelDown("a webhook is set, which blocks polling; call deleteWebhook")
+        return f"@{me['username']}", [] if me.get("can_read_all_group_messages") else [PRIVACY_MODE]
 
     async def listen(self, host: Host) -> None:
+        menu = [
+            {"command": name, "description": summary[:256]}
+            for name, summary in host.commands.items()
+            if re.fullmatch(r"[a-z0-9_]{1,32}", name)
+        ]
         try:
-            me = await self._call("getMe")
-            menu = [{"command": name, "description": text} for name, text in host.commands.items()]
-            with suppress(errors.TelegramRetryAfter, errors.TelegramBadRequest):
-                await self._call("setMyCommands", commands=menu)
+            me = await self._api.call("getMe")
+            self._in_passing("setMyCommands", commands=menu[:100])
             await self._poll(host, me)
-        except (errors.TelegramUnauthorizedError, errors.TelegramNotFound) as error:
-            raise ChannelDown(
-                "Telegram refused the token; check it with @BotFather", 300
-            ) from error
-        except errors.TelegramConflictError as error:
-            reason = "a second instance is polling with this token, or a webhook is set"
-            raise ChannelDown(f"{reason} ({error.message})", 5) from error
-        except errors.TelegramRetryAfter as error:
-            raise ChannelDown("Telegram asked us to wait", error.retry_after) from error
-        except errors.AiogramError as error:
-            raise ChannelDown(f"polling failed: {error}") from error
+        except AiogramError as error:
+            raise why_down(error) from error
 
     async def _poll(self, host: Host, me: dict[str, Any]) -> None:
         offset, wait = None, 0  # The first poll returns at once, to prove that polling works.
         while True:
-            updates = await self._call(
+            updates = await self._api.call(
                 "getUpdates",
                 STALLED_AFTER,
                 offset=offset,
                 timeout=wait,
                 allowed_updates=["message", "callback_query"],
             )
-            await host.accept([m for u in updates if (m := read_update(self._name, me, u))])
+            await host.accept(read_updates(self._name, me, updates))
             await host.receiving()
             for update in updates:
                 if press := update.get("callback_query"):
-                    with suppress(errors.AiogramError):
-                        await self._call("answerCallbackQuery", 3, callback_query_id=press["id"])
+                    self._in_passing("answerCallbackQuery", callback_query_id=press.get("id"))
             # Ids restart after an idle week, so an offset is used once, to acknowledge.
             offset, wait = updates[-1]["update_id"] + 1 if updates else None, POLL_SECONDS
+
+    def _in_passing(self, method: str, **params: Any) -> None:
+        """A call that nothing waits for, and that may fail."""
+
+        async def call() -> None:
+            with suppress(AiogramError):
+                await self._api.call(method, 10, **params)
+
+        self._courtesies.add(task := asyncio.create_task(call()))
+        task.add_done_callback(self._courtesies.discard)
 
     def render(self, text: str) -> list[Part]:
         return markdown.for_telegram(text)
@@ -107,43 +101,82 @@ class Telegram:
         return Rate(to.chat, 3 if to.chat.startswith("-") else 1, burst=3), Rate("", 1 / 30)
 
     async def send(self, message: Outgoing) -> str:
-        keys = [{"text": label, "callback_data": data} for label, data in message.buttons]
-        sent = await self._write(
-            "sendMessage",
-            message.to,
-            text=message.part.text,
-            link_preview_options={"is_disabled": True},
-            reply_markup={"inline_keyboard": [keys]} if keys else None,
-        )
+        to, path = message.to, message.file
+        where = {"chat_id": to.chat, "message_thread_id": to.thread}
+        if path is None:
+            sent = await self._write("sendMessage", message, **where)
+        elif path.stat().st_size > LARGEST_UPLOAD:
+            raise Rejected(f"Telegram takes files of up to {LARGEST_UPLOAD >> 20} MB")
+        else:
+            file = FSInputFile(path, re.sub(r'[\x00-\x1f\x7f"\\]', "_", path.name))
+            sent = await self._api.attempt("sendDocument", TRANSFER_SECONDS, document=file, **where)
         return str(sent["message_id"])
 
-    async def typing(self, to: Address) -> None:
-        await self._write("sendChatAction", to, action="typing")
+    async def edit(self, message_id: str, message: Outgoing) -> None:
+        await self._write(
+            "editMessageText", message, chat_id=message.to.chat, message_id=message_id
+        )
 
-    async def _write(self, method: str, to: Address, **params: Any) -> Any:
-        try:
-            return await self._call(method, chat_id=to.chat, message_thread_id=to.thread, **params)
-        except errors.AiogramError as error:
-            raise _send_error(error) from error
+    async def _write(self, method: str, message: Outgoing, **params: Any) -> Any:
+        async def attempt(part: Part) -> Any:
+            try:
+                return await self._api.attempt(
+                    method,
+                    text=part.text,
+                    entities=[_entity(span) for span in part.spans] or None,
+                    link_preview_options='{"is_disabled":true}',
+                    reply_markup=_keyboard(message.buttons),
+                    **params,
+                )
+            except Rejected as error:
+                if "message is not modified" in str(error):
+                    return None
+                if isinstance(error, ChatGone) or not part.spans:
+                    raise
+            return await attempt(_plain(part))  # Telegram has many ways to refuse formatting.
+
+        return await attempt(message.part)
+
+    async def delete(self, to: Address, message_id: str) -> None:
+        await self._api.attempt("deleteMessage", chat_id=to.chat, message_id=message_id)
+
+    async def typing(self, to: Address) -> None:
+        await self._api.attempt(
+            "sendChatAction", 5, chat_id=to.chat, message_thread_id=to.thread, action="typing"
+        )
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        file = await self._api.attempt("getFile", file_id=attachment.handle)
+        if file.get("file_size", 0) > limit or "file_path" not in file:
+            raise Rejected("the file is too big")
+        return await self._api.fetch(file["file_path"], limit)
 
     async def close(self) -> None:
-        await (await self._bot.session.create_session()).close()  # type: ignore[attr-defined]
+        for task in self._courtesies:
+            task.cancel()
+        await asyncio.gather(*self._courtesies, return_exceptions=True)
+        await self._api.close()
 
 
-def _send_error(error: errors.AiogramError) -> Exception:
-    match error:
-        case errors.TelegramRetryAfter():
-            return RetryLater("Telegram asked us to wait", error.retry_after)
-        case errors.TelegramMigrateToChat():
-            return ChatMoved(str(error.migrate_to_chat_id))
-        case errors.TelegramUnauthorizedError():
-            return RetryLater("Telegram refused the token")
-        case errors.TelegramForbiddenError():
-            return ChatGone(error.message)
-        case errors.TelegramBadRequest() if "not found" in error.message:
-            return ChatGone(error.message)
-        case errors.TelegramBadRequest() | errors.TelegramEntityTooLarge():
-            return Rejected(error.message)
-        case _ if isinstance(error.__cause__, ClientConnectorError):
-            return RetryLater("cannot reach Telegram")
-    return OutcomeUnknown(str(error))
+def _entity(span: Span) -> dict[str, Any]:
+    entity = {"type": span.style, "offset": span.offset, "length": span.length}
+    detail = "url" if span.style == "text_link" else "language"
+    return entity | {detail: span.detail} if span.detail else entity
+
+
+def _plain(part: Part) -> Part:
+    """Without formatting, and with as many of its links' targets as fit."""
+    text = part.text
+    for span in part.spans:
+        if span.style == "text_link" and span.detail and span.detail not in text:
+            longer = f"{text}\n{span.detail}"
+            text = longer if len(longer.encode("utf-16-le")) <= 2 * LONGEST_TEXT else text
+    return Part(text)
+
+
+def _keyboard(buttons: Sequence[Button]) -> dict[str, Any] | None:
+    if not buttons:
+        return None
+    keys = [{"text": label, "callback_data": command} for label, command in buttons]
+    across = 3 if all(len(button.label) <= 12 for button in buttons) else 1  # or phones cut them
+    return {"inline_keyboard": [keys[at : at + across] for at in range(0, len(keys), across)]}

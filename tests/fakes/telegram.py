@@ -1,4 +1,4 @@
-"""The Bot API: long polling, what each chat shows, and faults."""
+"""The Bot API: long polling, what each chat shows, files, and faults."""
 
 import asyncio
 import json
@@ -21,18 +21,48 @@ class Shown:
     thread: str | None
     text: str
     buttons: dict = field(default_factory=dict)  # label: command
+    entities: list = field(default_factory=list)
+    file: tuple[str, bytes] | None = None
+    versions: list = field(default_factory=list)  # the texts that edits have replaced
+
+
+class Refused(Exception):
+    def __init__(self, status, description, **parameters):
+        self.status, self.description, self.parameters = status, description, parameters
+
+
+class Stall:
+    """A call that waits for `release` before it takes effect."""
+
+    def __init__(self):
+        self.reached, self._released = asyncio.Event(), asyncio.Event()
+
+    def release(self):
+        self._released.set()
+
+    async def wait(self):
+        self.reached.set()
+        await self._released.wait()
+
+
+DROP = object()
 
 
 class FakeTelegram(Server):
     """A negative chat id is a group."""
 
-    def __init__(self):
-        self.config = {"token": TOKEN}
+    def __init__(self, token=TOKEN):
+        self.config = {"token": token}
+        self.me = ME | {"id": int(token.partition(":")[0])}
+        self.webhook = ""
         self.shown = []
         self.calls = []
         self.updates = []
-        self.polls = 0
+        self.polls = self.open_polls = self.most_open_polls = 0
+        self._token = token
         self._faults = []
+        self._files = {}
+        self._moved = {}
         self._ids = count(1)
         self._arrived = asyncio.Event()
 
@@ -46,22 +76,64 @@ class FakeTelegram(Server):
         """Everything said has been acknowledged."""
         return not self.updates
 
-    def say(self, chat, user, text, *, thread=None, mention=False, **fields):
+    def called(self, method):
+        return [params for name, params in self.calls if name == method]
+
+    def say(self, chat, user, text, *, thread=None, mention=False, reply_to=None, **fields):
+        """`reply_to` is a Shown of ours, or the text of a stranger's message."""
         text = f"@{ME['username']} {text}" if mention else text
-        self._offer(message=self._message(chat, thread, user) | {"text": text} | fields)
+        if reply_to:
+            ours = isinstance(reply_to, Shown)
+            replied = self._message(chat, thread, self.me["id"] if ours else 77)
+            fields["reply_to_message"] = replied | {"text": reply_to.text if ours else reply_to}
+        is_media = fields.keys() & {"photo", "document", "voice", "audio", "video"}
+        words = {"caption" if is_media else "text": text} if text else {}
+        self.offer(message=self._message(chat, thread, user) | words | fields)
+
+    def upload(self, kind, data, name=None, media_type=None):
+        """The fields of a message that carries this file."""
+        file = {"file_id": f"file{next(self._ids)}", "file_size": len(data)}
+        self._files[file["file_id"]] = data
+        if kind == "photo":
+            return {kind: [{"file_id": "thumbnail", "width": 90}, file | {"width": 1280}]}
+        described = {"file_name": name, "mime_type": media_type}
+        return {kind: file | {key: value for key, value in described.items() if value}}
 
     def press(self, shown, user, command):
-        message = self._message(shown.chat, shown.thread, ME["id"]) | {"message_id": int(shown.id)}
+        message = self._message(shown.chat, shown.thread, self.me["id"])
         sender = self._message(shown.chat, None, user)["from"]
-        press = {"id": str(next(self._ids)), "from": sender, "message": message, "data": command}
-        self._offer(callback_query=press)
+        press = {"id": str(next(self._ids)), "from": sender, "data": command}
+        self.offer(callback_query=press | {"message": message | {"message_id": int(shown.id)}})
+
+    def upgrade(self, old, new, *, announce=True):
+        """A group becomes a supergroup."""
+        self._moved[old] = int(new)
+        if announce:
+            self.say(new, "1", "", migrate_from_chat_id=int(old))
+            self.say(old, "1", "", migrate_to_chat_id=int(new))
+
+    def offer(self, **update):
+        self.updates.append({"update_id": next(self._ids), **update})
+        self._arrived.set()
 
     def fail(
         self, status, description="Error", *, method="sendMessage", times=1, skip=0, **parameters
     ):
-        self._faults += [(method, None)] * skip + [
-            (method, (status, description, parameters))
-        ] * times
+        refusal = Refused(status, description, **parameters)
+        self._faults += [(method, None)] * skip + [(method, refusal)] * times
+
+    def drop_response(self, method="sendMessage", times=1):
+        """The call takes effect, and its connection closes without an answer."""
+        self._faults += [(method, DROP)] * times
+
+    def stall(self, method):
+        self._faults.append((method, stall := Stall()))
+        return stall
+
+    def mute(self):
+        """The open poll, or else the next, never ends. Later ones work."""
+        self._arrived.set()
+        return self.stall("getUpdates")
 
     def heal(self):
         self._faults.clear()
@@ -74,31 +146,38 @@ class FakeTelegram(Server):
             "from": {"id": int(user), "is_bot": False, "first_name": f"User{user}"},
         } | ({"message_thread_id": int(thread), "is_topic_message": True} if thread else {})
 
-    def _offer(self, **update):
-        self.updates.append({"update_id": next(self._ids), **update})
-        self._arrived.set()
-
     async def handle(self, request):
+        if request.path.startswith(f"/file/bot{self._token}/"):
+            return web.Response(body=self._files[request.path.rpartition("/")[2]])
         _, token, method = request.path.split("/")
         params = dict(await request.post())
         self.calls.append((method, params))
-        fault = next((fault for fault in self._faults if fault[0] == method), None)
-        if token != f"bot{TOKEN}":
-            return _error(401, "Unauthorized", {})
-        if fault:
-            self._faults.remove(fault)
-            if fault[1]:
-                return _error(*fault[1])
-        if method == "sendMessage":
-            return self._send(params)
-        result = (
-            await self._poll(params)
-            if method == "getUpdates"
-            else ME
-            if method == "getMe"
-            else True
-        )
-        return web.json_response({"ok": True, "result": result})
+        is_poll = method == "getUpdates"
+        self.open_polls += is_poll
+        self.most_open_polls = max(self.most_open_polls, self.open_polls)
+        try:
+            if token != f"bot{self._token}":
+                raise Refused(401, "Unauthorized")
+            fault = await self._meet_fault(method)
+            result = await self._poll(params) if is_poll else self._answer(method, params)
+            if fault is DROP:
+                request.transport.abort()
+            return web.json_response({"ok": True, "result": result})
+        except Refused as refusal:
+            body = {"ok": False, "error_code": refusal.status, "parameters": refusal.parameters}
+            body["description"] = refusal.description
+            return web.json_response(body, status=refusal.status)
+        finally:
+            self.open_polls -= is_poll
+
+    async def _meet_fault(self, method):
+        at = next((at for at, fault in enumerate(self._faults) if fault[0] == method), None)
+        fault = None if at is None else self._faults.pop(at)[1]
+        if isinstance(fault, Refused):
+            raise fault
+        if isinstance(fault, Stall):
+            await fault.wait()
+        return fault
 
     async def _poll(self, params):
         self.updates = [u for u in self.updates if u["update_id"] >= int(params.get("offset", 0))]
@@ -107,19 +186,60 @@ class FakeTelegram(Server):
             self._arrived.clear()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._arrived.wait(), int(params.get("timeout", 0)))
+            await self._meet_fault("getUpdates")
         return self.updates[:100]
 
-    def _send(self, params):
-        text = params.get("text", "")
-        if not text.strip() or len(text.encode("utf-16-le")) > 2 * 4096:
-            return _error(400, "Bad Request: message is empty or too long", {})
-        rows = json.loads(params.get("reply_markup", "{}")).get("inline_keyboard", ())
-        buttons = {key["text"]: key["callback_data"] for row in rows for key in row}
-        thread = params.get("message_thread_id")
-        self.shown.append(Shown(str(next(self._ids)), params["chat_id"], thread, text, buttons))
-        return web.json_response({"ok": True, "result": {"message_id": int(self.shown[-1].id)}})
+    def _answer(self, method, params):
+        if new := self._moved.get(params.get("chat_id")):
+            upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
+            raise Refused(400, upgraded, migrate_to_chat_id=new)
+        match method:
+            case "getMe":
+                return self.me
+            case "getWebhookInfo":
+                return {"url": self.webhook}
+            case "getFile":
+                size = len(self._files[params["file_id"]])
+                return {"file_size": size, "file_path": f"files/{params['file_id']}"}
+            case "sendMessage":
+                return self._show(params, **_content(params))
+            case "sendDocument":
+                file = params[params["document"].removeprefix("attach://")]
+                with file.file:
+                    return self._show(params, text="", file=(file.filename, file.file.read()))
+            case "editMessageText":
+                self._edit(self._find(params, "edit"), _content(params))
+            case "deleteMessage":
+                self.shown.remove(self._find(params, "delete"))
+        return True
+
+    def _show(self, params, **content):
+        where = params["chat_id"], params.get("message_thread_id")
+        self.shown.append(Shown(str(next(self._ids)), *where, **content))
+        return {"message_id": int(self.shown[-1].id)}
+
+    def _find(self, params, verb):
+        for shown in self.shown:
+            if (shown.chat, shown.id) == (params["chat_id"], params["message_id"]):
+                return shown
+        raise Refused(400, f"Bad Request: message to {verb} not found")
+
+    def _edit(self, shown, content):
+        if vars(shown) | content == vars(shown):
+            raise Refused(400, "Bad Request: message is not modified")
+        shown.versions.append(shown.text)
+        vars(shown).update(content)
 
 
-def _error(status, description, parameters):
-    body = {"ok": False, "error_code": status, "description": description, "parameters": parameters}
-    return web.json_response(body, status=status)
+def _content(params):
+    text, entities = params.get("text", ""), json.loads(params.get("entities", "[]"))
+    units = len(text.encode("utf-16-le")) // 2
+    if not text.strip() or units > 4096:
+        raise Refused(400, "Bad Request: message is empty or too long")
+    if any(e["offset"] + e["length"] > units or e["length"] < 1 for e in entities):
+        raise Refused(400, "Bad Request: can't parse entities: an entity is out of range")
+    rows = json.loads(params.get("reply_markup", "{}")).get("inline_keyboard", ())
+    buttons = {key["text"]: key["callback_data"] for row in rows for key in row}
+    if any(len(data.encode()) > 64 for data in buttons.values()):
+        raise Refused(400, "Bad Request: BUTTON_DATA_INVALID")
+    return {"text": text, "entities": entities, "buttons": buttons}
