@@ -57,6 +57,10 @@ def waiting(tx: Tx, agent: str) -> list[Row]:
     return sorted(batch, key=lambda event: event.id)
 
 
+def among(tx: Tx, ids: Sequence[int]) -> list[Row]:
+    return tx.all(sa.select(events).where(events.c.id.in_(ids)).order_by(events.c.id))
+
+
 def forget(tx: Tx, ids: Sequence[int]) -> None:
     tx.execute(events.delete().where(events.c.id.in_(ids)))
 

@@ -1,18 +1,21 @@
 """One row for each heartbeat: an agent's main one, or that of a chat with its own checklist."""
 
+from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
 from automation.db import Json, Row, Time, Tx, metadata, upsert
+from automation.ports import Bus
 
 CHORE = WORK = "heartbeat"
 
 beats = sa.Table(
     "heartbeats",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),  # the agent, or the chat's conversation
+    sa.Column("id", sa.Text, primary_key=True),  # the agent, or the chat's first conversation
     sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("conversation", sa.Text, index=True),
     sa.Column("origin", Json),  # None for the main heartbeat, whose chat is looked up each time
     sa.Column("checklist", sa.Text),  # given in the chat; None reads HEARTBEAT.md
     sa.Column("enabled", sa.Boolean, nullable=False, server_default=sa.true()),
@@ -20,7 +23,7 @@ beats = sa.Table(
     sa.Column("wanted", sa.Integer),  # a Want that has not been decided yet
     sa.Column("deferred_since", Time),
     sa.Column("task_runs", Json, nullable=False, server_default="{}"),  # name: last success
-    sa.Column("alerts", Json, nullable=False, server_default="[]"),  # the latest [time, text]s
+    sa.Column("alerts", Json, nullable=False, server_default="[]"),  # the latest few, oldest first
     sa.Column("failures", sa.Integer, nullable=False, server_default="0"),  # in a row
     sa.Column("paused_until", Time),  # kept until a success, so that the owner is told once
     sa.Column("outcome", sa.Text),
@@ -36,6 +39,25 @@ class Want:
     """Why a heartbeat is to be considered. Each includes those before it."""
 
     EVENT, BEAT, RUN, FORCE = range(1, 5)
+
+
+class Result(StrEnum):
+    EMPTY = "empty-heartbeat-file"
+    NO_TASKS_DUE = "no-tasks-due"
+    OUTSIDE_HOURS = "outside-active-hours"
+    BUDGET_SPENT = "budget-spent"
+    NO_TARGET = "no-target"
+    OFF = "off"
+    PAUSED = "paused"
+    DEFERRED = "deferred"
+    SILENT = "silent"
+    ALERTED = "alerted"
+    FAILED = "failed"
+    UNDELIVERED = "delivery-failed"
+
+
+def ref_of(beat: str) -> str:
+    return f"{WORK}:{beat}"
 
 
 def get(tx: Tx, beat: str) -> Row | None:
@@ -61,3 +83,15 @@ def at_least(reason: int) -> sa.ColumnElement[int]:
 def want(tx: Tx, beat: str, reason: int) -> None:
     update(tx, beat, wanted=at_least(reason))
     tx.wake(CHORE, tx.now)
+
+
+def plan(tx: Tx, beat: str, at: float) -> None:
+    update(tx, beat, next_at=at)
+    tx.wake(CHORE, at)
+
+
+def record(tx: Tx, bus: Bus, beat: Row, result: Result, detail: str | None = None) -> None:
+    """`why` gets only the changes, so idle days leave no trail."""
+    update(tx, beat.id, outcome=result, detail=detail, decided_at=tx.now)
+    if (result, detail) != (beat.outcome, beat.detail):
+        bus.trace(tx, ref_of(beat.id), result, detail or "")

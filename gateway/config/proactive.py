@@ -1,17 +1,38 @@
 """Heartbeats, commitments and what they may spend."""
 
+from typing import Annotated
+
 from pydantic import NonNegativeInt
 
-from gateway.config.values import Duration, Section
+from automation.hours import Hours
+from automation.proactive import USUAL_INTERVAL
+from automation.refusal import Refusal
+from automation.units import parse_duration
+from gateway.config.values import Duration, Place, Section, parsed
+
+
+def _interval(text: str) -> float:
+    seconds = 0 if text.strip().lower() in ("0", "off", "false") else parse_duration(text)
+    if 0 < seconds < 1:
+        raise Refusal('write at least "1s", or "off"')
+    return seconds
 
 
 class HeartbeatConfig(Section):
-    every: Duration = 1800
+    every: Annotated[float, parsed(_interval)] = USUAL_INTERVAL
+    to: Place | None = None
+    active_hours: Annotated[Hours, parsed(Hours.parse)] | None = None
+    skip_when_busy: bool = False
+    model: str | None = None
 
 
 class CommitmentsConfig(Section):
     enabled: bool = False
+    max_per_day: NonNegativeInt = 3
+    extract_after: Duration = 120
+    model: str | None = None
 
 
 class BudgetConfig(Section):
+    background_tokens_per_day: NonNegativeInt = 500_000
     member_tokens_per_day: NonNegativeInt | None = None

@@ -1,0 +1,149 @@
+"""Turns a due commitment into one message, at a decent hour, in the chat that it came from."""
+
+from dataclasses import replace
+from functools import partial
+
+import sqlalchemy as sa
+
+from automation.commitments import extraction
+from automation.commitments.records import (
+    EXPIRES_AFTER,
+    Commitments,
+    Status,
+    commitments,
+    ref_of,
+)
+from automation.db import Row, Tx
+from automation.hours import Hours
+from automation.origin import Origin
+from automation.ports import Claim, Delivery, Ending, Outcome, Turn, Work
+from automation.silence import spoken
+from automation.units import DAY, HOUR, MINUTE, local
+
+WORK = "check-in"
+DAYTIME = Hours(8 * 60, 22 * 60)
+BATCH = 50
+UNREAD = "conversation-active"
+
+INSTRUCTIONS = """\
+Automatic turn: the person has not written. On {noted:%a %d %b at %H:%M} you noted this follow-up \
+({kind}), which is due now: {summary}
+Write one short, natural message to them about it, without mentioning the note. If the \
+conversation shows that the matter is closed or unwelcome, answer NO_REPLY."""
+
+
+class CheckIns:
+    def __init__(self, book: Commitments) -> None:
+        self._book, self._around = book, book.around
+
+    def tick(self, tx: Tx) -> float | None:
+        """The chore. It reads only what is due."""
+        due = sa.select(commitments).where(commitments.c.look_at <= tx.now)
+        due = due.order_by(commitments.c.look_at, commitments.c.id).limit(BATCH)
+        for row in tx.all(due.with_for_update(skip_locked=True)):
+            self._consider(tx, row)
+        next_look: float | None = tx.scalar(sa.select(sa.func.min(commitments.c.look_at)))
+        return next_look
+
+    def _consider(self, tx: Tx, row: Row) -> None:
+        book, ref, origin = self._book, ref_of(row.id), Origin.load(row.origin)
+        if tx.now >= row.due_at + EXPIRES_AFTER:
+            book.close(tx, row, Status.EXPIRED, row.reason)
+        elif row.text and row.asked_at and not self._around.chats.withdraw(tx, ref):
+            book.update(tx, row.id, look_at=min(tx.now + HOUR, row.due_at + EXPIRES_AFTER))
+        elif hindrance := self._hindrance(tx, row, origin):
+            book.wait(tx, row, *hindrance)
+        elif row.text:  # Only the send is tried again, and the transcript has it already.
+            self._post(tx, row, origin, row.text, unprompted=False)
+        else:
+            book.update(tx, row.id, look_at=None, asked_at=tx.now, reason=None)
+            self._around.bus.enqueue(tx, WORK, origin, {"commitment": row.id}, ref=ref)
+
+    def _hindrance(self, tx: Tx, row: Row, origin: Origin) -> tuple[str, float] | None:
+        """Why not now, and when to look again."""
+        around, settings = self._around, self._book.settings
+        if not around.directory.allows(tx, origin):
+            return "no-access", tx.now + self._interval(origin)
+        if not self._book.enabled(tx, origin):
+            return "off", tx.now + self._interval(origin)
+        hours, zone = self._hours(tx, row, origin)
+        if (opens := hours.opens(tx.now, zone)) > tx.now:
+            return "outside-active-hours", opens
+        today = sa.select(commitments.c.asked_at).where(
+            commitments.c.space == row.space,
+            commitments.c.asked_at > tx.now - DAY,
+            commitments.c.id != row.id,
+        )
+        if len(asked := tx.all(today)) >= settings.max_per_day:
+            # Sooner than a day, because a turn under way may decide to say nothing.
+            oldest = min((each.asked_at for each in asked), default=tx.now)
+            return "max-per-day", min(oldest + DAY, tx.now + self._interval(origin))
+        if row.text is None and around.usage.background_spent(tx, origin.agent):
+            return "budget-spent", around.usage.renews_at(tx)
+        if row.reason != UNREAD and around.chats.has_work(tx, extraction.ref_of(row.conversation)):
+            return UNREAD, tx.now + settings.extract_after + MINUTE  # It may close the matter.
+        return None
+
+    def _interval(self, origin: Origin) -> float:
+        settings = self._around.heartbeats.get(origin.agent)
+        return settings.interval if settings else DAY
+
+    def _hours(self, tx: Tx, row: Row, origin: Origin) -> tuple[Hours, str | None]:
+        zone = self._around.directory.zone(tx, origin)
+        # With no zone to go by, they are known to be awake at the hour when they spoke of it.
+        usual = DAYTIME if zone else Hours.around(row.created_at, 120)
+        return self._around.heartbeats[origin.agent].active_hours or usual, zone
+
+    async def run(self, claim: Claim) -> None:
+        if prompt := await claim.commit(self._prompt, claim.work):
+            model = self._book.settings.model or self._around.heartbeats[claim.work.origin.agent].model
+            turn = Turn(prompt, keep=False, private_context=False, model=model, may_be_empty=False)
+            await self._around.agent.think(claim, turn, partial(self._end, claim.work))
+
+    def _row(self, tx: Tx, number: int) -> Row | None:
+        return next(iter(self._book.rows(tx, commitments.c.id == number)), None)
+
+    def _prompt(self, tx: Tx, work: Work) -> str | None:
+        if not (row := self._row(tx, work.payload["commitment"])):
+            return None
+        hours, zone = self._hours(tx, row, work.origin)
+        if hours.opens(tx.now, zone) > tx.now or tx.now >= row.due_at + EXPIRES_AFTER:
+            self._book.wait(tx, row, "delayed", tx.now)  # It was queued before some downtime.
+            return None
+        noted = local(row.created_at, zone)
+        return INSTRUCTIONS.format(noted=noted, kind=row.kind, summary=row.summary)
+
+    def _end(self, work: Work, tx: Tx, outcome: Outcome) -> None:
+        if not (row := self._row(tx, work.payload["commitment"])):
+            return
+        if outcome.over_budget:
+            self._book.wait(tx, row, "budget-spent", self._around.usage.renews_at(tx))
+        elif outcome.error:
+            pause = self._interval(work.origin) if outcome.temporary else 12 * HOUR
+            self._book.wait(tx, row, outcome.error, tx.now + max(pause, MINUTE))
+        elif text := spoken(outcome.text):
+            self._post(tx, row, replace(work.origin, untrusted=outcome.untrusted), text)
+        else:
+            self._book.close(tx, row, Status.RESOLVED, "the agent found the matter closed")
+
+    def _post(self, tx: Tx, row: Row, to: Origin, text: str, unprompted: bool = True) -> None:
+        self._around.bus.post(tx, to, text, ref=ref_of(row.id), unprompted=unprompted)
+        hours, zone = self._hours(tx, row, to)
+        nightfall = hours.closes(tx.now, zone)  # when to take it back, if it is still not sent
+        self._book.wait(tx, row, "sending", nightfall)
+        self._book.update(tx, row.id, text=text, asked_at=tx.now)
+
+    def delivered(self, tx: Tx, delivery: Delivery) -> None:
+        if not (row := self._row(tx, int(delivery.ref.partition(":")[2]))) or row.text is None:
+            return
+        if delivery.error:
+            pause = max(self._interval(Origin.load(row.origin)), MINUTE)
+            self._book.wait(tx, row, delivery.error, tx.now + pause)
+        else:
+            self._book.update(tx, row.id, asked_at=tx.now)
+            self._book.close(tx, row, Status.SENT)
+
+    def abandon(self, tx: Tx, work: Work, ending: Ending) -> None:
+        if ending != Ending.CANCELLED and (row := self._row(tx, work.payload["commitment"])):
+            pause = self._interval(work.origin) if ending == Ending.NO_ACCESS else 12 * HOUR
+            self._book.wait(tx, row, ending, tx.now + pause)

@@ -1,0 +1,216 @@
+"""The stored commitments, and every way in which one changes."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from automation.db import Json, Row, Time, Tx, metadata, serial
+from automation.origin import Origin
+from automation.proactive import Surroundings
+from automation.refusal import Refusal
+from automation.units import DAY, HOUR, iso
+
+CHORE, REF, SETTING = "commitments", "commitment", "followups"
+CARE = "care_check_in"
+KINDS = ("event_check_in", "deadline_check", CARE, "open_loop")
+EXPIRES_AFTER = 72 * HOUR
+FARTHEST = 366 * DAY
+MOST_OPEN = 50  # in one conversation
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    SNOOZED = "snoozed"
+    SENT = "sent"
+    DISMISSED = "dismissed"
+    RESOLVED = "resolved"
+    EXPIRED = "expired"
+
+
+OPEN = (Status.PENDING, Status.SNOOZED)
+
+commitments = sa.Table(
+    "commitments",
+    metadata,
+    serial(),
+    sa.Column("conversation", sa.Text, nullable=False),
+    sa.Column("space", sa.Text, nullable=False),
+    sa.Column("sender", sa.Text, nullable=False),
+    sa.Column("origin", Json, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("key", sa.Text, nullable=False),
+    sa.Column("summary", sa.Text, nullable=False),
+    sa.Column("confidence", sa.Double, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text),  # why it waits, or why it ended
+    sa.Column("due_at", Time, nullable=False),
+    sa.Column("look_at", Time, index=True),  # None while its turn runs, and once it has ended
+    sa.Column("asked_at", Time),  # from the start of its turn; counts against max_per_day
+    sa.Column("text", sa.Text),  # the check-in, once it is written
+    sa.Column("created_at", Time, nullable=False),
+    sa.Column("ended_at", Time, index=True),
+    sa.Index("commitments_by_conversation", "conversation", "key"),
+    sa.Index("commitments_by_space", "space", "asked_at"),
+    sa.Index("commitments_by_status", "status", "due_at"),
+    sqlite_autoincrement=True,
+)
+is_open = commitments.c.status.in_(OPEN)
+
+
+class CommitmentSettings(NamedTuple):
+    enabled: bool
+    max_per_day: int
+    extract_after: float
+    model: str | None
+
+
+class Candidate(NamedTuple):
+    kind: str
+    key: str
+    summary: str
+    due_at: float
+    confidence: float
+
+
+def ref_of(commitment: int) -> str:
+    return f"{REF}:{commitment}"
+
+
+class Commitments:
+    def __init__(self, around: Surroundings, settings: CommitmentSettings) -> None:
+        self.around, self.settings = around, settings
+
+    def enabled(self, tx: Tx, origin: Origin) -> bool:
+        chosen = self.around.chats.setting(tx, origin.conversation, SETTING)
+        return bool(self.settings.enabled and not origin.in_group if chosen is None else chosen)
+
+    def rows(self, tx: Tx, *which: sa.ColumnElement[bool]) -> list[Row]:
+        """The open ones that match, locked."""
+        query = sa.select(commitments).where(is_open, *which).order_by(commitments.c.id)
+        return tx.all(query.with_for_update())
+
+    def of_chat(self, tx: Tx, origin: Origin) -> list[Row]:
+        return self.rows(tx, *_in_chat(origin))
+
+    def note(self, tx: Tx, origin: Origin, found: Candidate) -> None:
+        """Add it, or update the open one with its key."""
+        soonest = tx.now + self.around.heartbeats[origin.agent].interval
+        values = found._asdict() | {"due_at": max(found.due_at, soonest)}
+        same = sa.select(commitments).where(*_in_chat(origin), commitments.c.key == found.key)
+        known = tx.first(same.order_by(commitments.c.id.desc()).limit(1).with_for_update())
+        if known and known.status in OPEN:
+            if known.status == Status.SNOOZED:
+                values["due_at"] = max(values["due_at"], known.due_at)
+            self._move(tx, known, values)
+        elif known and found.due_at < max(known.ended_at, known.due_at) + HOUR:
+            raise Refusal(f"it was already {known.status}")
+        elif len(self.of_chat(tx, origin)) >= MOST_OPEN:
+            raise Refusal(f"this chat already has {MOST_OPEN}")
+        else:
+            values |= {
+                "conversation": origin.conversation,
+                "space": origin.space,
+                "sender": origin.sender,
+                "origin": replace(origin, tools=()).dump(),
+                "status": Status.PENDING,
+                "look_at": values["due_at"],
+                "created_at": tx.now,
+            }
+            tx.execute(commitments.insert(), values)
+            tx.wake(CHORE, values["due_at"])
+
+    def dismiss(self, tx: Tx, number: int, chat: Origin | None = None) -> Row:
+        """`chat` limits it to that chat's commitments; the operator gives none."""
+        row = self._find(tx, number, chat)
+        self.close(tx, row, Status.DISMISSED)
+        return row
+
+    def snooze(self, tx: Tx, number: int, seconds: float, chat: Origin | None = None) -> float:
+        """Put it off by that long: from now, or from when it is due if that is later."""
+        row = self._find(tx, number, chat)
+        until = max(tx.now, float(row.due_at)) + seconds
+        if seconds <= 0 or until > tx.now + FARTHEST:
+            raise Refusal("Snooze it for between a second and a year.")
+        self._move(tx, row, {"status": Status.SNOOZED, "due_at": until})
+        return until
+
+    def dismiss_chat(self, tx: Tx, conversation: str, reason: str) -> int:
+        rows = self.rows(tx, commitments.c.conversation == conversation)
+        for row in rows:
+            self.close(tx, row, Status.DISMISSED, reason)
+        return len(rows)
+
+    def pause_sender(self, tx: Tx, sender: str) -> None:
+        for row in self.rows(tx, commitments.c.sender == sender):
+            if row.text is None or self.around.chats.withdraw(tx, ref_of(row.id)):
+                self.wait(tx, row, "no-access", max(row.due_at, tx.now))
+
+    def close(self, tx: Tx, row: Row, status: Status, reason: str | None = None) -> None:
+        self.update(tx, row.id, status=status, reason=reason, look_at=None, ended_at=tx.now)
+        self.around.bus.trace(tx, ref_of(row.id), status, reason or "")
+        if status != Status.SENT:
+            self._call_off(tx, row)
+
+    def wait(self, tx: Tx, row: Row, reason: str, until: float) -> None:
+        until = min(until, row.due_at + EXPIRES_AFTER)
+        self.update(tx, row.id, reason=reason, look_at=until, asked_at=None)
+        tx.wake(CHORE, until)
+        if reason != row.reason:
+            self.around.bus.trace(tx, ref_of(row.id), "waiting", reason)
+
+    def update(self, tx: Tx, number: int, **values: Any) -> None:
+        tx.execute(commitments.update().where(commitments.c.id == number).values(values))
+
+    def _move(self, tx: Tx, row: Row, values: dict[str, Any]) -> None:
+        self._call_off(tx, row)
+        self.update(tx, row.id, look_at=values["due_at"], text=None, reason=None, **values)
+        tx.wake(CHORE, values["due_at"])
+
+    def _call_off(self, tx: Tx, row: Row) -> None:
+        self.around.bus.cancel(tx, ref_of(row.id))
+        if row.text is None or self.around.chats.withdraw(tx, ref_of(row.id)):
+            self.update(tx, row.id, asked_at=None)
+
+    def _find(self, tx: Tx, number: int, chat: Origin | None) -> Row:
+        which = _in_chat(chat) if chat else ()
+        if not (0 < number < 2**62 and (rows := self.rows(tx, commitments.c.id == number, *which))):
+            raise Refusal(f"There is no open follow-up {number}{' here' if chat else ''}.")
+        return rows[0]
+
+    def views(self, tx: Tx, everything: bool = False, limit: int = 100) -> list[dict[str, Any]]:
+        """The open ones, soonest first, or all of them, newest first."""
+        query = sa.select(commitments).limit(limit)
+        if everything:
+            query = query.order_by(commitments.c.id.desc())
+        else:
+            query = query.where(is_open).order_by(commitments.c.due_at)
+        return [self.view(row) for row in tx.all(query)]
+
+    def view(self, row: Row) -> dict[str, Any]:
+        zone = self.around.usage.zone
+        return {
+            "id": row.id,
+            "status": row.status,
+            "kind": row.kind,
+            "key": row.key,
+            "summary": row.summary,
+            "due": iso(row.due_at, zone),
+            "agent": row.origin["agent"],
+            "to": row.origin["address"],
+            "confidence": row.confidence,
+            "reason": row.reason,
+            "text": row.text,
+            "created_at": iso(row.created_at, zone),
+            "ended_at": iso(row.ended_at, zone),
+        }
+
+    def prune(self, tx: Tx, cutoff: float) -> bool:
+        """Returns whether more are left."""
+        old = sa.select(commitments.c.id).where(commitments.c.ended_at < cutoff).limit(500)
+        return tx.execute(commitments.delete().where(commitments.c.id.in_(old))).rowcount == 500
+
+
+def _in_chat(origin: Origin) -> tuple[sa.ColumnElement[bool], ...]:
+    return commitments.c.conversation == origin.conversation, commitments.c.space == origin.space

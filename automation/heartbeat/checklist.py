@@ -1,0 +1,174 @@
+"""Reads HEARTBEAT.md: prose, and `tasks:` entries that only look like YAML.
+
+A YAML parser would refuse what people write: `*` bullets, colons in prompts, prose between entries.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from textwrap import dedent
+
+from automation import documents
+from automation.refusal import Refusal
+from automation.units import DAY, HOUR, MINUTE, parse_duration
+
+FILE = "HEARTBEAT.md"
+LONGEST = 50_000
+FIELDS = ("name", "interval", "prompt")
+INTERVAL_WORDS = {"hourly": HOUR, "daily": DAY, "weekly": 7 * DAY}
+
+_OPENING = re.compile(r"[#*\s]*tasks[*\s]*:[*\s]*(?:\[\]|#.*)?", re.I)
+_FIELD = re.compile(r"(\s*(?:[-*+•]\s+)?)\**([\w-]+)\**\s?:(?:\*\*)?(.*)")
+_COMMENTED_FIELD = re.compile(r"\s*#[\s*-]*(?:name|interval|prompt):", re.I)
+_BLOCK_SCALAR = re.compile(r"[|>][+\-\d]{0,2}(?:\s+#.*)?")
+
+
+@dataclass(frozen=True)
+class Task:
+    key: str  # the name, numbered if an earlier task has it too
+    name: str
+    interval: float
+    prompt: str
+
+    def is_due(self, last_runs: Mapping[str, float], now: float) -> bool:
+        # A beat that comes a moment early must not put the task off by a whole beat.
+        slack = min(MINUTE, self.interval / 20)
+        return self.key not in last_runs or now >= last_runs[self.key] + self.interval - slack
+
+
+@dataclass(frozen=True)
+class Checklist:
+    prose: str = ""
+    tasks: tuple[Task, ...] = ()
+    problems: tuple[str, ...] = ()  # what is not run, and why
+    notes: tuple[str, ...] = ()
+    has_entries: bool = False  # even broken ones make the prose mere context
+
+    @property
+    def empty(self) -> bool:
+        return not self.prose and not self.has_entries
+
+    def due(self, last_runs: Mapping[str, float], now: float) -> list[Task]:
+        return [task for task in self.tasks if task.is_due(last_runs, now)]
+
+    def prompt(self, due: list[Task]) -> str:
+        """Empty when there is nothing to do."""
+        if not self.has_entries:
+            return self.prose and f"Checklist:\n{self.prose}"
+        parts = [f"Task {task.name}:\n{task.prompt}" for task in due]
+        context = [f"Context for these tasks:\n{self.prose}"] if self.prose and due else []
+        return "\n\n".join(parts + context)
+
+
+def read(path: Path) -> Checklist:
+    text, problem, _ = documents.read(path)
+    return Checklist(problems=(problem,)) if problem else parse(text)
+
+
+@lru_cache(256)
+def parse(markdown: str) -> Checklist:
+    if len(markdown) > LONGEST:
+        return Checklist(problems=(f"is over the limit of {LONGEST:,} characters",))
+    prose: list[str] = []
+    tasks: dict[str, Task] = {}
+    problems, notes, names = [], [], Counter[str]()
+    pieces = list(_pieces(markdown.replace("\xa0", " ").expandtabs(4).splitlines()))
+    for piece in pieces:
+        if isinstance(piece, str):
+            prose.append(piece)
+            continue
+        try:
+            name, interval, prompt = _fields(piece)
+        except Refusal as refusal:
+            title = piece.get("name") or piece.get("prompt", "")
+            problems.append(f"has a task, '{title[:40]}', that does not run: {refusal}")
+            continue
+        notes += (f"'{name}': {key} is ignored" for key in piece if key not in FIELDS)
+        if any((t.name, t.interval, t.prompt) == (name, interval, prompt) for t in tasks.values()):
+            notes.append(f"'{name}' is repeated exactly, and runs once")
+            continue
+        names[name] += 1
+        key = name if names[name] == 1 else f"{name} #{names[name]}"
+        if key != name:
+            notes.append(f"'{name}' names several tasks, which all run")
+        tasks[key] = Task(key, name, interval, prompt)
+    context = re.sub(r"\n{3,}", "\n\n", documents.content("\n".join(prose))).strip()
+    has_entries = len(prose) < len(pieces)
+    return Checklist(context, tuple(tasks.values()), tuple(problems), tuple(notes), has_entries)
+
+
+def _fields(entry: dict[str, str]) -> tuple[str, float, str]:
+    if missing := [key for key in FIELDS if not entry.get(key)]:
+        raise Refusal(f"it has no {' or '.join(missing)}")
+    words = entry["interval"].lower().removeprefix("every ")
+    interval = INTERVAL_WORDS.get(words) or parse_duration(words)
+    return entry["name"], interval, entry["prompt"]
+
+
+def _pieces(lines: list[str]) -> Iterator[str | dict[str, str]]:
+    """Each line of prose, and the fields of each entry."""
+    opened, position = False, 0
+    while position < len(lines):
+        line, field = lines[position], _FIELD.fullmatch(lines[position])
+        if field and field[2].lower() in FIELDS and (opened or field[1].strip()):
+            entry, end = _entry(lines, position)
+            if opened or {"name", "interval"} <= entry.keys():
+                yield entry
+                position = end
+                continue
+        if _OPENING.fullmatch(line):
+            opened = True
+        elif not _COMMENTED_FIELD.match(line):
+            yield line
+        position += 1
+
+
+def _entry(lines: list[str], start: int) -> tuple[dict[str, str], int]:
+    """The entry that begins at `start`, and where it ends."""
+    entry: dict[str, str] = {}
+    position, margin = start, _indent(lines[start])
+    while position < len(lines):
+        line = lines[position]
+        if not line.strip() or _COMMENTED_FIELD.match(line):
+            position += 1
+            continue
+        field, inside = _FIELD.fullmatch(line), _indent(line) > margin
+        if inside and line.lstrip().startswith("#"):
+            position += 1
+            continue
+        if not field or (key := field[2].lower()) in entry:
+            break
+        if entry and not inside and (field[1].strip() or key not in FIELDS):
+            break
+        end = position + 1
+        while end < len(lines) and _continues(lines[end], len(field[1]), key):
+            end += 1
+        entry[key] = _value(key, field[3].strip(), lines[position + 1 : end])
+        position = end
+    return entry, position
+
+
+def _continues(line: str, column: int, key: str) -> bool:
+    if not line.strip():
+        return True
+    field = _FIELD.fullmatch(line)
+    if key != "prompt" and field and field[2].lower() in FIELDS:
+        return False
+    wrapped = key == "prompt" and column > 0 and _indent(line) == column and not field
+    return _indent(line) > column or (wrapped and not line.lstrip().startswith("#"))
+
+
+def _value(key: str, first: str, rest: list[str]) -> str:
+    below = dedent("\n".join(rest)).strip()
+    if _BLOCK_SCALAR.fullmatch(first):
+        return below
+    text = f"{first}\n{below}".strip() if key == "prompt" else first.partition(" #")[0].strip()
+    quoted = re.fullmatch(r"[\"“]([^\"“”]*)[\"”]|['‘]([^'‘’]*)['’]|`([^`]*)`", text)
+    return "".join(quoted.groups("")) if quoted else text
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,205 @@
+"""Decides, in code and before any model call, whether a heartbeat has anything to do."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Row, Tx
+from automation.heartbeat import checklist, events, tables
+from automation.heartbeat.checklist import Checklist
+from automation.heartbeat.tables import CHORE, WORK, Result, Want, beats
+from automation.origin import OWNER, Origin, space_of
+from automation.proactive import HeartbeatSettings, Surroundings
+from automation.refusal import Refusal
+from automation.tasks.ledger import OPEN, tasks
+from automation.units import DAY, MINUTE
+
+LOOK_AGAIN = 15
+LONGEST_DEFERRAL = 10 * MINUTE
+
+
+class Pulse:
+    def __init__(self, around: Surroundings) -> None:
+        self._around = around
+        self._one_at_a_time = asyncio.Lock()
+
+    def tick(self, tx: Tx) -> float | None:
+        """The chore. Files are read after its commit, and an idle beat queues no work."""
+        times = []
+        for agent, settings in self._around.heartbeats.items():
+            tables.ensure_main(tx, agent)
+            ours, later = beats.c.agent == agent, tx.now + settings.interval
+            due = beats.update().where(ours, beats.c.next_at <= tx.now)
+            reason = Want.BEAT if settings.every else Want.EVENT
+            following = later if settings.every else None
+            tx.execute(due.values(next_at=following, wanted=tables.at_least(reason)))
+            if settings.every:  # New, or made more frequent.
+                unplanned = sa.or_(beats.c.next_at.is_(None), beats.c.next_at > later)
+                tx.execute(beats.update().where(ours, unplanned).values(next_at=later))
+            times.append(tx.scalar(sa.select(sa.func.min(beats.c.next_at)).where(ours)))
+        if tx.first(self._wanted().limit(1)):
+            tx.after(lambda: self._around.spawn(self._consider()))
+        return min(filter(None, times), default=None)
+
+    def _wanted(self) -> sa.Select[*tuple[Any, ...]]:
+        known = beats.c.agent.in_(self._around.heartbeats)
+        return sa.select(beats).where(beats.c.wanted > 0, known)
+
+    async def _consider(self) -> None:
+        store = self._around.store
+        async with self._one_at_a_time:
+            for beat in await store.run(lambda tx: tx.all(self._wanted())):
+                found = self.checklist_of(beat)
+                if found.problems:
+                    problem = "; ".join(found.problems[:3])
+                    self._around.chats.report_file(beat.agent, self.path_of(beat), problem, problem)
+                await store.run(self._decide, beat.id, found)
+
+    def path_of(self, beat: Row) -> Path:
+        space = beat.origin["space"] if beat.origin else space_of(beat.agent, OWNER)
+        return self._around.directory.folder(space) / checklist.FILE
+
+    def checklist_of(self, beat: Row) -> Checklist:
+        if beat.checklist is not None:
+            return checklist.parse(beat.checklist)
+        return checklist.read(self.path_of(beat))
+
+    def _decide(self, tx: Tx, name: str, found: Checklist) -> None:
+        beat = tables.lock(tx, name)
+        if beat and beat.wanted:
+            tables.update(tx, name, wanted=None, deferred_since=None)
+            _Decision(self._around, tx, beat, found).make()
+
+
+class _Decision:
+    def __init__(self, around: Surroundings, tx: Tx, beat: Row, found: Checklist) -> None:
+        self._around, self._tx, self._beat, self._found = around, tx, beat, found
+        self._settings: HeartbeatSettings = around.heartbeats[beat.agent]
+        self._events = [] if beat.origin else events.waiting(tx, beat.agent)
+        if not beat.enabled and beat.wanted <= Want.BEAT and not self._urgent():
+            self._events = []
+
+    def _urgent(self) -> list[Row]:
+        return [event for event in self._events if event.urgent]
+
+    def make(self) -> None:
+        tx, beat, found = self._tx, self._beat, self._found
+        if beat.wanted == Want.EVENT and not self._urgent():  # A chat turn has read them.
+            return
+        due = found.due({} if beat.wanted == Want.FORCE else beat.task_runs, tx.now)
+        asked = beat.wanted >= Want.RUN
+        prompt = found.prompt(due) if asked or (beat.enabled and self._settings.every) else ""
+        if not prompt and not self._events:
+            idle = Result.EMPTY if found.empty else Result.NO_TASKS_DUE
+            return self._skip(idle if asked or beat.enabled else Result.OFF, *found.problems[:1])
+        try:
+            runs = self._runs(prompt, [task.key for task in due])
+        except Refusal as refusal:
+            return self._skip(Result.NO_TARGET, str(refusal))
+        if self._may_speak(runs[0][0]) and not self._deferred([origin for origin, _ in runs]):
+            for origin, payload in runs:
+                self._around.bus.enqueue(tx, WORK, origin, payload, ref=tables.ref_of(beat.id))
+
+    def _runs(self, prompt: str, due: list[str]) -> list[tuple[Origin, dict[str, Any]]]:
+        """The checklist runs in its destination's space, and events only in the owner's."""
+        tx, beat, directory = self._tx, self._beat, self._around.directory
+        if beat.origin:
+            chat = Origin.load(beat.origin)
+            # Anyone in the chat can have its file edited, so that lends no owner's authority.
+            chat = replace(chat, is_owner=beat.checklist is not None)
+            return [self._run(chat, chat, prompt, due, [])]
+        main = directory.main_session(tx, beat.agent)
+        to = directory.origin_for(tx, self._settings.to, beat.agent) if self._settings.to else main
+        private = to if to and to.in_owner_space else main
+        trusted = [event for event in self._events if not event.untrusted]
+        outside = [event for event in self._events if event.untrusted]
+        runs = []
+        if prompt and to:
+            riding = trusted if to is private else []
+            if beat.wanted > Want.EVENT or any(event.urgent for event in riding):
+                lane = (main or to) if to is private else to
+                runs.append(self._run(lane, to, prompt, due, riding))
+                trusted = [] if riding else trusted
+        if private:
+            lane = main or private
+            for origin, batch in ((lane, trusted), (replace(lane, untrusted=True), outside)):
+                if batch:
+                    runs.append(self._run(origin, private, "", [], batch))
+        if not runs:
+            raise Refusal("the owner has no direct chat with this agent yet")
+        return runs
+
+    def _run(
+        self, lane: Origin, to: Origin, prompt: str, due: list[str], batch: Sequence[Row]
+    ) -> tuple[Origin, dict[str, Any]]:
+        since, address = self._tx.now - 2 * DAY, str(to.address)
+        recent = [a for a in self._beat.alerts if a["at"] > since and a["to"] == address]
+        payload = {
+            "beat": self._beat.id,
+            "to": None if to.address == lane.address else address,
+            "prompt": prompt,
+            "tasks": due,
+            "known_tasks": [task.key for task in self._found.tasks],
+            "events": [event.id for event in batch],
+            "from_outside": lane.untrusted,
+            "alerts": recent,
+        }
+        origin = replace(
+            lane,
+            tools=() if lane.untrusted else None,
+            untrusted=lane.untrusted or any(alert["untrusted"] for alert in recent),
+        )
+        return origin, payload
+
+    def _may_speak(self, origin: Origin) -> bool:
+        tx, beat, hours = self._tx, self._beat, self._settings.active_hours
+        if hours and beat.wanted != Want.FORCE:
+            opens = hours.opens(tx.now, self._around.directory.zone(tx, origin))
+            if opens > tx.now:
+                # A daily beat that falls at night would otherwise always fall at night.
+                self._skip(Result.OUTSIDE_HOURS, until=opens)
+                return False
+        if (beat.paused_until or 0) > tx.now and beat.wanted < Want.RUN:
+            self._skip(Result.PAUSED, beat.detail, until=beat.paused_until)
+            return False
+        if self._around.usage.background_spent(tx, beat.agent):
+            self._skip(Result.BUDGET_SPENT, until=self._around.usage.renews_at(tx))
+            return False
+        return True
+
+    def _deferred(self, origins: list[Origin]) -> bool:
+        tx, beat = self._tx, self._beat
+        since = beat.deferred_since or tx.now
+        if self._around.chats.has_work(tx, tables.ref_of(beat.id)):
+            reason: str | None = "the previous heartbeat has not ended"
+        elif tx.now - since >= min(self._settings.interval, LONGEST_DEFERRAL):
+            reason = None
+        else:
+            reason = self._busy_with(origins)
+        if reason:
+            tables.update(tx, beat.id, wanted=beat.wanted, deferred_since=since)
+            self._skip(Result.DEFERRED, reason)
+            tx.wake(CHORE, tx.now + min(LOOK_AGAIN, self._settings.interval))
+        return reason is not None
+
+    def _busy_with(self, origins: list[Origin]) -> str | None:
+        tx, running = self._tx, sa.select(tasks.c.id).where(tasks.c.status.in_(OPEN)).limit(1)
+        if any(self._around.chats.answering(tx, origin.conversation) for origin in origins):
+            return "its conversation is busy"
+        if tx.first(running.where(tasks.c.kind == "cron")):
+            return "cron turns are active or queued"
+        ours = tasks.c.space.startswith(space_of(self._beat.agent, ""), autoescape=True)
+        detached = running.where(ours, tasks.c.kind.in_(("subagent", "acp", "flow")))
+        if self._settings.skip_when_busy and tx.first(detached):
+            return "sub-agents or flows are running"
+        return None
+
+    def _skip(self, result: Result, detail: str | None = None, until: float | None = None) -> None:
+        tx, beat = self._tx, self._beat
+        tables.record(tx, self._around.bus, beat, result, detail)
+        if until and until < (beat.next_at or float("inf")):
+            tables.plan(tx, beat.id, until)

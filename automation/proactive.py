@@ -1,0 +1,74 @@
+"""What heartbeats and commitments need from the gateway, beyond the common ports."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from automation.db import Tx
+from automation.hours import Hours
+from automation.origin import Origin
+from automation.ports import Agent, Bus, Directory, Store
+from automation.units import MINUTE
+from automation.usage import Usage
+from channels.contract import Address
+
+USUAL_INTERVAL = 30 * MINUTE
+
+
+class HeartbeatSettings(NamedTuple):
+    every: float  # 0 is off
+    to: Address | None
+    active_hours: Hours | None
+    skip_when_busy: bool
+    model: str | None
+
+    @property
+    def interval(self) -> float:
+        """For what goes on when the heartbeat is off."""
+        return self.every or USUAL_INTERVAL
+
+
+class Exchange(NamedTuple):
+    """One turn of a transcript."""
+
+    id: int
+    text: str
+    from_person: bool
+    untrusted: bool
+
+
+class Chats(Protocol):
+    def answering(self, tx: Tx, conversation: str) -> bool:
+        """Whether a person's message is queued or being answered."""
+
+    def has_work(self, tx: Tx, ref: str) -> bool: ...
+
+    def last_message_at(self, tx: Tx, conversation: str) -> float: ...
+
+    def setting(self, tx: Tx, conversation: str, name: str) -> Any: ...
+
+    def last_turn(self, tx: Tx) -> int:
+        """Every turn yet to come has a larger id."""
+
+    def turns_after(self, tx: Tx, conversation: str, turn: int, limit: int) -> list[Exchange]: ...
+
+    def withdraw(self, tx: Tx, ref: str) -> bool:
+        """Take back a message that waits for a retry and surely has not arrived."""
+
+    def tell_owner(self, tx: Tx, agent: str, markdown: str) -> None: ...
+
+    def report_file(self, agent: str, path: Path, version: str, problem: str) -> None:
+        """Tell the owner, unless they have been told. Call it on the event loop."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    store: Store
+    bus: Bus
+    directory: Directory
+    agent: Agent
+    chats: Chats
+    usage: Usage
+    heartbeats: dict[str, HeartbeatSettings]  # by agent
+    spawn: Callable[[Coroutine[Any, Any, None]], object]
