@@ -95,8 +95,8 @@ async def run(
 ) -> Finished:
     """Run a program, not a shell. Refuses one that cannot start. `env` adds to `environment`."""
     child = _Child(limit)
-    try:
-        transport, _ = await asyncio.get_running_loop().subprocess_exec(
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
             lambda: child,
             *arguments,
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
@@ -105,6 +105,13 @@ async def run(
             env=environment(env),
             start_new_session=True,
         )
+    )
+    try:
+        transport, _ = await asyncio.shield(starting)
+    except asyncio.CancelledError:  # The child runs already, and may have children of its own.
+        with suppress(OSError, ValueError), closing((await starting)[0]) as transport:
+            kill_group(transport.get_pid())
+        raise
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise Refusal(f"cannot run {arguments[0][:200]}: {reason}") from None

@@ -19,6 +19,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from automation.refusal import Refusal
+from automation.templates import Verbatim
 
 LONGEST_SOURCE = 20_000
 LONGEST_OUTPUT = 200_000
@@ -99,7 +100,7 @@ def _counted(_: object, values: Any) -> Iterator[Any]:
 @jinja2.pass_context
 def _shown(_: object, value: Any) -> str:
     _fits(_size(value))
-    return _rendering.get().escape(_text(value))
+    return value if isinstance(value, Verbatim) else _rendering.get().escape(_text(value))
 
 
 def _text(value: Any) -> str:
@@ -167,6 +168,7 @@ _SANDBOX.filters = {name: _SANDBOX.filters[name] for name in FILTERS.split()} | 
     "join": _join,
     "replace": _replace,
     "round": lambda number, precision=0: round(float(number), precision),
+    "safe": lambda value: Verbatim(_text(value)),
     "split": lambda value, separator=None: _text(value).split(separator),
     "tojson": _to_json,
     "fromjson": lambda value: orjson.loads(_text(value)),

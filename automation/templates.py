@@ -6,12 +6,16 @@ from typing import Any
 from automation.refusal import Refusal
 
 
+class Verbatim(str):
+    """A value that `render` does not escape. The `safe` filter makes one too."""
+
+
 def check(source: str, names: Collection[str] | None = None) -> frozenset[tuple[str, ...]]:
     """Refuse a bad template, or one that uses a variable outside `names`.
 
     Returns what it reads: `{{ steps.a.output }}` gives ("steps", "a", "output").
     """
-    if _is_plain(source):
+    if not has_tags(source):
         return frozenset()
     from automation.sandbox import compiled
 
@@ -23,13 +27,13 @@ def check(source: str, names: Collection[str] | None = None) -> frozenset[tuple[
 
 def render(source: str, values: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
     """Fill a template with JSON-like values, each passed through `escape`. May refuse."""
-    if _is_plain(source):
+    if not has_tags(source):
         return source
     from automation.sandbox import compiled
 
     return compiled(source).render(values, escape)
 
 
-def _is_plain(source: str) -> bool:
+def has_tags(source: str) -> bool:
     """Text without tags does not pay for importing Jinja."""
-    return "{{" not in source and "{%" not in source
+    return "{{" in source or "{%" in source

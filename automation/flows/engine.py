@@ -1,0 +1,197 @@
+"""Every change of a flow's state. A flow moves in the transaction in which a step's task does."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Listeners, Prepared, Row, Tx
+from automation.flows.definition import Kind
+from automation.flows.tables import (
+    BROKEN,
+    MIRRORED,
+    OUTLINE,
+    PASSED,
+    PENDING,
+    SKIPPED,
+    flows,
+    revisions,
+    steps,
+)
+from automation.origin import Origin
+from automation.ports import Bus
+from automation.refusal import Refusal
+from automation.tasks.ledger import OPEN, Ledger, Notify, Status, ref_of
+from channels.contract import Button
+from channels.markdown import escape
+
+WORKER = "flow"
+IDLE_KINDS = (Kind.APPROVAL, Kind.WAIT)  # Stopping one and starting it again repeats no effect.
+VERBS = {
+    Status.RUNNING: "started",
+    Status.TIMED_OUT: "timed out",
+    Status.LOST: "was lost",
+    Status.CANCELLED: "was cancelled",
+    SKIPPED: "was skipped",
+}
+
+_flow, _step = sa.bindparam("of"), sa.bindparam("step")
+_LOCK = Prepared(sa.select(flows).where(flows.c.id == _flow).with_for_update())
+_CHANGE = Prepared(
+    flows.update()
+    .where(flows.c.id == _flow, flows.c.revision == sa.bindparam("expected"))
+    .returning(flows)
+)
+_LOG = Prepared(revisions.insert())
+_BY_TASK = Prepared(sa.select(*OUTLINE).where(steps.c.task == sa.bindparam("task")))
+_OUTLINE = Prepared(sa.select(*OUTLINE).where(steps.c.flow == _flow).order_by(steps.c.position))
+SET_STEP = Prepared(steps.update().where(steps.c.flow == _flow, steps.c.id == _step))
+
+
+class Conflict(Refusal):
+    """The writer expected a revision that is no longer the flow's."""
+
+
+def lock(tx: Tx, flow: int) -> Row | None:
+    return _LOCK.first(tx, of=flow)
+
+
+def outline(tx: Tx, flow: int) -> list[Row]:
+    return _OUTLINE.all(tx, of=flow)
+
+
+def step_of(tx: Tx, task: int) -> Row | None:
+    return _BY_TASK.first(tx, task=task)
+
+
+def change(tx: Tx, flow: Row, event: str, expected: int | None = None, **values: Any) -> Row:
+    """Move the flow to its next revision, if it is at the expected one: by default, the row's."""
+    expected = flow.revision if expected is None else expected
+    changed = _CHANGE.first(tx, of=flow.id, expected=expected, revision=expected + 1, **values)
+    if changed is None:
+        raise Conflict(f"Flow {flow.id} is no longer at revision {expected}; nothing was changed.")
+    _LOG.run(tx, flow=flow.id, revision=changed.revision, event=event, at=tx.now)
+    return changed
+
+
+def create(tx: Tx, name: str, mode: str, origin: Origin, *, proposed: bool = False) -> Row:
+    values = {"name": name, "mode": mode, "proposed": proposed, "created_at": tx.now}
+    values |= {"space": origin.space, "origin": origin.dump(), "status": Status.QUEUED}
+    flow = tx.execute(flows.insert().returning(flows), values | {"revision": 1}).one()
+    _LOG.run(tx, flow=flow.id, revision=1, event="created", at=tx.now)
+    return flow
+
+
+def _narrowed(origin: Origin, wanted: list[str] | None) -> tuple[str, ...] | None:
+    """A step can only give up tools. After outsiders' text it has only those that were named."""
+    if wanted is None:
+        return () if origin.untrusted and origin.tools is None else origin.tools
+    return tuple(name for name in wanted if origin.tools is None or name in origin.tools)
+
+
+class Engine:
+    def __init__(self, bus: Bus, ledger: Ledger, withdraw: Callable[[Tx, str], object]) -> None:
+        self._bus, self._ledger, self._withdraw = bus, ledger, withdraw
+        self.ended: Listeners[[Tx, Row]] = Listeners()
+        ledger.changed.add(self.follow)
+
+    def follow(self, tx: Tx, task: Row) -> None:
+        """Bring a step, and then its flow, into line with the step's task."""
+        if task.status == Status.QUEUED or not (step := step_of(tx, task.id)):
+            return
+        flow: Row = lock(tx, step.flow)
+        status = SKIPPED if step.status == SKIPPED else task.status
+        facts = {"error": task.error, "started_at": task.started_at, "ended_at": task.ended_at}
+        if status in PASSED:
+            facts["webhook"] = None
+        SET_STEP.run(tx, of=flow.id, step=step.id, status=status, **facts)
+        event = f"step {step.id} {VERBS.get(status, status)}"
+        going = Status.RUNNING if flow.status == Status.QUEUED else flow.status
+        flow = change(tx, flow, event, status=going)
+        if status in OPEN:
+            return
+        if flow.mode == MIRRORED:
+            self._sum_up(tx, flow)
+        elif status in PASSED:
+            self.advance(tx, flow)
+        else:
+            self._bus.cancel(tx, ref_of(task.id))
+            self._withdraw(tx, ref_of(task.id))
+            if flow.status in OPEN:
+                self._stop(tx, flow, status, f"{event}: {task.error}" if task.error else event)
+
+    def advance(self, tx: Tx, flow: Row) -> None:
+        """Start each step whose needs are met, or end the flow if none is left."""
+        if flow.status not in OPEN:
+            return
+        known = outline(tx, flow.id)
+        passed = {step.id: step for step in known if step.status in PASSED}
+        if len(passed) == len(known):
+            self._end(tx, flow, Status.SUCCEEDED)
+        for step in known:
+            if step.status == PENDING and all(need in passed for need in step.needs):
+                self._launch(tx, flow, step, any(passed[need].untrusted for need in step.needs))
+
+    def _launch(self, tx: Tx, flow: Row, step: Row, tainted: bool) -> None:
+        origin = Origin.load(flow.origin | ({"untrusted": True} if tainted else {}))
+        if step.kind == Kind.PROMPT:
+            this = (steps.c.flow == flow.id, steps.c.id == step.id)
+            wanted = tx.scalar(sa.select(steps.c.definition).where(*this))["tools"]
+            origin = replace(origin, tools=_narrowed(origin, wanted))
+        title, source = f"{flow.name}: {step.id}", f"flow:{flow.id}"
+        origin = self._ledger.open(tx, "flow", origin, title, source=source, notify=Notify.SILENT)
+        facts = {"status": Status.QUEUED, "task": origin.task, "untrusted": origin.untrusted}
+        SET_STEP.run(tx, of=flow.id, step=step.id, **facts)
+        self._ledger.enqueue(tx, WORKER, origin, {"flow": flow.id, "step": step.id})
+
+    def cancel(self, tx: Tx, flow: Row, error: str | None, expected: int | None = None) -> Row:
+        flow = self._end(tx, flow, Status.CANCELLED, error, expected)
+        tx.execute(steps.update().where(steps.c.flow == flow.id).values(webhook=None))
+        self._cancel_tasks(tx, outline(tx, flow.id))
+        return flow
+
+    def retry(self, tx: Tx, flow: Row, expected: int | None) -> None:
+        reopened = {"status": Status.RUNNING, "error": None, "ended_at": None}
+        flow = change(tx, flow, "retried", expected, **reopened)
+        stopped = (steps.c.flow == flow.id, steps.c.status.not_in((*PASSED, *OPEN)))
+        blank = dict.fromkeys(("task", "output", "error", "started_at", "ended_at"))
+        tx.execute(steps.update().where(*stopped).values(status=PENDING, **blank))
+        self.advance(tx, flow)
+
+    def _stop(self, tx: Tx, flow: Row, status: Status, error: str) -> None:
+        buttons = []
+        if status in BROKEN:
+            flow = self._end(tx, flow, status, error)
+            # Branches in the middle of an effect run to their end, so a retry need not repeat it.
+            self._cancel_tasks(tx, (s for s in outline(tx, flow.id) if s.kind in IDLE_KINDS))
+            buttons = [Button("Retry", f"/flow retry {flow.id}")]
+        else:
+            self.cancel(tx, flow, error)
+        text = escape(f"Flow {flow.id} ({flow.name}) stopped: {error.rstrip('.')}.")
+        self._bus.post(tx, Origin.load(flow.origin), text, buttons=buttons, ref=f"flow:{flow.id}")
+
+    def _cancel_tasks(self, tx: Tx, chosen: Iterable[Row]) -> None:
+        for step in chosen:
+            if step.task and (step.status in OPEN or step.kind == Kind.PROMPT):
+                self.drop(tx, step.task)  # A finished prompt may have left sub-agents.
+
+    def drop(self, tx: Tx, task: int) -> None:
+        self._ledger.cancel(tx, task)
+        self._withdraw(tx, ref_of(task))
+
+    def _sum_up(self, tx: Tx, flow: Row) -> None:
+        followed = outline(tx, flow.id)
+        if flow.status in OPEN and not any(step.status in OPEN for step in followed):
+            bad = next((step for step in followed if step.status not in PASSED), None)
+            # One task's cancellation must not stick to the rest of the routine.
+            status = Status.SUCCEEDED if bad is None else bad.status
+            status = Status.FAILED if status == Status.CANCELLED else status
+            self._end(tx, flow, status, bad and f"{bad.id} {VERBS.get(bad.status, bad.status)}")
+
+    def _end(
+        self, tx: Tx, flow: Row, status: str, error: str | None = None, expected: int | None = None
+    ) -> Row:
+        flow = change(tx, flow, status, expected, status=status, error=error, ended_at=tx.now)
+        self.ended(tx, flow)
+        return flow
