@@ -1,0 +1,1 @@
+"""The operator's own code, run on events: hooks and plugins."""

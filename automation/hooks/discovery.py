@@ -1,0 +1,118 @@
+"""Finds hooks and plugins, and what they lack, without running any of their code."""
+
+import os
+import platform
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from automation import frontmatter
+from automation.refusal import Refusal
+
+BUNDLED = Path(__file__).parent / "bundled"
+ENTRY_POINTS = "gateway.plugins"
+WITHIN_REACH = "it is in a folder that the agent can write to; move it"
+
+REQUIREMENTS: dict[str, tuple[Callable[[str], object], str]] = {
+    "bins": (shutil.which, "it needs the program {}, which is not on PATH"),
+    "env": (os.environ.get, "it needs the environment variable {}, which is not set"),
+    "modules": (
+        lambda name: name.partition(".")[0] and find_spec(name.partition(".")[0]),
+        "it needs the Python module {}, which is not installed",
+    ),
+}
+
+
+@dataclass
+class Found:
+    kind: str  # hook or plugin
+    name: str
+    path: Path | None = None  # the file to import
+    entry_point: EntryPoint | None = None
+    description: str = ""
+    events: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # why it cannot run
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+def find_hooks(folders: Iterable[Path], writable: Sequence[Path]) -> dict[str, Found]:
+    """A hook in a later folder replaces one of the same name."""
+    hooks: dict[str, Found] = {}
+    for folder in (BUNDLED, *folders):
+        files = (*folder.glob("*/HOOK.md"), *folder.glob("*/handler.py"))
+        for place in sorted({file.parent for file in files}):
+            hook = _read_hook(place, writable)
+            if hook.name not in hooks or WITHIN_REACH not in hook.problems:
+                hooks[hook.name] = hook
+    return hooks
+
+
+def find_plugins(folder: Path, writable: Sequence[Path]) -> list[Found]:
+    files = {path.stem: path for path in folder.glob("*.py")}
+    files |= {path.parent.name: path for path in folder.glob("*/__init__.py")}
+    installed = [Found("plugin", e.name, entry_point=e) for e in entry_points(group=ENTRY_POINTS)]
+    return [plugin for plugin in installed if plugin.name not in files] + [
+        Found("plugin", name, path, problems=_reach(path, writable))
+        for name, path in sorted(files.items())
+        if not name.startswith(("_", "."))
+    ]
+
+
+def _reach(path: Path, writable: Sequence[Path]) -> list[str]:
+    places = path.resolve(), path.parent.resolve()
+    inside = any(place.is_relative_to(root.resolve()) for place in places for root in writable)
+    return [WITHIN_REACH] if inside else []
+
+
+def _read_hook(folder: Path, writable: Sequence[Path]) -> Found:
+    from automation.hooks.events import HOOK_EVENTS, check_name
+
+    hook = Found("hook", folder.name, folder / "handler.py")
+    if folder.parent != BUNDLED:
+        hook.problems += _reach(folder / "handler.py", writable)
+    if not (folder / "handler.py").is_file():
+        hook.problems.append("it has no handler.py")
+    try:
+        fields, _ = frontmatter.read((folder / "HOOK.md").read_text("utf-8-sig"))
+        hook.name = str(fields.get("name") or hook.name).strip()
+        hook.description = str(fields.get("description", "")).strip()
+        hook.events = list(dict.fromkeys(name.lower() for name in _names(fields.get("events"))))
+        hook.problems += _unmet(fields.get("requires") or {})
+        if not hook.events:
+            raise Refusal('list the events between two --- lines, as in events: ["command:new"]')
+        for event in hook.events:
+            check_name(event, HOOK_EVENTS)
+    except UnicodeDecodeError:
+        hook.problems.append("HOOK.md: save the file as UTF-8")
+    except OSError as error:
+        hook.problems.append(f"HOOK.md: {error.strerror}")
+    except Refusal as refusal:
+        hook.problems.append(f"HOOK.md: {refusal}")
+    return hook
+
+
+def _names(value: Any) -> list[str]:
+    items = value if isinstance(value, list) else str(value or "").split(",")
+    return [name for item in items if (name := str(item).strip())]
+
+
+def _unmet(requires: Any) -> list[str]:
+    """A plain list names programs."""
+    unmet = []
+    for kind, value in (requires if isinstance(requires, dict) else {"bins": requires}).items():
+        if kind == "os":
+            systems = [name.lower().replace("macos", "darwin") for name in _names(value)]
+            if systems and platform.system().lower() not in systems:
+                unmet.append(f"it runs only on {' or '.join(_names(value))}")
+        elif kind in REQUIREMENTS:
+            is_met, explanation = REQUIREMENTS[kind]
+            unmet += [explanation.format(name) for name in _names(value) if not is_met(name)]
+        else:
+            raise Refusal(f"`requires` takes {', '.join(REQUIREMENTS)} and os, not {kind}")
+    return unmet

@@ -1,0 +1,113 @@
+"""Runs handlers on events, posts their replies and reports their failures."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, TypeVar
+
+from automation.db import Tx
+from automation.hooks.api import Handler
+from automation.hooks.discovery import Found
+from automation.hooks.events import BeforeToolCall, Event
+from automation.hooks.runner import Failed
+from automation.origin import Origin
+from automation.ports import Bus, Clock, Directory, Store
+from automation.units import iso
+
+log = logging.getLogger(__name__)
+
+E = TypeVar("E", bound=Event)
+
+REPLY = "hook"  # the kind of ref on handlers' replies
+MOST_REPLIES = 10
+LONGEST_HOLD = 2  # seconds for which a hook may hold up a turn or the shutdown
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        handlers: Iterable[tuple[str, Handler]],
+        report: Callable[[Tx, Found, str], None],
+        home: Path,
+        store: Store,
+        bus: Bus,
+        directory: Directory,
+        clock: Clock,
+    ) -> None:
+        self._handlers = sorted(handlers, key=lambda entry: -entry[1].priority)
+        self._report, self._home, self._store = report, home, store
+        self._bus, self._directory, self._clock = bus, directory, clock
+        self.heard = {name for name, _ in self._handlers}
+        self._failing: dict[Handler, str] = {}  # so that a failure is not logged on every event
+
+    def _for(self, event: Event) -> list[Handler]:
+        names = event.name, event.name.partition(":")[0]  # `command` hears every command.
+        return [handler for name, handler in self._handlers if name in names]
+
+    async def tell(self, origin: Origin, event: E) -> list[E]:
+        """Hooks run side by side, and plugins in order. Returns the copies that were handled."""
+        handled: list[E] = []
+
+        async def run(handlers: list[Handler]) -> None:
+            for handler in handlers:
+                with suppress(Failed):
+                    handled.append((await self.call(handler, origin, event))[0])
+
+        handlers = self._for(event)
+        hooks = [[handler] for handler in handlers if handler.owner.found.kind == "hook"]
+        plugins = [handler for handler in handlers if handler.owner.found.kind == "plugin"]
+        await asyncio.gather(*map(run, [*hooks, plugins]))
+        return handled
+
+    async def decide(self, origin: Origin, event: E, check: Callable[[E], bool]) -> E:
+        """Each handler sees the changes of those before it. One that fails changes nothing."""
+        for handler in self._for(event):
+            try:
+                event, _ = await self.call(handler, origin, event, check)
+            except Failed:
+                if isinstance(event, BeforeToolCall):
+                    event.block(f"its guard, {handler.owner.found}, failed")
+            if getattr(event, "blocked", None) or getattr(event, "cancelled", False):
+                break
+        return event
+
+    async def call(
+        self, handler: Handler, origin: Origin, event: E, check: Callable[[E], bool] | None = None
+    ) -> tuple[E, Any]:
+        """The handler's copy of the event, and what it returned."""
+        owner, copy = handler.owner, self._copy(event, origin, handler)
+        holds_up = event.name in ("agent:bootstrap", "gateway:shutdown")
+        timeout = min(handler.timeout, LONGEST_HOLD) if holds_up else handler.timeout
+        try:
+            result = await owner.runner.call(timeout, handler.function, copy)
+            # A guard that believes `return False` blocks must not be taken to allow.
+            if check and result is not None:
+                raise Failed("it returned a value, but a handler decides by changing the event")
+            if check and not check(copy):
+                raise Failed("it left a value in the event that cannot be used")
+        except Failed as failure:
+            if self._failing.get(handler) != failure.cause:
+                self._failing[handler] = failure.cause
+                log.warning("%s failed on %s: %s", owner.found, event.name, failure.cause)
+                await self._store.run(self._report, owner.found, f"on {event.name}, {failure}")
+            raise
+        self._failing.pop(handler, None)
+        if copy.replies:
+            await self._store.run(self._reply, origin, owner.found, copy.replies)
+        return copy, result
+
+    def _copy(self, event: E, origin: Origin, handler: Handler) -> E:
+        copy = deepcopy(event)
+        copy.time, copy.home, copy.replies = iso(self._clock.now()) or "", self._home, []
+        copy.agent, copy.space, copy.address = origin.agent, origin.space, str(origin.address)
+        copy.sender, copy.is_owner = origin.sender, origin.is_owner
+        copy.folder = self._directory.folder(origin.space) if origin.space else self._home
+        copy.settings = deepcopy(handler.owner.settings)
+        return copy
+
+    def _reply(self, tx: Tx, origin: Origin, found: Found, replies: list[str]) -> None:
+        for text in [text for text in replies if text.strip()][:MOST_REPLIES]:
+            self._bus.post(tx, origin, text, ref=f"{REPLY}:{found.name}", unprompted=False)

@@ -1,0 +1,90 @@
+"""Each hook and plugin has a thread and an event loop of its own, so it can stall only itself."""
+
+import asyncio
+import inspect
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from automation.refusal import Refusal
+from automation.units import show_duration
+
+MOST_WAITING = 1000
+STUCK_AFTER = 0.5  # seconds for which a thread ignores the cancelling of a late handler
+
+
+class Failed(Exception):
+    """`cause` is fit for the log. The whole text may quote someone's message."""
+
+    def __init__(self, cause: str, detail: str = "") -> None:
+        super().__init__(f"{cause}: {detail}" if detail else cause)
+        self.cause = cause
+
+
+class Runner:
+    def __init__(self, name: str) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._waiting = 0
+        self._late_since: float | None = None
+        threading.Thread(target=self._serve, name=name, daemon=True).start()
+
+    def _serve(self) -> None:
+        self._loop.run_forever()
+        if left := asyncio.all_tasks(self._loop):
+            for task in left:
+                task.cancel()
+            self._loop.run_until_complete(asyncio.wait(left))
+        self._loop.close()
+
+    async def call(self, timeout: float, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run a plain or an async function there. Whatever goes wrong raises Failed."""
+        if (since := self._late_since) and time.monotonic() - since > STUCK_AFTER:
+            raise Failed("it is still blocked in an earlier call")
+        if self._waiting >= MOST_WAITING:
+            raise Failed(f"it is {MOST_WAITING} events behind")
+        self._waiting += 1
+        future = asyncio.run_coroutine_threadsafe(_contained(function, arguments), self._loop)
+        try:
+            async with asyncio.timeout(timeout):
+                result = await asyncio.wrap_future(future)
+        except TimeoutError:
+            self._late_since = self._late_since or time.monotonic()
+            self._loop.call_soon_threadsafe(setattr, self, "_late_since", None)
+            limit = show_duration(timeout) if timeout >= 1 else f"{timeout}s"
+            raise Failed(f"it took longer than {limit}") from None
+        finally:
+            self._waiting -= 1
+        if isinstance(result, Failed):
+            raise result
+        return result
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+
+async def _contained(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    try:
+        result = function(*arguments)
+        return await result if inspect.isawaitable(result) else result
+    except Refusal as refusal:
+        return Failed("it refused", str(refusal))
+    except BaseException as error:  # Even sys.exit() and a stray cancellation stop here.
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [f for f in frames if f.filename != __file__ and not f.filename.startswith("<")]
+        where = "".join(f" at {Path(f.filename).name}:{f.lineno}" for f in theirs[:1])
+        return Failed(f"{type(error).__name__}{where}", str(error))
+
+
+def import_file(name: str, path: Path) -> ModuleType:
+    """As a package, so that it can use `from . import` for the files beside it."""
+    spec = spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
+    assert spec and spec.loader
+    module = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,132 @@
+"""/compact, /resume and /model."""
+
+import re
+from datetime import datetime
+
+from automation.db import Tx
+from automation.ports import Claim, Ending, Outcome, Work
+from automation.refusal import Refusal
+from automation.units import show_time
+from channels.markdown import escape
+from gateway.agent.models.catalog import NO_MODEL, name_of
+from gateway.agent.models.provider import ModelError
+from gateway.agent.window import Window
+from gateway.bus import claim as claims
+from gateway.bus.inbox import inbox
+from gateway.commands.registry import Request
+from gateway.core import Core
+from gateway.sessions import archive, conversations
+from gateway.spelling import did_you_mean
+
+COMPACT = "compact"
+LISTED = 10
+LONGEST_FOCUS = 500
+
+
+def install(core: Core) -> None:
+    commands = SessionCommands(core)
+    core.commands.add("compact", "Summarise this session to make room", commands.compact)
+    core.commands.add("resume", "Return to an earlier session", commands.resume)
+    core.commands.add("model", "Show or switch this chat's model", commands.model)
+    core.inbox.workers[COMPACT] = Compact(core)
+
+
+class SessionCommands:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def compact(self, tx: Tx, request: Request) -> None:
+        if len(request.arguments) > LONGEST_FOCUS:
+            raise Refusal(f"Say what to keep in at most {LONGEST_FOCUS} characters.")
+        payload = {"focus": request.arguments}
+        self._core.inbox.enqueue(tx, COMPACT, request.origin, payload, background=False)
+
+    def resume(self, tx: Tx, request: Request) -> str:
+        origin, wanted = request.origin, request.arguments.removeprefix("#").lower()
+        if wanted in ("", "list"):
+            return self._earlier(tx, request)
+        if not re.fullmatch(r"[0-9]{1,9}", wanted):
+            raise Refusal("Give a session's number, as in /resume 2. /resume lists them.")
+        which = [inbox.c.conversation == origin.conversation, ~inbox.c.background]
+        theirs = [] if origin.is_owner else [inbox.c.sender == origin.sender]
+        stopped = self._core.inbox.end(tx, Ending.STOPPED, *which, *theirs)
+        self._core.sessions.resume(tx, origin, int(wanted))
+        return "Stopped what was unanswered. " * bool(stopped) + f"Back in session {int(wanted)}."
+
+    def _earlier(self, tx: Tx, request: Request) -> str:
+        origin, zone = request.origin, self._core.directory.zone(tx, request.origin)
+        lines = [
+            f"- /resume {session['number']}: {escape(session['title'])}, "
+            + escape(show_time(datetime.fromisoformat(session["updated_at"]).timestamp(), zone))
+            for session in archive.latest(tx, LISTED, origin.conversation, origin.space)
+            if session["status"] != "current"
+        ]
+        return "\n".join(lines) or "This chat has no earlier session."
+
+    def model(self, tx: Tx, request: Request) -> str:
+        origin, models = request.origin, self._core.models
+        if not models.configured:
+            return f"There is nothing to choose from: {NO_MODEL}."
+        if request.arguments:
+            name = self._model_named(request.arguments)
+            self._core.sessions.change(tx, origin, model=name)
+            return escape(f"This chat now uses {models.describe(origin.agent, name)}.")
+        current = models.choose(
+            origin.agent, conversations.ensure(tx, origin).settings.get("model")
+        )
+        return "\n".join(
+            f"- /model {escape(models.describe(origin.agent, name))}"
+            + ": in use" * (name == current)
+            for name in models.configured
+        )
+
+    def _model_named(self, wanted: str) -> str | None:
+        """By its table's name, or the server's. None is the agent's own."""
+        configured = self._core.models.configured
+        known: dict[str, str | None] = {"default": None}
+        known |= {name_of(model).lower(): name for name, model in reversed(configured.items())}
+        known |= {name.lower(): name for name in configured}
+        if wanted.lower() not in known:
+            hint = did_you_mean(wanted, configured) or " /model lists them."
+            raise Refusal(f"There is no model '{wanted[:60]}'.{hint}")
+        return known[wanted.lower()]
+
+
+class Compact:
+    """It waits in the chat's lane, so that it summarises whole turns."""
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def run(self, claim: Claim) -> None:
+        assert isinstance(claim, claims.Claim)
+        try:
+            said = await self._compact(claim)
+        except ModelError as error:
+            said = f"I could not compact: {error}. The session is unchanged."
+        await claim.finish(self._say, claim.work, said)
+
+    async def _compact(self, claim: claims.Claim) -> str:
+        agent, session, origin = self._core.agent, claim.conversation, claim.work.origin
+        history = await claim.commit(agent.histories.read, session)
+        turns = history.turns[len(history.summary) :]
+        if not turns or session.space != origin.space:
+            return "There is nothing to compact."
+        if refusal := await claim.commit(agent.refusal, claim.work):
+            raise ModelError(refusal)
+        model = agent.models.choose(origin.agent, session.settings.get("model"))
+        window = Window(agent, claim, session, history, model, may_compact=True)
+        try:
+            done = await window.compact(turns, claim.work.payload["focus"])
+        finally:
+            if tokens := window.tokens_under_way:
+                agent.unrecorded(claim.work, Outcome(model=model or "", input_tokens=tokens))
+        return f"Compacted {done.messages} messages into a summary."
+
+    def abandon(self, tx: Tx, work: Work, ending: Ending) -> None:
+        if ending in (Ending.ERROR, Ending.KEPT_CRASHING):
+            self._say(tx, work, "Something went wrong on my side while compacting.")
+
+    def _say(self, tx: Tx, work: Work, text: str) -> None:
+        ref = f"inbox:{work.id}"
+        self._core.outbox.post(tx, work.origin, escape(text), ref=ref, unprompted=False)

@@ -1,0 +1,1 @@
+"""Connects hooks and plugins to the running gateway."""

@@ -1,0 +1,138 @@
+"""The hooks and plugins of a home: what there is, what is wrong with it, and what is enabled."""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from automation import state
+from automation.db import Tx
+from automation.hooks.discovery import Found, find_hooks, find_plugins
+from automation.refusal import Refusal
+from automation.units import iso
+from channels.markdown import escape
+from gateway.config.schema import DEFAULT_AGENT
+from gateway.core import Core
+from gateway.redact import one_line
+from gateway.spelling import did_you_mean
+
+if TYPE_CHECKING:
+    from automation.hooks.api import Api
+
+FAILURE = "hooks.failure."
+TELL_EVERY = 86_400
+
+
+class Inventory:
+    def __init__(self, core: Core) -> None:
+        self._core, self._config, self._root = core, core.config.hooks, core.home.root
+        workspaces = map(core.directory.workspace, core.config.all_agents)
+        self._writable = [self._root / "spaces", *workspaces]
+
+    def hooks(self) -> dict[str, Found]:
+        extra = (self._root / Path(folder).expanduser() for folder in self._config.extra_dirs)
+        hooks = find_hooks([*extra, self._root / "hooks"], self._writable)
+        for name in [name for name in self._config.enabled if name not in hooks]:
+            problem = f"it is enabled, but there is no such hook.{did_you_mean(name, hooks)}"
+            hooks[name] = Found("hook", name, problems=[problem.rstrip(".")])
+        return hooks
+
+    def plugins(self) -> list[Found]:
+        return find_plugins(self._root / "plugins", self._writable)
+
+    def everything(self) -> list[Found]:
+        return [*self.hooks().values(), *self.plugins()]
+
+    def named(self, name: str) -> Found:
+        known = {found.name: found for found in reversed(self.everything())}
+        if name not in known:
+            raise Refusal(f"There is no hook '{name}'.{did_you_mean(name, known)}")
+        return known[name]
+
+    def is_enabled(self, found: Found) -> bool:
+        return found.kind == "plugin" or found.name in self._config.enabled
+
+    def enabled(self) -> list[Found]:
+        found = self.everything() if self._config.enabled else self.plugins()
+        return list(filter(self.is_enabled, found))
+
+    async def load(self, wanted: list[Found]) -> list["Api"]:
+        """Import their code. The caller closes each one's runner."""
+        from automation.hooks.api import Api, load
+
+        apis = [Api(found, self._config.settings.get(found.name, {})) for found in wanted]
+        await asyncio.gather(*(load(api, self._config.timeout) for api in apis))
+        core = self._core
+        taken = {f"the tool {name}" for name in core.toolbox.tools}
+        for api in apis:
+            names = {f"the tool {n}" for n in api.tools} | {f"/{n}" for n in api.commands}
+            clashes = (names & taken) | {f"/{n}" for n in api.commands if n in core.commands}
+            api.found.problems += [f"{name} exists already" for name in sorted(clashes)]
+            api.found.events = api.found.events or [name for name, _ in api.handlers]
+            taken |= names
+        return apis
+
+    async def check(self, wanted: list[Found]) -> None:
+        """Add to their problems what only importing shows. Disabled code is never run."""
+        for api in await self.load(list(filter(self.is_enabled, wanted))):
+            api.runner.close()
+
+    def views(self, wanted: list[Found]) -> list[dict[str, Any]]:
+        return self._core.store.read_blocking(lambda tx: [self._view(tx, one) for one in wanted])
+
+    def _view(self, tx: Tx, found: Found) -> dict[str, Any]:
+        enabled, failure = self.is_enabled(found), state.get(tx, f"{FAILURE}{found}") or {}
+        return {
+            "id": found.name,
+            "kind": found.kind,
+            "status": "disabled" if not enabled else "broken" if found.problems else "enabled",
+            "enabled": enabled,
+            "description": found.description,
+            "events": found.events,
+            "source": found.entry_point.value if found.entry_point else str(found.path or ""),
+            "problems": [one_line(problem) for problem in found.problems],
+            "last_error": failure.get("error"),
+            "last_error_at": iso(failure.get("at")),
+        }
+
+    def report(self, tx: Tx, found: Found, error: str) -> None:
+        """Keep the latest failure, and tell the owner at most once a day."""
+        key, error = f"{FAILURE}{found}", one_line(error)
+        told_at = (state.get(tx, key) or {}).get("told_at", 0)
+        if tx.now - told_at >= TELL_EVERY:
+            told_at, owner = tx.now, self._core.directory.owner_chat(tx, DEFAULT_AGENT)
+            text = f"{escape(f'The {found} has a problem: {error}')}\n\nSee `gateway hooks check`."
+            self._core.bus.post(tx, owner, text, ref=f"hook:{found.name}", unprompted=False)
+        state.put(tx, key, {"error": error, "at": tx.now, "told_at": told_at})
+
+    def switch(self, name: str, on: bool) -> bool:
+        """Edit `hooks.enabled` in the config, keeping its comments. False if it was so already."""
+        import tomlkit
+
+        found = self.named(name)
+        if found.kind == "plugin":
+            raise Refusal(f"{name} is a plugin, which runs for as long as it is installed.")
+        if on and found.problems:
+            raise Refusal(f"{name} cannot run: {'; '.join(found.problems)}")
+        if self.is_enabled(found) == on:
+            return False
+        path = self._core.home.config.resolve()
+        text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
+        document = tomlkit.parse(text)
+        document.setdefault("hooks", {})
+        document["hooks"].setdefault("enabled", [])
+        enabled = document["hooks"]["enabled"]
+        while name in enabled:
+            enabled.remove(name)
+        if on:
+            enabled.append(name)
+        _replace(path, tomlkit.dumps(document))
+        return True
+
+
+def _replace(path: Path, text: str) -> None:
+    """All at once, and never readable by others, since a config holds secrets."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.touch(path.stat().st_mode & 0o777 if path.exists() else 0o600)
+    draft.write_bytes(text.encode())
+    draft.replace(path)
