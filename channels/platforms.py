@@ -20,4 +20,9 @@ def _on_first_use(adapter: str) -> Callable[[Account], Channel]:
 
 PLATFORMS = {
     "telegram": Platform(_on_first_use("channels.telegram.adapter:Telegram"), str.isdecimal),
+    # A Discord user's id looks like a channel's, and their direct chat has an id of its own.
+    "discord": Platform(_on_first_use("channels.discord.adapter:Discord")),
+    "slack": Platform(
+        _on_first_use("channels.slack.adapter:Slack"), lambda name: name.startswith(("U", "W"))
+    ),
 }

@@ -1,0 +1,177 @@
+"""Sends that a nonce makes safe to repeat. A thread's address is `discord:PARENT:THREAD`."""
+
+import io
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import discord
+import orjson
+from discord.http import Route
+
+from channels import markdown
+from channels.contract import (
+    SEND_ERRORS,
+    Account,
+    Address,
+    Attachment,
+    ChannelDown,
+    Host,
+    OutcomeUnknown,
+    Outgoing,
+    Part,
+    Rate,
+    Rejected,
+)
+from channels.discord.api import Api, Json, may_read_content, messages, snowflake
+from channels.discord.deferrals import Deferrals
+from channels.discord.listener import WITHOUT_CONTENT, Listener
+from channels.discord.socket import IntentRefused
+from channels.transfer import FILE_SECONDS, fetch, read_file
+
+NONCE_TRUSTED_FOR = 60  # Discord says only "a few minutes".
+CLOCK_SKEW = 5
+SUPPRESS_EMBEDS = 1 << 2
+BUTTONS_IN_A_ROW = 5
+
+
+class Discord:
+    def __init__(self, account: Account) -> None:
+        if not account.token:
+            raise ValueError("set `token` to the bot's token from the Discord Developer Portal")
+        self._account = account
+        self._api = Api(account)
+        self._deferrals = Deferrals(self._api)
+        self._intent_refused = False
+        self._now: Callable[[], float] = time.time
+        self._last_sent: dict[str, str] = {}  # by channel
+
+    async def listen(self, host: Host) -> None:
+        self._now = host.now
+        try:
+            login, application = await self._api.login(), await self._api.application()
+            url = self._account.gateway_url
+            url = url or (await self._api.call(Route("GET", "/gateway")))["url"]
+            read_content = may_read_content(application) and not self._intent_refused
+            listener = Listener(self._account.name, self._api, login, self._deferrals, host)
+            await listener.run(url, application["id"], read_content)
+        except IntentRefused:
+            self._intent_refused = True
+            raise
+        except SEND_ERRORS as error:
+            raise ChannelDown(str(error), getattr(error, "after", None)) from error
+
+    async def check(self) -> tuple[str, list[str]]:
+        try:
+            (_, me), application = await self._api.login(), await self._api.application()
+        except SEND_ERRORS as error:
+            raise ChannelDown(str(error)) from error
+        warnings = [] if may_read_content(application) else [WITHOUT_CONTENT]
+        if application.get("interactions_endpoint_url"):
+            warnings.append(
+                "slash commands and buttons go to an Interactions Endpoint URL; clear it in the"
+                " Developer Portal, under General Information"
+            )
+        return me["username"], warnings
+
+    def render(self, text: str) -> list[Part]:
+        return markdown.for_discord(text)
+
+    def rates(self, to: Address) -> Sequence[Rate]:
+        return Rate(_channel(to), 1, burst=4), Rate("", 1 / 40)
+
+    async def send(self, message: Outgoing) -> str:
+        sent = (
+            (None if message.file else await self._deferrals.answer(message, _body(message)))
+            or await self._find(message)
+            or await self._post(message)
+        )
+        self._last_sent[_channel(message.to)] = sent
+        return sent
+
+    async def _post(self, message: Outgoing) -> str:
+        body = _body(message) | {"nonce": message.key, "enforce_nonce": True}
+        options: dict[str, Any] = {"json": body}
+        if message.file:
+            file = discord.File(io.BytesIO(await read_file(message.file)), message.file.name)
+            body |= {"content": "", "attachments": [{"id": "0", "filename": file.filename}]}
+            form = [
+                {"name": "payload_json", "value": orjson.dumps(body).decode()},
+                {"name": "files[0]", "value": file.fp, "filename": file.filename},
+            ]
+            options = {"form": form, "files": [file], "patience": FILE_SECONDS}
+        sent = await self._api.call(messages(_channel(message.to), "POST"), **options)
+        if not isinstance(sent, dict):
+            raise OutcomeUnknown("Discord's answer was not a message")
+        return str(sent["id"])
+
+    async def _find(self, message: Outgoing) -> str | None:
+        """An earlier attempt that arrived, once Discord may have forgotten its nonce."""
+        since, channel = message.maybe_sent_since, _channel(message.to)
+        if since is None or self._now() - since < NONCE_TRUSTED_FOR:
+            return None
+        # Starting after the last known send keeps an earlier message of the same text out of it.
+        after = max(snowflake(since - CLOCK_SKEW), self._last_sent.get(channel, "0"), key=int)
+        _, me = await self._api.login()
+        with suppress(Rejected):  # Without history, a rare double is better than a loss.
+            while page := await self._api.history(channel, after):
+                for found in page:
+                    if found["author"]["id"] == me["id"] and _is_same(found, message):
+                        return str(found["id"])
+                after = page[-1]["id"]
+        return None
+
+    async def edit(self, message_id: str, message: Outgoing) -> None:
+        route = messages(_channel(message.to), "PATCH", message_id)
+        await self._api.call(route, json=_body(message))
+
+    async def delete(self, to: Address, message_id: str) -> None:
+        await self._api.call(messages(_channel(to), "DELETE", message_id))
+
+    async def typing(self, to: Address) -> None:
+        route = Route("POST", "/channels/{channel_id}/typing", channel_id=_channel(to))
+        await self._api.call(route)
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        channel, message, file_id, url = attachment.handle.split(" ", 3)
+        try:
+            return await fetch("Discord", url, limit, {})
+        except Rejected:  # The address expires, and the message then has a fresh one.
+            found = await self._api.call(messages(channel, "GET", message))
+            for file in found["attachments"]:
+                if file["id"] == file_id and file["url"] != url:
+                    return await fetch("Discord", file["url"], limit, {})
+            raise
+
+    async def close(self) -> None:
+        await self._api.close()
+
+
+def _channel(address: Address) -> str:
+    channel = address.thread or address.chat
+    if not channel.isdecimal():
+        raise Rejected(f"'{channel}' is not a Discord channel id; /status shows a chat's address")
+    return channel
+
+
+def _body(message: Outgoing) -> Json:
+    buttons = [
+        {"type": 2, "style": 2, "label": label[:80], "custom_id": command}
+        for label, command in message.buttons
+    ]
+    rows = discord.utils.as_chunks(buttons, BUTTONS_IN_A_ROW)
+    return {
+        "content": message.part.text,
+        "components": [{"type": 1, "components": row} for row in rows],
+        "allowed_mentions": {"parse": []},
+        "flags": SUPPRESS_EMBEDS,
+    }
+
+
+def _is_same(found: Json, message: Outgoing) -> bool:
+    if found.get("nonce"):
+        return bool(found["nonce"] == message.key)
+    if message.file:
+        return [file["filename"] for file in found["attachments"]] == [message.file.name]
+    return bool(found["content"] == message.part.text.strip())

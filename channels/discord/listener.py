@@ -1,0 +1,143 @@
+"""One gateway session: live events, and history for whatever came before them."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+import discord
+from discord.http import Route
+
+from channels.backfill import Backfill
+from channels.contract import SEND_ERRORS, Address, Host, Incoming, Rejected
+from channels.discord import events
+from channels.discord.api import Api, Json, Login, snowflake
+from channels.discord.deferrals import Deferrals
+from channels.discord.socket import Handlers, stay_connected
+
+log = logging.getLogger(__name__)
+
+THREADS = (10, 11, 12)
+WITHOUT_CONTENT = (
+    "without the Message Content intent, in servers the bot reads only mentions and slash"
+    " commands, so it has no group talk as context and misses !commands; switch the intent on"
+    " in the Developer Portal, under Bot, and restart"
+)
+
+
+class Listener:
+    def __init__(self, name: str, api: Api, login: Login, deferrals: Deferrals, host: Host) -> None:
+        self._name, self._api, self._deferrals, self._host = name, api, deferrals, host
+        self._client, self._me = login.client, login.me["id"]
+        self._backfill = Backfill(host, self._history)
+        self._reading_history = asyncio.Lock()
+        self._parents: dict[str, str | None] = {}  # of threads; None for other server channels
+        self._our_roles: set[str] = set()
+        self._tasks = asyncio.TaskGroup()
+        self._note = ""
+
+    async def run(self, url: str, application: str, read_content: bool) -> None:
+        self._note = "" if read_content else WITHOUT_CONTENT
+        self._client._connection._intents = discord.Intents(
+            guilds=True, messages=True, message_content=read_content
+        )
+        handlers: Handlers = {
+            "READY": self._spawning(self._ready),
+            "GUILD_CREATE": self._server_joined,
+            "THREAD_CREATE": self._learn,
+            "MESSAGE_CREATE": self._spawning(self._message),
+            "INTERACTION_CREATE": self._spawning(self._interaction),
+        }
+        await self._backfill.load()
+        try:
+            async with self._tasks:
+                self._spawning(self._register_commands)(application)
+                await stay_connected(self._client, url, self._host, handlers)
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        finally:
+            self._deferrals.forget_unanswered()
+
+    def _spawning(self, handle: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
+        def spawn(*event: Any) -> None:
+            self._tasks.create_task(handle(*event), name="receiving")
+
+        return spawn
+
+    async def _register_commands(self, application: str) -> None:
+        text = {"type": 3, "name": "text", "description": "What follows the command"}
+        menu = [
+            {"name": name, "description": summary[:100], "options": [text], "contexts": [0, 1]}
+            for name, summary in self._host.commands.items()
+        ]
+        route = Route("PUT", "/applications/{application}/commands", application=application)
+        try:
+            await self._api.call(route, json=menu)
+        except SEND_ERRORS as error:
+            log.warning("%s: cannot register the slash commands: %s", self._name, error)
+
+    async def _ready(self, _: Json) -> None:
+        await self._host.receiving(self._note)
+        await self._catch_up()
+
+    async def _catch_up(self) -> None:
+        async with self._reading_history:
+            await self._backfill.run()
+
+    def _server_joined(self, server: Json) -> None:
+        ours = (r for r in server.get("roles", ()) if r.get("tags", {}).get("bot_id") == self._me)
+        self._our_roles.update(role["id"] for role in ours)
+        heard = self._backfill.last_heard
+        for channel in (*server.get("channels", ()), *server.get("threads", ())):
+            self._learn(channel)
+            if heard and int(channel.get("last_message_id") or 0) > int(snowflake(heard)):
+                self._backfill.discover(f"{channel['id']}/{server['id']}", snowflake(heard))
+        self._spawning(self._catch_up)()
+
+    def _learn(self, channel: Json) -> None:
+        # An ordinary channel's parent is its category.
+        self._parents[channel["id"]] = channel["parent_id"] if channel["type"] in THREADS else None
+
+    async def _address(self, channel: str, server: str | None) -> Address:
+        if server and channel not in self._parents:
+            route = Route("GET", "/channels/{channel_id}", channel_id=channel)
+            self._learn(await self._api.call(route))
+        parent = self._parents.get(channel)
+        return Address(self._name, parent, channel) if parent else Address(self._name, channel)
+
+    async def _read(self, page: list[Json], channel: str, server: str | None) -> list[Incoming]:
+        address = await self._address(channel, server)
+        read = (events.read_message(m, address, server, self._me, self._our_roles) for m in page)
+        return [message for message in read if message]
+
+    async def _message(self, message: Json) -> None:
+        if message["author"]["id"] == self._me:
+            return
+        channel, server = message["channel_id"], message.get("guild_id")
+        place = f"{channel}/{server or ''}"
+        with suppress(Rejected):  # A thread that is already gone cannot be answered.
+            async with self._backfill.in_order(place):
+                await self._host.accept(await self._read([message], channel, server))
+                await self._backfill.advance(place, message["id"])
+        await self._host.receiving(self._note)
+
+    async def _history(self, place: str, after: str) -> AsyncIterator[tuple[str, list[Incoming]]]:
+        channel, _, server = place.partition("/")  # History does not name the server.
+        while page := await self._api.history(channel, after):
+            after = page[-1]["id"]
+            yield after, await self._read(page, channel, server or None)
+            if len(page) < 100:
+                return
+
+    async def _interaction(self, interaction: Json) -> None:
+        if interaction["type"] not in (events.COMMAND, events.BUTTON):
+            return
+        self._learn(channel := interaction["channel"])
+        address = await self._address(channel["id"], interaction.get("guild_id"))
+        message = events.read_interaction(interaction, address)
+        if interaction["type"] == events.BUTTON:
+            await self._deferrals.accept_press(self._host, interaction, message)
+        else:
+            deferral = await self._deferrals.accept_command(self._host, interaction, message)
+            self._tasks.create_task(self._deferrals.expire(deferral))

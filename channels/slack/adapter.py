@@ -1,0 +1,170 @@
+"""Sends that carry their key as metadata, so that a doubtful one can be found in history."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from yarl import URL
+
+from channels import markdown
+from channels.contract import (
+    SEND_ERRORS,
+    Account,
+    Address,
+    Attachment,
+    ChannelDown,
+    Host,
+    Outgoing,
+    Part,
+    Rate,
+    Rejected,
+    RetryLater,
+)
+from channels.platforms import PLATFORMS
+from channels.slack import SCOPES
+from channels.slack.api import Api, Json
+from channels.slack.listener import Listener
+from channels.transfer import FILE_SECONDS, fetch, read_file
+
+EVENT_TYPE = "gateway_message"  # Slack ignores a name with a dot in it.
+CLOCK_SKEW = 300
+HISTORY_LAG = 3.0
+
+_FILE_HOST = re.compile(r".+\.slack(-gov)?\.com")
+
+
+class Slack:
+    def __init__(self, account: Account) -> None:
+        if not account.token or not account.app_token:
+            raise ValueError("set both `bot_token` (xoxb-...) and `app_token` (xapp-...)")
+        self._account = account
+        self._api = Api(account)
+        self._direct_chats: dict[str, str] = {}  # by user
+        self._looked_for: set[str] = set()
+
+    async def listen(self, host: Host) -> None:
+        try:
+            me, warnings = await self._identify()
+            await Listener(self._account, self._api, me, host).run("; ".join(warnings))
+        except SEND_ERRORS as error:
+            raise ChannelDown(str(error), getattr(error, "after", None)) from error
+
+    async def check(self) -> tuple[str, list[str]]:
+        try:
+            me, warnings = await self._identify()
+            await self._api.socket_url()
+        except SEND_ERRORS as error:
+            raise ChannelDown(str(error)) from error
+        return me["user"], warnings
+
+    async def _identify(self) -> tuple[Json, list[str]]:
+        async with self._api.calling() as slack:
+            me = await slack.auth_test()
+        granted = re.findall(r"[^,\s]+", me.headers.get("x-oauth-scopes", "")) or SCOPES
+        missing = ", ".join(f"{s} ({use})" for s, use in SCOPES.items() if s not in granted)
+        advice = f"the app lacks the scopes {missing}; add them and reinstall it"
+        return dict(me.data), [advice] if missing else []  # type: ignore[arg-type]
+
+    def render(self, text: str) -> list[Part]:
+        return markdown.for_slack(text)
+
+    def rates(self, to: Address) -> Sequence[Rate]:
+        return [Rate(to.chat, 1, burst=3)]
+
+    async def send(self, message: Outgoing) -> str:
+        chat, thread = await self._chat(message.to), message.to.thread
+        if message.file:
+            content = await read_file(message.file)
+            async with self._api.calling(FILE_SECONDS) as slack:
+                shared = await slack.files_upload_v2(
+                    channel=chat, thread_ts=thread, content=content, filename=message.file.name
+                )
+            return str(shared["files"][0]["id"])
+        if message.maybe_sent_since is not None and (
+            found := await self._find(chat, message, message.maybe_sent_since)
+        ):
+            return found
+        async with self._api.calling() as slack:
+            sent = await slack.chat_postMessage(
+                channel=chat,
+                thread_ts=thread,
+                text=message.part.text,
+                blocks=_blocks(message) or None,
+                metadata=_metadata(message),
+                unfurl_links=False,
+                unfurl_media=False,
+            )
+        return str(sent["ts"])
+
+    async def _find(self, chat: str, message: Outgoing, since: float) -> str | None:
+        """An earlier attempt that arrived. History can lag, so it is asked twice."""
+        second_look = message.key in self._looked_for
+        self._looked_for.discard(message.key)
+        with suppress(Rejected):  # Without history, a rare double is better than a loss.
+            after = f"{since - CLOCK_SKEW:.6f}"
+            for found in await self._api.history(chat, message.to.thread, after):
+                if found.get("metadata") == _metadata(message):
+                    return str(found["ts"])
+            if not second_look:
+                self._looked_for.add(message.key)
+                raise RetryLater("checking whether Slack already has it", HISTORY_LAG)
+        return None
+
+    async def edit(self, message_id: str, message: Outgoing) -> None:
+        chat = await self._chat(message.to)
+        async with self._api.calling() as slack:
+            await slack.chat_update(
+                channel=chat, ts=message_id, text=message.part.text, blocks=_blocks(message)
+            )
+
+    async def delete(self, to: Address, message_id: str) -> None:
+        chat = await self._chat(to)
+        async with self._api.calling() as slack:
+            await slack.chat_delete(channel=chat, ts=message_id)
+
+    async def typing(self, to: Address) -> None:
+        if to.thread:  # Slack has nothing like it outside threads.
+            async with self._api.calling() as slack:
+                await slack.assistant_threads_setStatus(
+                    channel_id=to.chat, thread_ts=to.thread, status="is thinking…"
+                )
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        url = URL(attachment.handle)
+        at_slack = url.scheme == "https" and _FILE_HOST.fullmatch(url.host or "")
+        if not at_slack and not attachment.handle.startswith(f"{URL(self._api.url).origin()}/"):
+            raise Rejected("the file is not stored at Slack")  # The token goes nowhere else.
+        headers = {"Authorization": f"Bearer {self._account.token}"}
+        return await fetch("Slack", attachment.handle, limit, headers)
+
+    async def _chat(self, to: Address) -> str:
+        """A user's id stands for the direct chat with them."""
+        if PLATFORMS["slack"].is_person(to.chat) and to.chat not in self._direct_chats:
+            async with self._api.calling() as slack:
+                opened = await slack.conversations_open(users=to.chat)
+            self._direct_chats[to.chat] = opened["channel"]["id"]
+        return self._direct_chats.get(to.chat, to.chat)
+
+    async def close(self) -> None:
+        await self._api.close()
+
+
+def _metadata(message: Outgoing) -> Json:
+    return {"event_type": EVENT_TYPE, "event_payload": {"key": message.key}}
+
+
+def _blocks(message: Outgoing) -> list[Json]:
+    if not message.buttons:
+        return []
+    buttons = [
+        {
+            "type": "button",
+            "action_id": f"button{number}",
+            "text": {"type": "plain_text", "text": label[:75]},
+            "value": command,
+        }
+        for number, (label, command) in enumerate(message.buttons)
+    ]
+    # Unless it is verbatim, Slack turns names in a section into mentions.
+    text = {"type": "mrkdwn", "text": message.part.text, "verbatim": True}
+    return [{"type": "section", "text": text}, {"type": "actions", "elements": buttons}]

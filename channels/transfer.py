@@ -1,0 +1,54 @@
+"""What the Discord and Slack adapters share about requests and files."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import aiohttp
+
+from channels.contract import OutcomeUnknown, Rejected, RetryLater
+
+FILE_SECONDS = 120
+PHOTO_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
+
+
+@asynccontextmanager
+async def reaching(platform: str, patience: float) -> AsyncIterator[None]:
+    """Bounds a request, and turns network failures into the send errors."""
+    try:
+        async with asyncio.timeout(patience):
+            yield
+    except aiohttp.ClientConnectorError as error:
+        raise RetryLater(f"cannot reach {platform}") from error
+    except (aiohttp.ClientError, OSError) as error:  # Their text can hold a signed address.
+        raise OutcomeUnknown(f"no answer from {platform} ({type(error).__name__})") from error
+
+
+def kind_of(media_type: str) -> str:
+    if media_type in PHOTO_TYPES:
+        return "photo"
+    return {"audio": "voice", "video": "video"}.get(media_type.partition("/")[0], "document")
+
+
+async def fetch(platform: str, url: str, limit: int, headers: Mapping[str, str]) -> bytes:
+    async with (
+        reaching(platform, FILE_SECONDS),
+        aiohttp.request("GET", url, headers=headers, allow_redirects=False) as response,
+    ):
+        if response.status != 200:
+            failure = RetryLater if response.status == 429 or response.status >= 500 else Rejected
+            raise failure(f"{platform} did not hand over the file (HTTP {response.status})")
+        content = bytearray()
+        async for chunk in response.content.iter_any():
+            content += chunk
+            if len(content) > limit:
+                raise Rejected(f"the file is over the limit of {limit:,} bytes")
+        return bytes(content)
+
+
+async def read_file(path: Path) -> bytes:
+    try:
+        return await asyncio.to_thread(path.read_bytes)
+    except OSError as error:
+        raise Rejected(f"cannot read {path.name}: {error.strerror}") from error
