@@ -1,8 +1,9 @@
 """Standing orders: the files that enter every system prompt, and the programs in them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -32,8 +33,11 @@ class Orders:
         # More files for a turn's prompt, under the same limit. Each decides who may see them.
         self.extra: list[Callable[[Origin, Turn], Iterable[Path]]] = []
 
+    def public(self, agent: str) -> list[Path]:
+        return [*self._paths(space_of(agent, OWNER), PUBLIC)]
+
     def section(self, origin: Origin, turn: Turn) -> str:
-        paths = [*self._paths(space_of(origin.agent, OWNER), PUBLIC)]
+        paths = self.public(origin.agent)
         if turn.private_context and not turn.light:
             paths += self._paths(origin.space, PRIVATE)
         paths += (path for more in self.extra for path in more(origin, turn))
@@ -65,19 +69,17 @@ class Program:
     problem: str | None = None  # why it must not run
 
 
-def same_name(one: str, other: str) -> bool:
-    return re.sub(r"[\s_-]+", "", one).casefold() == re.sub(r"[\s_-]+", "", other).casefold()
+def name_key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
 
 
 def program(workspace: Path, name: str) -> Program:
     """Reads files. Refuses a program that is missing or unclear."""
     known = programs(workspace)
-    found = [each for each in known if same_name(each.name, name)]
+    found = [each for each in known if name_key(each.name) == name_key(name)]
     if not found:
         others = f" There are: {', '.join(each.name for each in known)}." if known else ""
         raise Refusal(f"There is no '## Program: {name[:80]}' in AGENTS.md.{others}")
-    if len(found) > 1:
-        raise Refusal(f"{len(found)} programs are named '{found[0].name}'; rename one.")
     if found[0].problem:
         raise Refusal(f"Program '{found[0].name}': {found[0].problem}.")
     return found[0]
@@ -99,7 +101,11 @@ def programs(workspace: Path) -> list[Program]:
                 )
                 section = text[heading.start() : next(ends, None)].strip()
                 found.append(_program(title[1].strip(" \t\xa0#*_`"), file, section))
-    return found
+    uses = Counter(name_key(each.name) for each in found)
+    return [
+        replace(each, problem="another has the same name") if uses[name_key(each.name)] > 1 else each
+        for each in found
+    ]
 
 
 def _program(name: str, file: str, text: str) -> Program:

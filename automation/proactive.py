@@ -51,7 +51,7 @@ class Chats(Protocol):
     def last_turn(self, tx: Tx) -> int:
         """Every turn yet to come has a larger id."""
 
-    def turns_after(self, tx: Tx, conversation: str, turn: int, limit: int) -> list[Exchange]: ...
+    def turns_after(self, tx: Tx, chat: Origin, turn: int, limit: int) -> list[Exchange]: ...
 
     def withdraw(self, tx: Tx, ref: str) -> bool:
         """Take back a message that waits for a retry and surely has not arrived."""

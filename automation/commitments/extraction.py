@@ -52,6 +52,12 @@ def ref_of(conversation: str) -> str:
     return f"{WORK}:{conversation}"
 
 
+def forget_chat(tx: Tx, book: Commitments, chat: Origin, reason: str) -> int:
+    """Dismiss its commitments, and those yet to be found. Returns how many were open."""
+    book.around.bus.cancel(tx, ref_of(chat.conversation))
+    return book.dismiss_chat(tx, chat.conversation, reason)
+
+
 class Extraction:
     def __init__(self, book: Commitments) -> None:
         self._book, self._around = book, book.around
@@ -101,7 +107,7 @@ class Extraction:
             claim.postpone(tx, ready)
             return None
         room, turns = CHARACTERS_A_CALL, []
-        for turn in chats.turns_after(tx, origin.conversation, payload["after"], TURNS_A_CALL):
+        for turn in chats.turns_after(tx, origin, payload["after"], TURNS_A_CALL):
             if (room := room - len(turn.text)) < 0 and turns:
                 break
             turns.append(turn)
@@ -143,7 +149,7 @@ class Extraction:
             again = work.payload["after"], tx.now + BACKOFF[failures], failures + 1
         else:
             upto = work.progress.get("upto", upto)
-            rest = self._around.chats.turns_after(tx, origin.conversation, upto, TURNS_A_CALL)
+            rest = self._around.chats.turns_after(tx, origin, upto, TURNS_A_CALL)
             if not any(turn.from_person for turn in rest):
                 return
             again = upto, tx.now, 0

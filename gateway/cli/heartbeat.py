@@ -1,3 +1,98 @@
+"""`gateway heartbeat`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
-app = typer.Typer()
+from automation.refusal import Refusal
+from gateway.cli.common import AsJson, open_core, print_json, print_list, print_one, printable
+
+if TYPE_CHECKING:
+    from automation.db import Row, Tx
+    from automation.heartbeat.service import Heartbeats
+    from gateway.core import Core
+
+app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
+app.add_typer(group, name="heartbeat", help="Inspect and wake the periodic checks.")
+
+Agent = Annotated[str | None, typer.Option(help="The agent, if not the main one.")]
+Chat = Annotated[str | None, typer.Option(help="The address of a chat with its own checklist.")]
+
+
+def _open(agent: str | None, chat: str | None) -> tuple["Core", "Heartbeats", "Row"]:
+    from automation.heartbeat.service import Heartbeats
+    from channels.contract import Address
+    from gateway.config.schema import DEFAULT_AGENT
+
+    try:
+        address = Address.parse(chat) if chat else None
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--chat") from None
+    core = open_core()
+    heartbeats = core[Heartbeats]
+
+    def find(tx: "Tx") -> "Row":
+        if address:
+            return heartbeats.of_chat(tx, core.directory.origin_for(tx, address, agent))
+        return heartbeats.main(tx, agent or DEFAULT_AGENT)
+
+    return core, heartbeats, core.store.run_blocking(find)
+
+
+@group.command()
+def last(agent: Agent = None, chat: Chat = None, as_json: AsJson = False) -> None:
+    """Show what the latest heartbeat did, and any text that it held back."""
+    core, heartbeats, beat = _open(agent, chat)
+    print_one(core.store.read_blocking(heartbeats.view, beat), as_json)
+
+
+@group.command()
+def run(
+    agent: Agent = None,
+    chat: Chat = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Ignore active hours and the tasks' intervals.")
+    ] = False,
+) -> None:
+    """Wake the heartbeat now."""
+    from gateway.status import running_nodes
+
+    core, heartbeats, beat = _open(agent, chat)
+    core.store.run_blocking(heartbeats.run, beat, force)
+    running = core.store.read_blocking(running_nodes, core)
+    print("Woken." if running else "It will run when the gateway starts.", end=" ")
+    print("See the outcome with `gateway heartbeat last`.")
+
+
+@group.command()
+def check(
+    file: Annotated[Path | None, typer.Argument(help="A file to read instead.")] = None,
+    agent: Agent = None,
+    chat: Chat = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how the checklist is read. Calls no model."""
+    from automation.heartbeat import checklist
+
+    if file and not file.exists():
+        raise Refusal(f"There is no file {file}.")
+    core, heartbeats, beat = _open(agent, chat)
+    found = checklist.read(file) if file else heartbeats.pulse.checklist_of(beat)
+    path = file or heartbeats.pulse.path_of(beat)
+    name = str(path) if file or beat.checklist is None else "The chat's checklist"
+    reading = heartbeats.reading(found, {} if file else beat.task_runs, core.clock.now())
+    if as_json:
+        print_json(reading)
+    elif found.has_entries:
+        columns = ["name", "interval", "due", "last_run", "prompt"]
+        print_list(reading["tasks"], columns, False, "No task can run.")
+        print(f"{len(found.prose):,} characters of prose go with the tasks that are due.")
+        for note in found.notes:
+            print(f"Note: {printable(note)}.")
+    elif found.prose:
+        print(f"There is no `tasks:` block, so every beat runs all of this:\n{printable(found.prose)}")
+    elif not found.problems:
+        print(f"{name} is missing or has no checks, so the heartbeat calls no model.")
+    if found.problems:
+        raise Refusal("\n".join(printable(f"{name} {problem}.") for problem in found.problems))

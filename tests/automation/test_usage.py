@@ -1,0 +1,34 @@
+import pytest
+
+from automation.usage import Usage
+from tests.world import MEMBER, OTHER_MEMBER
+
+
+@pytest.mark.databases
+async def test_use_is_shown_by_origin_and_space_and_members_have_an_allowance(
+    stopped, owner, member
+):
+    stopped.write("workspace/HEARTBEAT.md", "- Look around.")
+    world = await stopped.start(budget={"member_tokens_per_day": 200}, heartbeat={"every": "10h"})
+    for text in ("a", "b", "c"):
+        assert await owner.says(text) == [f"echo: {text}"]
+    await member.says("a")
+    await world.chat("-5", MEMBER).says("b", mention=True)
+    assert "200 tokens for today are used up" in (await member.says("c"))[0]
+    assert await world.chat(OTHER_MEMBER).says("a") == ["echo: a"]
+    world.model.will("HEARTBEAT_OK")
+    await world.advance(hours=10)
+
+    [theirs], [ours] = await member.says("/usage"), await owner.says("/usage")
+    assert "today: 110 (chat 110)" in theirs and "220 of 200" in theirs and "owner" not in theirs
+    assert "today: 440 (chat 330, heartbeat 110)" in ours
+    assert "Everyone today: 770" in ours and "110 of 500,000" in ours
+
+    await world.advance(hours=4)
+    assert await member.says("d") == ["echo: d"]
+    chart = await world.run(world.core[Usage].by_day)
+    assert [(row["day"], row["origin"], row["turns"], row["tokens"]) for row in chart] == [
+        ("2027-01-04", "chat", 6, 660),
+        ("2027-01-04", "heartbeat", 1, 110),
+        ("2027-01-05", "chat", 1, 110),
+    ]
