@@ -11,13 +11,10 @@ LARGEST_FILE = 1_000_000
 
 FENCE = r"^ {0,3}(?P<fence>```|~~~)(?s:.*?)(?:^ {0,3}(?P=fence)|\Z)"
 _CODE_OR_COMMENT = re.compile(rf"{FENCE}|`[^`\n]*`|(?P<comment><!--(?s:.*?)(?:-->|\Z))", re.M)
-_NO_CONTENT = re.compile(r"(?:#.*|(?:[-*+]|\d+[.)])?\s*(?:\[[ xX]?\])?|[-*_= ]+|(?:```|~~~)\w*)")
-_FRONT_MATTER = re.compile(r"\A---\n(?:(?!tasks:)[\w-]+:.*\n(?:[ \t].*\n)*)+---$", re.M | re.I)
-_UNDERLINED = re.compile(r"^\w.*\n={3,}$", re.M)
 
 
 class Document(NamedTuple):
-    text: str = ""  # without comments; empty if it says nothing
+    text: str = ""  # without comments
     problem: str | None = None  # why it could not be read
     version: str = ""
 
@@ -41,13 +38,11 @@ def _read(path: Path, size: int, changed: int, _inode: int) -> Document:
     if size > LARGEST_FILE:
         return Document("", f"is over the limit of {LARGEST_FILE:,} bytes", version)
     try:
-        return Document(content(path.read_text("utf-8-sig")), None, version)
+        return Document(uncommented(path.read_text("utf-8-sig")), None, version)
     except UnicodeDecodeError:
         return Document("", "is not UTF-8 text; save it as UTF-8", version)
 
 
-def content(markdown: str) -> str:
-    """Without comments. Headings, rules and empty bullets alone come to nothing."""
+def uncommented(markdown: str) -> str:
     text = _CODE_OR_COMMENT.sub(lambda found: "" if found["comment"] else found[0], markdown)
-    lines = _UNDERLINED.sub("", _FRONT_MATTER.sub("", text)).splitlines()
-    return "" if all(_NO_CONTENT.fullmatch(line.strip()) for line in lines) else text.strip("\n")
+    return text.strip("\n").rstrip()

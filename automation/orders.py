@@ -103,7 +103,9 @@ def programs(workspace: Path) -> list[Program]:
                 found.append(_program(title[1].strip(" \t\xa0#*_`"), file, section))
     uses = Counter(name_key(each.name) for each in found)
     return [
-        replace(each, problem="another has the same name") if uses[name_key(each.name)] > 1 else each
+        replace(each, problem="another has the same name")
+        if uses[name_key(each.name)] > 1
+        else each
         for each in found
     ]
 

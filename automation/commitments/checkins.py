@@ -96,7 +96,9 @@ class CheckIns:
 
     async def run(self, claim: Claim) -> None:
         if prompt := await claim.commit(self._prompt, claim.work):
-            model = self._book.settings.model or self._around.heartbeats[claim.work.origin.agent].model
+            model = (
+                self._book.settings.model or self._around.heartbeats[claim.work.origin.agent].model
+            )
             turn = Turn(prompt, keep=False, private_context=False, model=model, may_be_empty=False)
             await self._around.agent.think(claim, turn, partial(self._end, claim.work))
 

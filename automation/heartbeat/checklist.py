@@ -23,6 +23,9 @@ INTERVAL_WORDS = {"hourly": HOUR, "daily": DAY, "weekly": 7 * DAY}
 _OPENING = re.compile(r"[#*\s]*tasks[*\s]*:[*\s]*(?:\[\]|#.*)?", re.I)
 _FIELD = re.compile(r"(\s*(?:[-*+•]\s+)?)\**([\w-]+)\**\s?:(?:\*\*)?(.*)")
 _COMMENTED_FIELD = re.compile(r"\s*#[\s*-]*(?:name|interval|prompt):", re.I)
+_NO_CONTENT = re.compile(r"(?:#.*|(?:[-*+]|\d+[.)])?\s*(?:\[[ xX]?\])?|[-*_= ]+|(?:```|~~~)\w*)")
+_FRONT_MATTER = re.compile(r"\A---\n(?:(?!tasks:)[\w-]+:.*\n(?:[ \t].*\n)*)+---$", re.M | re.I)
+_UNDERLINED = re.compile(r"^\w.*\n={3,}$", re.M)
 _BLOCK_SCALAR = re.compile(r"[|>][+\-\d]{0,2}(?:\s+#.*)?")
 
 
@@ -95,9 +98,17 @@ def parse(markdown: str) -> Checklist:
         if key != name:
             notes.append(f"'{name}' names several tasks, which all run")
         tasks[key] = Task(key, name, interval, prompt)
-    context = re.sub(r"\n{3,}", "\n\n", documents.content("\n".join(prose))).strip()
+    context = _content("\n".join(prose))
     has_entries = len(prose) < len(pieces)
     return Checklist(context, tuple(tasks.values()), tuple(problems), tuple(notes), has_entries)
+
+
+def _content(prose: str) -> str:
+    """Headings, rules and empty bullets alone come to nothing."""
+    lines = _UNDERLINED.sub("", _FRONT_MATTER.sub("", prose)).splitlines()
+    if all(_NO_CONTENT.fullmatch(line.strip()) for line in lines):
+        return ""
+    return re.sub(r"\n{3,}", "\n\n", prose).strip()
 
 
 def _fields(entry: dict[str, str]) -> tuple[str, float, str]:

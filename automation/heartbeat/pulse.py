@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from automation.db import Row, Tx
+from automation.db import Prepared, Row, Tx
 from automation.heartbeat import checklist, events, tables
 from automation.heartbeat.checklist import Checklist
 from automation.heartbeat.tables import CHORE, WORK, Result, Want, beats
@@ -20,6 +21,25 @@ from automation.units import DAY, MINUTE
 
 LOOK_AGAIN = 15
 LONGEST_DEFERRAL = 10 * MINUTE
+BATCH = 25
+
+_ours = beats.c.agent == sa.bindparam("name")
+_FALL_DUE = Prepared(
+    beats.update()
+    .where(_ours, beats.c.next_at <= sa.bindparam("now"))
+    .values(wanted=tables.at_least(sa.bindparam("reason", type_=sa.Integer)))
+)
+# For those that are new, and after `every` was made shorter.
+_PLAN = Prepared(
+    beats.update().where(_ours, beats.c.next_at.is_(None) | (beats.c.next_at > sa.bindparam("latest")))
+)
+_NEXT = Prepared(sa.select(sa.func.min(beats.c.next_at).label("at")).where(_ours))
+_WANTED = Prepared(
+    sa.select(beats)
+    .where(_ours, beats.c.wanted.is_not(None), beats.c.id > sa.bindparam("after"))
+    .order_by(beats.c.id)
+    .limit(sa.bindparam("most"))
+)
 
 
 class Pulse:
@@ -32,32 +52,31 @@ class Pulse:
         times = []
         for agent, settings in self._around.heartbeats.items():
             tables.ensure_main(tx, agent)
-            ours, later = beats.c.agent == agent, tx.now + settings.interval
-            due = beats.update().where(ours, beats.c.next_at <= tx.now)
-            reason = Want.BEAT if settings.every else Want.EVENT
-            following = later if settings.every else None
-            tx.execute(due.values(next_at=following, wanted=tables.at_least(reason)))
-            if settings.every:  # New, or made more frequent.
-                unplanned = sa.or_(beats.c.next_at.is_(None), beats.c.next_at > later)
-                tx.execute(beats.update().where(ours, unplanned).values(next_at=later))
-            times.append(tx.scalar(sa.select(sa.func.min(beats.c.next_at)).where(ours)))
-        if tx.first(self._wanted().limit(1)):
-            tx.after(lambda: self._around.spawn(self._consider()))
+            later = tx.now + settings.every if settings.every else None
+            reason = Want.BEAT if later else Want.EVENT
+            _FALL_DUE.run(tx, name=agent, now=tx.now, reason=reason, next_at=later)
+            if later:
+                _PLAN.run(tx, name=agent, latest=later, next_at=later)
+            times.append(_NEXT.all(tx, name=agent)[0].at)
+            if _WANTED.all(tx, name=agent, after="", most=1):
+                tx.after(partial(self._begin_considering, agent))
         return min(filter(None, times), default=None)
 
-    def _wanted(self) -> sa.Select[*tuple[Any, ...]]:
-        known = beats.c.agent.in_(self._around.heartbeats)
-        return sa.select(beats).where(beats.c.wanted > 0, known)
+    def _begin_considering(self, agent: str) -> None:
+        self._around.spawn(self._consider(agent))
 
-    async def _consider(self) -> None:
-        store = self._around.store
+    async def _consider(self, agent: str) -> None:
+        store, after = self._around.store, ""
         async with self._one_at_a_time:
-            for beat in await store.run(lambda tx: tx.all(self._wanted())):
-                found = self.checklist_of(beat)
-                if found.problems:
-                    problem = "; ".join(found.problems[:3])
-                    self._around.chats.report_file(beat.agent, self.path_of(beat), problem, problem)
-                await store.run(self._decide, beat.id, found)
+            while batch := await store.run(partial(_WANTED.all, name=agent, after=after, most=BATCH)):
+                await store.run(self._decide, {beat.id: self._read(beat) for beat in batch})
+                after = batch[-1].id
+
+    def _read(self, beat: Row) -> Checklist:
+        found = self.checklist_of(beat)
+        if problem := "; ".join(found.problems[:3]):
+            self._around.chats.report_file(beat.agent, self.path_of(beat), problem, problem)
+        return found
 
     def path_of(self, beat: Row) -> Path:
         space = beat.origin["space"] if beat.origin else space_of(beat.agent, OWNER)
@@ -68,11 +87,11 @@ class Pulse:
             return checklist.parse(beat.checklist)
         return checklist.read(self.path_of(beat))
 
-    def _decide(self, tx: Tx, name: str, found: Checklist) -> None:
-        beat = tables.lock(tx, name)
-        if beat and beat.wanted:
-            tables.update(tx, name, wanted=None, deferred_since=None)
-            _Decision(self._around, tx, beat, found).make()
+    def _decide(self, tx: Tx, checklists: dict[str, Checklist]) -> None:
+        for name, found in checklists.items():
+            if (beat := tables.lock(tx, name)) and beat.wanted:
+                tables.update(tx, name, wanted=None, deferred_since=None)
+                _Decision(self._around, tx, beat, found).make()
 
 
 class _Decision:

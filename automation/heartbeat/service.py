@@ -27,7 +27,7 @@ class Heartbeats:
             known = ", ".join(self._around.heartbeats)
             raise Refusal(f"There is no agent '{agent[:40]}'. There are: {known}.")
         tables.ensure_main(tx, agent)
-        return tables.get(tx, agent)
+        return tables.lock(tx, agent)
 
     def own(self, tx: Tx, origin: Origin) -> Row | None:
         return tx.first(sa.select(beats).where(beats.c.conversation == origin.conversation))
@@ -46,7 +46,7 @@ class Heartbeats:
             raise Refusal("Heartbeats are off in the config. Set heartbeat.every first.")
         values: dict[str, Any] = {"enabled": True, "paused_until": None}
         if text:
-            values["checklist"] = documents.content(text)
+            values["checklist"] = documents.uncommented(text)
             found = checklist.parse(values["checklist"])
             if found.problems or found.empty:
                 raise Refusal(f"That checklist {'; '.join(found.problems[:3]) or 'is empty'}.")
@@ -56,7 +56,7 @@ class Heartbeats:
         beat = self.of_chat(tx, origin)
         tables.update(tx, beat.id, **values)
         tables.plan(tx, beat.id, beat.next_at or tx.now + settings.every)
-        return tables.get(tx, beat.id)
+        return tables.lock(tx, beat.id)
 
     def switch_off(self, tx: Tx, beat: Row) -> None:
         self._around.bus.cancel(tx, tables.ref_of(beat.id))

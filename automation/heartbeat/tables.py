@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from automation.db import Json, Row, Time, Tx, metadata, upsert
+from automation.db import Json, Prepared, Row, Time, Tx, metadata, upsert
 from automation.ports import Bus
 
 CHORE = WORK = "heartbeat"
@@ -31,8 +31,14 @@ beats = sa.Table(
     sa.Column("decided_at", Time),
     sa.Column("held_back", sa.Text),  # from the latest turn
     sa.Index("heartbeats_by_time", "agent", "next_at"),
-    sa.Index("heartbeats_wanted", "wanted"),
 )
+_wanted = beats.c.wanted.is_not(None)
+sa.Index("heartbeats_wanted", beats.c.agent, beats.c.id, sqlite_where=_wanted, postgresql_where=_wanted)
+
+_this = beats.c.id == sa.bindparam("beat")
+_LOCK = Prepared(sa.select(beats).where(_this).with_for_update())
+_UPDATE = Prepared(beats.update().where(_this))
+_ENSURE = Prepared(upsert(beats).on_conflict_do_nothing())
 
 
 class Want:
@@ -60,28 +66,24 @@ def ref_of(beat: str) -> str:
     return f"{WORK}:{beat}"
 
 
-def get(tx: Tx, beat: str) -> Row | None:
-    return tx.first(sa.select(beats).where(beats.c.id == beat))
-
-
 def lock(tx: Tx, beat: str) -> Row | None:
-    return tx.first(sa.select(beats).where(beats.c.id == beat).with_for_update())
+    return _LOCK.first(tx, beat=beat)
 
 
 def update(tx: Tx, beat: str, **values: Any) -> None:
-    tx.execute(beats.update().where(beats.c.id == beat).values(values))
+    _UPDATE.run(tx, beat=beat, **values)
 
 
 def ensure_main(tx: Tx, agent: str) -> None:
-    tx.execute(upsert(beats).on_conflict_do_nothing(), {"id": agent, "agent": agent})
+    _ENSURE.run(tx, id=agent, agent=agent)
 
 
-def at_least(reason: int) -> sa.ColumnElement[int]:
+def at_least(reason: int | sa.BindParameter[int]) -> sa.ColumnElement[int]:
     return sa.case((beats.c.wanted > reason, beats.c.wanted), else_=reason)
 
 
 def want(tx: Tx, beat: str, reason: int) -> None:
-    update(tx, beat, wanted=at_least(reason))
+    tx.execute(beats.update().where(beats.c.id == beat).values(wanted=at_least(reason)))
     tx.wake(CHORE, tx.now)
 
 

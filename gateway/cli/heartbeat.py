@@ -91,7 +91,9 @@ def check(
         for note in found.notes:
             print(f"Note: {printable(note)}.")
     elif found.prose:
-        print(f"There is no `tasks:` block, so every beat runs all of this:\n{printable(found.prose)}")
+        print(
+            f"There is no `tasks:` block, so every beat runs all of this:\n{printable(found.prose)}"
+        )
     elif not found.problems:
         print(f"{name} is missing or has no checks, so the heartbeat calls no model.")
     if found.problems:

@@ -125,7 +125,9 @@ def _usage(core: Core, tx: Tx, request: Request) -> str:
         spent = usage.background_today(tx)
         lines.append(f"Background budget: {spent:,} of {usage.background_limit:,}")
     elif not origin.is_owner and usage.member_limit is not None:
-        lines.append(f"Your allowance: {usage.member_today(tx, origin):,} of {usage.member_limit:,}")
+        lines.append(
+            f"Your allowance: {usage.member_today(tx, origin):,} of {usage.member_limit:,}"
+        )
     return _bullets(lines)
 
 

@@ -84,9 +84,9 @@ class Chats:
         """Once for each version, but a file that keeps growing only once a day."""
         key, cause = f"reported:{path}", "".join(c for c in problem if c.isalpha())
         told = state.get(tx, key)
-        if told and told["cause"] == cause:
-            if told["version"] == version or tx.now < told["at"] + DAY:
-                return
+        no_news = told and (told["version"] == version or tx.now < told["at"] + DAY)
+        if no_news and told["cause"] == cause:
+            return
         state.put(tx, key, {"version": version, "cause": cause, "at": tx.now})
         home = self._core.home.root
         name = path.relative_to(home) if path.is_relative_to(home) else path

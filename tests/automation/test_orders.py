@@ -50,7 +50,7 @@ async def test_orders_are_public_and_memory_stays_in_its_space(world, owner, mem
         assert system(world).count("the owner's") == owners
         assert system(world).count("the member's") == members
 
-    world.write("workspace/SOUL.md", "Be a pirate.")
+    world.write("workspace/SOUL.md", "# Be a pirate.")
     extra = world.write("workspace/EXTRA.md", "One more file.")
     world.core[Orders].extra.append(lambda origin, turn: [extra])
     world.write("workspace/HEARTBEAT.md", "- Look around.")

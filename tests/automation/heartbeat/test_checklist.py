@@ -40,13 +40,24 @@ def test_a_task_as_people_write_it(tmp_path, text):
 
 
 def test_prose_between_entries_is_context_and_a_reused_name_loses_no_task(tmp_path):
-    found = read(tmp_path, f"Before.\n{TASK}\nBetween: this.\n\n{TASK[7:].replace('2h', '1d')}After.")
-    assert [(task.key, task.interval) for task in found.tasks] == [("mail", 7200), ("mail #2", 86400)]
+    found = read(
+        tmp_path, f"Before.\n{TASK}\nBetween: this.\n\n{TASK[7:].replace('2h', '1d')}After."
+    )
+    assert [(task.key, task.interval) for task in found.tasks] == [
+        ("mail", 7200),
+        ("mail #2", 86400),
+    ]
     assert found.prose.split() == ["Before.", "Between:", "this.", "After."]
 
 
 def test_what_counts_as_empty(tmp_path):
-    for text in ("", "# A\n\n- \n* [ ]\n1.\n---\n", f"<!--\n{TASK}-->", "tasks:\n", "Title\n====\n"):
+    for text in (
+        "",
+        "# A\n\n- \n* [ ]\n1.\n---\n",
+        f"<!--\n{TASK}-->",
+        "tasks:\n",
+        "Title\n====\n",
+    ):
         assert read(tmp_path, text).empty, text
     for text in ("- [ ] mail", "# A\nmail", "<!-- a --> mail <!-- b -->", "- name: Bob"):
         assert not read(tmp_path, text).empty, text

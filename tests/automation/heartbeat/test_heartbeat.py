@@ -1,12 +1,11 @@
 import json
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
 
 from automation.heartbeat import events
-from automation.tasks.ledger import Status, tasks
+from automation.tasks.ledger import tasks
 from gateway.bus.inbox import inbox
 from gateway.sessions.conversations import conversations
 from tests.fakes.model import Fail, Use
