@@ -31,7 +31,9 @@ _FALL_DUE = Prepared(
 )
 # For those that are new, and after `every` was made shorter.
 _PLAN = Prepared(
-    beats.update().where(_ours, beats.c.next_at.is_(None) | (beats.c.next_at > sa.bindparam("latest")))
+    beats.update().where(
+        _ours, beats.c.next_at.is_(None) | (beats.c.next_at > sa.bindparam("latest"))
+    )
 )
 _NEXT = Prepared(sa.select(sa.func.min(beats.c.next_at).label("at")).where(_ours))
 _WANTED = Prepared(
@@ -68,7 +70,9 @@ class Pulse:
     async def _consider(self, agent: str) -> None:
         store, after = self._around.store, ""
         async with self._one_at_a_time:
-            while batch := await store.run(partial(_WANTED.all, name=agent, after=after, most=BATCH)):
+            while batch := await store.run(
+                partial(_WANTED.all, name=agent, after=after, most=BATCH)
+            ):
                 await store.run(self._decide, {beat.id: self._read(beat) for beat in batch})
                 after = batch[-1].id
 
