@@ -50,7 +50,7 @@ class Chat:
     def __init__(self, world, platform, chat, user, thread):
         self._world, self._platform = world, platform
         self.id, self.user, self.thread = chat, user, thread
-        self._read = 0
+        self._read = set()
 
     def types(self, text, **facts):
         """Send without waiting for what follows."""
@@ -74,8 +74,8 @@ class Chat:
         return [s for s in self._platform.shown if (s.chat, s.thread) == (self.id, self.thread)]
 
     def new_replies(self):
-        unread = self.shown[self._read :]
-        self._read += len(unread)
+        unread = [shown for shown in self.shown if shown.id not in self._read]
+        self._read.update(shown.id for shown in unread)
         return [shown.text for shown in unread]
 
     async def next_replies(self):

@@ -10,7 +10,7 @@ from automation.origin import OWNER, Origin, space_of
 from automation.refusal import Refusal
 from channels.contract import Address, Incoming
 from channels.platforms import PLATFORMS
-from gateway.access import people
+from gateway.access import moved, people
 from gateway.access.people import Standing
 from gateway.config.schema import BUILT_IN_CHANNELS, DEFAULT_AGENT, Config
 from gateway.home import Home
@@ -35,9 +35,10 @@ class Directory:
             holder = f"group:{address.channel}:{address.chat}"
         else:
             holder = OWNER if is_owner else f"person:{sender}"
-        agent = self.agent_at(address, message.server)
+        former = moved.former_chat(tx, address.channel, address.chat) if message.is_group else None
+        agent = self.agent_at(address, message.server or former)
         origin = Origin(agent, space_of(agent, holder), sender, address, is_owner)
-        return origin, self._admits(origin, standing)
+        return origin, self._admits(tx, origin, standing)
 
     def allows(self, tx: Tx, origin: Origin) -> bool:
         standing = self._standing(tx, origin.sender)
@@ -45,7 +46,7 @@ class Directory:
         return (
             origin.agent in self._config.all_agents
             and not demoted
-            and self._admits(origin, standing)
+            and self._admits(tx, origin, standing)
         )
 
     def _standing(self, tx: Tx, sender: str) -> str | None:
@@ -54,7 +55,7 @@ class Directory:
         person = people.get(tx, sender)
         return person.status if person else None
 
-    def _admits(self, origin: Origin, standing: str | None) -> bool:
+    def _admits(self, tx: Tx, origin: Origin, standing: str | None) -> bool:
         if standing in (Standing.OWNER, Standing.MEMBER, Standing.REVOKED):
             return standing != Standing.REVOKED
         name, _, user = origin.sender.partition(":")
@@ -62,9 +63,11 @@ class Directory:
             return False
         if _listed(channel.allow_from, name, user):
             return True
-        return origin.in_group and _listed(
-            channel.allow_groups, name, origin.space.rpartition(":")[2]
-        )
+        if not origin.in_group:
+            return False
+        chat = origin.space.rpartition(":")[2]
+        ids = (chat, moved.former_chat(tx, name, chat) or chat)
+        return any(_listed(channel.allow_groups, name, group) for group in ids)
 
     def agent_at(self, address: Address, server: str | None = None) -> str:
         """The most specific binding wins: thread, chat, server, channel."""
@@ -83,6 +86,7 @@ class Directory:
         return agent
 
     def origin_for(self, tx: Tx, address: Address, agent: str | None = None) -> Origin:
+        address = moved.current(tx, address)
         known = [*self._config.channels, *BUILT_IN_CHANNELS]
         if address.channel not in known:
             hint = did_you_mean(address.channel, known)
@@ -156,12 +160,19 @@ class Directory:
 
     def zone(self, tx: Tx, origin: Origin) -> str | None:
         person = people.get(tx, _zone_holder(origin))
-        if zone := (person and person.zone) or self._config.timezone:
+        if zone := (person and (person.zone or person.profile_zone)) or self._config.timezone:
             return str(zone)
         return _host_zone() if origin.address == TERMINAL else None
 
     def set_zone(self, tx: Tx, origin: Origin, zone: str) -> None:
         people.put(tx, _zone_holder(origin), zone=zone)
+
+    def note_profile_zone(self, tx: Tx, origin: Origin, zone: str) -> bool:
+        """Where the platform says they are, which counts until they set a zone. True if news."""
+        person = people.get(tx, _zone_holder(origin))
+        if is_news := not person or person.profile_zone != zone:
+            people.put(tx, _zone_holder(origin), profile_zone=zone)
+        return is_news
 
     def workspace(self, agent: str) -> Path:
         settings = self._config.all_agents.get(agent)

@@ -22,6 +22,7 @@ people = sa.Table(
     sa.Column("status", sa.Text, index=True),  # None where the config alone decides
     sa.Column("name", sa.Text),
     sa.Column("zone", sa.Text),
+    sa.Column("profile_zone", sa.Text),
     sa.Column("address", sa.Text),  # the direct chat in which they asked to pair
     sa.Column("code", sa.Text, unique=True),
     sa.Column("expires_at", Time),

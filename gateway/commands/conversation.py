@@ -40,19 +40,24 @@ class ConversationCommands:
             which.append(inbox.c.sender == origin.sender)
         rows = self._core.inbox.end(tx, Ending.STOPPED, *which)
         tasks = sum(stop(tx, origin) for stop in self._core.stoppers)
+        denied = self._core.approvals.deny_from(tx, origin)
         dropped = sum(row.status == "queued" for row in rows)
-        said = ["Stopped."] if rows or tasks else []
+        said = ["Stopped."] if rows or tasks or denied else []
         if dropped:
             said.append(f"Dropped {dropped} queued message{'s' * (dropped > 1)}.")
         if tasks:
             said.append(f"Cancelled {tasks} task{'s' * (tasks > 1)}.")
+        if denied:
+            said.append(f"Denied {denied} request{'s' * (denied > 1)}.")
         return " ".join(said)
 
     def new(self, tx: Tx, request: Request) -> str:
         origin, said = request.origin, [self._stop(tx, request), "New session."]
         self._core.sessions.restart(tx, origin, request.name)
         if request.name == "reset":
-            conversations.update(tx, origin.conversation, settings={})
+            self._core.sessions.change(
+                tx, origin, **dict.fromkeys(conversations.ensure(tx, origin).settings)
+            )
             said.append("This chat's settings are back to their defaults.")
         if request.arguments:
             first = payload_of(replace(request.message, text=request.arguments))

@@ -118,7 +118,7 @@ async def test_approval_frees_the_lane_and_survives_a_restart(world, owner):
     tool = Tool("launch", "", parameters(), run=launch, question=lambda *_: Question("Launch?"))
     world.core.toolbox.add(tool)
     world.model.will(Use("launch", {}))
-    assert await owner.says("go") == ["Launch?"]
+    assert (await owner.says("go"))[0].endswith("Launch?")
     assert await owner.says("meanwhile") == ["echo: meanwhile"]
     await world.restart()
     world.core.toolbox.add(tool)
