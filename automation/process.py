@@ -125,6 +125,7 @@ async def run(
         await _within(1, child.closed)  # A daemon that left the group may hold the pipes for ever.
         code = transport.get_returncode()
     code = -signal.SIGKILL if code is None else code
+    failure: str | None
     if timed_out:
         failure = f"it took more than {show_duration(timeout)}"
     elif child.flooded:

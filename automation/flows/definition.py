@@ -20,6 +20,7 @@ MOST_STEPS = 100
 MOST_RETRIES = 20
 VARIABLES = ("input", "steps", "flow")
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh")
+INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|php")
 
 
 class Kind(StrEnum):
@@ -229,22 +230,26 @@ _READERS: dict[str, Callable[[Any, str], Any]] = {
 
 def _keep_data_from_shells(command: list[str], stdin: str) -> None:
     """Data may be a script's argument or input, but never the program or the script."""
-    code = [command[0]]
-    for position, argument in enumerate(command):
-        if PurePath(argument).name in SHELLS:
-            rest, script = iter(command[position + 1 :]), stdin
-            for word in rest:
-                if re.fullmatch(r"[-+][a-zA-Z]*[oO]", word):
-                    next(rest, None)  # the option's value, as in -o pipefail
-                elif not word.startswith(("-", "+")):
-                    script = word
-                    break
-            code.append(script)
-    if any(map(templates.has_tags, code)):
+    if templates.has_tags(command[0]) or templates.has_tags(_script(command, stdin)):
         raise Refusal(
             "a template cannot be the program or a shell's script; pass it as an argument, "
             'as in ["sh", "-c", "echo \\"$1\\"", "sh", "{{ input.name }}"]'
         )
+
+
+def _script(command: list[str], stdin: str) -> str:
+    """The code, or its file's name, if the command starts a shell or a common interpreter."""
+    words = iter(command)
+    if INTERPRETER.fullmatch(PurePath(command[0]).name):
+        next(words)
+    elif not any(PurePath(word).name in SHELLS for word in words):  # It may follow `env` or `sudo`.
+        return ""
+    for word in words:
+        if re.fullmatch(r"[-+][a-zA-Z]*o", word):
+            next(words, None)  # the option's value, as in -o pipefail
+        elif not word.startswith(("-", "+")):
+            return word
+    return stdin
 
 
 def _in_order(found: dict[str, Step]) -> list[Step]:

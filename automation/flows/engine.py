@@ -36,7 +36,7 @@ VERBS = {
     SKIPPED: "was skipped",
 }
 
-_flow, _step = sa.bindparam("of"), sa.bindparam("step")
+_flow, _step = sa.bindparam("of", type_=sa.BigInteger), sa.bindparam("step", type_=sa.Text)
 _LOCK = Prepared(sa.select(flows).where(flows.c.id == _flow).with_for_update())
 _CHANGE = Prepared(
     flows.update()
@@ -159,7 +159,7 @@ class Engine:
         tx.execute(steps.update().where(*stopped).values(status=PENDING, **blank))
         self.advance(tx, flow)
 
-    def _stop(self, tx: Tx, flow: Row, status: Status, error: str) -> None:
+    def _stop(self, tx: Tx, flow: Row, status: str, error: str) -> None:
         buttons = []
         if status in BROKEN:
             flow = self._end(tx, flow, status, error)

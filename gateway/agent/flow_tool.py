@@ -78,7 +78,9 @@ def _question(flows: Flows, toolbox: Toolbox, tx: Tx, call: Call) -> Question | 
         asks = origin.untrusted and definition.has(Kind.PROMPT)
     else:
         reaches_out = definition.has(Kind.COMMAND) or any(step.to for step in definition.steps)
-        asks = origin.untrusted or reaches_out
+        as_written = origin.in_owner_space and not call.arguments.get("input")
+        trusted = as_written and "shell" in toolbox.offered(origin)
+        asks = origin.untrusted or (reaches_out and not trusted)
     if not asks:
         return None
     details = {key: call.arguments[key] for key in ("input", "steps") if call.arguments.get(key)}
