@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from hashlib import blake2s
 from pathlib import Path
 from typing import Any
@@ -13,27 +14,34 @@ from automation.db import Prepared, Row, Tx
 from automation.ports import Clock
 from automation.units import DAY
 from channels.contract import (
+    SEND_ERRORS,
     Address,
     Button,
+    CanEdit,
     Channel,
     ChatGone,
-    OutcomeUnknown,
+    ChatMoved,
     Outgoing,
     Part,
     Rejected,
     RetryLater,
 )
 from gateway.bus.claim import LeaseLost
+from gateway.bus.drains import Drains
+from gateway.bus.editor import Editor
 from gateway.bus.outbox import DUE, POSTED, Outbox, outbox
 from gateway.bus.pacing import Pacer
 from gateway.bus.trail import trace
-from gateway.redact import one_line
+from gateway.redact import one_line, redact
 from gateway.store.base import Store
 from gateway.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
-SENDS_AT_ONCE = 90  # under the libraries' 100 connections, so that receiving always has one
+# With typing and previews, under the libraries' 100 connections, so that receiving always has one.
+SENDS_AT_ONCE = 80
+RETRIES_AT_ONCE = 16  # of those, and of the account's rate, all that failing chats can take
+CANCELLED = "a plugin cancelled it"
 GIVE_UP_AFTER = 3 * DAY
 TRACED_ATTEMPTS = 10
 
@@ -65,40 +73,32 @@ class Courier:
         paced: bool,
         hold_lease: Callable[[Tx], None],
     ) -> None:
-        self._prefix, self._channel, self._outbox = f"{name}:", channel, outbox
+        self._channel, self._outbox = channel, outbox
         self._store, self._clock, self._supervisor = store, clock, supervisor
         self._pacer = Pacer() if paced else None
         self._hold_lease = hold_lease
         self._slots = asyncio.Semaphore(SENDS_AT_ONCE)
-        self._active: dict[str, bool] = {}  # address: whether more mail came meanwhile
-        self._unsubscribe: Callable[[], None] | None = None
+        self._retry_slots = asyncio.Semaphore(RETRIES_AT_ONCE)
+        self._drains = Drains(name, self._drain, supervisor)
+        self._editor = None
+        if isinstance(channel, CanEdit):
+            self._editor = Editor(name, channel, self._pacer, store, clock, supervisor, hold_lease)
+        self._unsubscribe: list[Callable[[], None]] = []
 
     def start(self) -> None:
-        self._unsubscribe = self._store.subscribe(POSTED, self._wake)
+        self._unsubscribe = [self._store.subscribe(POSTED, self._drains.wake)]
+        if self._editor:
+            self._unsubscribe += self._editor.start()
         self._supervisor.spawn(self._store.run(lambda tx: tx.wake(DUE, 0)))
 
     def stop(self) -> None:
-        if self._unsubscribe:
-            self._unsubscribe()
-            self._unsubscribe = None
-
-    def _wake(self, address: str | None) -> None:
-        if address and address.startswith(self._prefix):
-            if address not in self._active:
-                self._supervisor.spawn(self._drain(address))
-            self._active[address] = True
+        while self._unsubscribe:
+            self._unsubscribe.pop()()
 
     async def _drain(self, address: str) -> None:
-        try:
-            while self._active[address]:
-                self._active[address] = False
-                row = await self._store.run(self._next, address)
-                while row and self._unsubscribe:
-                    row = await self._deliver(row)
-        except LeaseLost:
-            pass
-        finally:
-            del self._active[address]
+        row = await self._store.run(self._next, address)
+        while row and self._unsubscribe:
+            row = await self._deliver(row)
 
     def _next(self, tx: Tx, address: str) -> Row | None:
         self._hold_lease(tx)
@@ -109,27 +109,46 @@ class Courier:
         """Send what is left of a message, and return the chat's next one."""
         sent: list[str] = list(row.sent_ids)
         try:
-            parts = [Part(row.text)] if row.file else self._channel.render(row.text)
-            if not parts:
+            is_new = self._outbox.filters and not (row.filtered or sent)
+            if (text := await self._filter(row) if is_new else row.text) is None:
+                return await self._store.run(self._cancelled, row)
+            if row.file and not Path(row.file).is_file():
+                raise Rejected("the file is no longer there")
+            if not (parts := [Part(text)] if row.file else self._channel.render(text)):
                 raise Rejected("there is nothing to show")
             for index in range(len(sent), len(parts)):
-                sent.append(await self._send(_outgoing(row, parts, index)))
+                message, replaces = _outgoing(row, parts, index), None if index else row.replaces
+                async with self._retry_slots if row.attempts > 1 else nullcontext():
+                    sent.append(await self._send(message, replaces))
                 if len(sent) < len(parts):
                     await self._store.run(self._progress, row, sent)
         except LeaseLost:
             raise
+        except ChatMoved as move:
+            await self._store.run(self._moved, row, move.chat)
+            return None
         except Exception as error:
-            if not isinstance(error, RetryLater | OutcomeUnknown | Rejected):
+            if not isinstance(error, SEND_ERRORS):
                 log.exception("sending message %d failed", row.id)
             return await self._store.run(self._failed, row, sent, error)
         return await self._store.run(self._delivered, row, sent)
 
-    async def _send(self, message: Outgoing) -> str:
+    async def _filter(self, row: Row) -> str | None:
+        """The result is stored, so that a retry sends the same parts."""
+        text = str(row.text)
+        for rewrite in self._outbox.filters:
+            if (rewritten := await rewrite(Address.parse(row.address), text)) is None:
+                return None
+            text = redact(rewritten)
+        await self._store.run(lambda tx: self._update(tx, row, text=text, filtered=True))
+        return text
+
+    async def _send(self, message: Outgoing, replaces: str | None) -> str:
         if self._pacer:
-            for rate in self._channel.rates(message.to):
-                if wait := self._pacer.reserve(rate, self._clock.now()):
-                    await self._clock.sleep(wait)
+            await self._pacer.pace(self._channel.rates(message.to), self._clock)
         async with self._slots:
+            if replaces and self._editor and await self._editor.replace(replaces, message):
+                return replaces
             return await self._channel.send(message)
 
     def _update(self, tx: Tx, row: Row, **values: Any) -> bool:
@@ -144,6 +163,16 @@ class Courier:
             self._outbox.ended(tx, row)
         return self._next(tx, row.address)
 
+    def _cancelled(self, tx: Tx, row: Row) -> Row | None:
+        trace(tx, f"outbox:{row.id}", "withdrawn", CANCELLED)
+        if self._update(tx, row, status="withdrawn", error=CANCELLED, ended_at=tx.now):
+            self._outbox.ended(tx, row, CANCELLED)
+        return self._next(tx, row.address)
+
+    def _moved(self, tx: Tx, row: Row, chat: str) -> None:
+        self._hold_lease(tx)
+        self._outbox.moved(tx, Address.parse(row.address), chat)
+
     def _failed(self, tx: Tx, row: Row, sent: list[str], error: Exception) -> Row | None:
         reason = one_line(error)
         hopeless = row.attempts >= TRACED_ATTEMPTS and tx.now - row.created_at > GIVE_UP_AFTER
@@ -151,6 +180,8 @@ class Courier:
             trace(tx, f"outbox:{row.id}", "given up" if hopeless else "refused", reason)
             if self._update(tx, row, status="failed", error=reason, ended_at=tx.now):
                 self._outbox.ended(tx, row, reason, isinstance(error, ChatGone))
+                if not hopeless and not isinstance(error, ChatGone):
+                    self._outbox.own_up(tx, row, reason)
             return self._next(tx, row.address)
         told = error.after if isinstance(error, RetryLater) else None
         retry_at = tx.now + (backoff(row.attempts) if told is None else told)

@@ -1,7 +1,7 @@
 """Decides, in the transaction that stores it, what becomes of a message."""
 
 import logging
-from dataclasses import replace
+from dataclasses import asdict, replace
 from enum import StrEnum
 from typing import Any
 
@@ -9,12 +9,13 @@ import sqlalchemy as sa
 
 from automation.db import Listeners, Prepared, Row, Tx
 from automation.origin import Origin
-from channels.contract import Incoming
+from channels.contract import Address, Attachment, Incoming
 from gateway.access.directory import Directory
 from gateway.access.pairing import Pairing
-from gateway.bus.inbox import MESSAGE, PEOPLE, Inbox, inbox
+from gateway.bus import albums, flood, talk
+from gateway.bus.inbox import MESSAGE, PEOPLE, UPDATE, Inbox, announce, inbox
 from gateway.bus.outbox import Outbox
-from gateway.commands.registry import Commands
+from gateway.commands.registry import Commands, Typed
 from gateway.redact import storable
 from gateway.sessions import conversations
 from gateway.sessions.lifecycle import Sessions
@@ -22,25 +23,30 @@ from gateway.sessions.lifecycle import Sessions
 log = logging.getLogger(__name__)
 
 LONGEST_MESSAGE = 100_000
+LONGEST_QUOTE = 4096
+LONGEST_NAME = 64
 MOST_QUEUED = 100
 
 _QUEUED = Prepared(
-    sa.select(sa.func.count().label("messages")).where(
-        inbox.c.conversation == sa.bindparam("lane"), inbox.c.status == "queued"
-    )
+    sa.select(sa.func.count().label("messages"), sa.func.max(inbox.c.not_before).label("held"))
+    .where(inbox.c.conversation == sa.bindparam("lane"))
+    .where(inbox.c.status == "queued", inbox.c.kind == MESSAGE)
 )
 
 
 class Skip(StrEnum):
     FROM_BOT = "from-bot"
-    NOT_ADDRESSED = "not-addressed"
+    NOT_ADDRESSED = talk.OVERHEARD
     NOT_ALLOWED = "not-allowed"
+    TOO_FAST = "too-fast"
     TOO_LONG = "too-long"
     QUEUE_FULL = "queue-full"
     ERROR = "error"
 
 
 EXPLANATIONS = {
+    Skip.TOO_FAST: f"That is over {flood.MOST_A_MINUTE} messages a minute, so I am skipping "
+    "yours from this one on. Send them again in a minute.",
     Skip.TOO_LONG: f"That is over the limit of {LONGEST_MESSAGE:,} characters. Send it as a file.",
     Skip.QUEUE_FULL: f"{MOST_QUEUED} messages are already waiting, so I did not take that one.",
     Skip.ERROR: "Something went wrong on my side with that message. Please send it again.",
@@ -60,14 +66,20 @@ class Intake:
         self._directory, self._pairing, self._commands = directory, pairing, commands
         self._sessions, self._inbox, self._outbox = sessions, inbox, outbox
         self.menu = commands.menu
+        self.rate_limited: set[str] = set()  # channels
+        self.moved: Listeners[[Tx, Address, str]] = Listeners()  # with the chat's new id
         self.received: Listeners[[Tx, Origin, Incoming]] = Listeners()  # from someone allowed
+        self.queued: Listeners[[Tx, Origin, Row, int]] = Listeners()  # conversation, inbox id
         self.transcribed: Listeners[[Tx, Origin, str]] = Listeners()  # a voice note's words
         self.preprocessed: Listeners[[Tx, Origin, str]] = Listeners()  # the text for the model
 
     def accept(self, tx: Tx, message: Incoming) -> None:
-        message = replace(
-            message, text=storable(message.text), sender_name=storable(message.sender_name)
-        )
+        if message.moved_to:
+            self.moved(tx, message.address, message.moved_to)
+            return
+        name = " ".join(storable(message.sender_name).split())[:LONGEST_NAME]
+        quoted = storable(message.quoted[:LONGEST_QUOTE])
+        message = replace(message, text=storable(message.text), sender_name=name, quoted=quoted)
         origin, allowed = self._directory.identify(tx, message)
         try:
             with tx.savepoint():
@@ -80,11 +92,13 @@ class Intake:
 
     def _decide(self, tx: Tx, origin: Origin, allowed: bool, message: Incoming) -> None:
         command = self._commands.parse(message.text)
-        is_ours = command is not None and command.name in self._commands
+        is_ours = message.addressed or (command is not None and command.name in self._commands)
         if message.from_bot:  # Two bots would answer each other for ever.
             self._skip(tx, origin, message, Skip.FROM_BOT)
-        elif message.is_group and not (message.addressed or is_ours):
-            self._skip(tx, origin, message, Skip.NOT_ADDRESSED)
+        elif message.is_group and not (is_ours or albums.is_addressed(tx, message)):
+            heard, album = payload_of(talk.shortened(message)), albums.ref_of(message)
+            self._record(tx, MESSAGE, origin, message, Skip.NOT_ADDRESSED, heard, ref=album)
+            talk.trim(tx, origin.conversation)
         elif self._pairing.claim_ownership(tx, origin, message):
             owner, _ = self._directory.identify(tx, message)
             self._record(tx, "command", owner, message, "done", {"name": "start"})
@@ -93,6 +107,8 @@ class Intake:
         elif not allowed:
             if self._skip(tx, origin, message, Skip.NOT_ALLOWED) and not message.is_group:
                 self._pairing.meet(tx, origin, message)
+        elif excess := self._excess(tx, origin, command):
+            self._skip(tx, origin, message, Skip.TOO_FAST, explain=excess == 1)
         elif len(message.text) > LONGEST_MESSAGE:
             self._skip(tx, origin, message, Skip.TOO_LONG)
         elif command:
@@ -103,21 +119,47 @@ class Intake:
         else:
             self._queue(tx, origin, message)
 
+    def _excess(self, tx: Tx, origin: Origin, command: Typed | None) -> int:
+        if origin.is_owner or origin.address.channel not in self.rate_limited:
+            return 0
+        is_stop = (
+            command is not None and command.name == "stop"
+        )  # Counted apart, so it still works.
+        return flood.excess(tx, f"{origin.sender} stop" if is_stop else origin.sender)
+
     def _queue(self, tx: Tx, origin: Origin, message: Incoming) -> None:
         conversation = conversations.ensure(tx, origin)
-        if _QUEUED.all(tx, lane=conversation.id)[0].messages >= MOST_QUEUED:
+        waiting, held = _QUEUED.all(tx, lane=conversation.id)[0]
+        if waiting >= MOST_QUEUED:
             self._skip(tx, origin, message, Skip.QUEUE_FULL)
-        elif self._record(tx, MESSAGE, origin, message, "queued", payload_of(message)):
+            return
+        payload, album = payload_of(message), albums.ref_of(message)
+        if message.quoted:
+            payload["messages"][0]["quoted"] = message.quoted
+        if message.quotes_others:
+            origin = replace(origin, untrusted=True)
+        # Behind an album that is still arriving, it waits too, to keep its place.
+        columns = {"ref": album, "not_before": held or 0}
+        if work := self._record(tx, MESSAGE, origin, message, "queued", payload, **columns):
+            if album:
+                albums.gather(tx, self._inbox, origin, album)
+            if message.is_group and (lines := talk.take(tx, conversation.id)):
+                payload["messages"][0]["talk"] = lines
+                untrusted = replace(origin, untrusted=True).dump()
+                UPDATE.run(tx, work=work, payload=payload, origin=untrusted)
             self._arrived(tx, origin, conversation, message)
-            tx.signal(PEOPLE, conversation.id)
+            self.queued(tx, origin, conversation, work)
+            announce(tx, conversation.id, PEOPLE, held or 0)
 
     def _arrived(self, tx: Tx, origin: Origin, conversation: Row, message: Incoming) -> None:
         self._sessions.person_wrote(tx, origin, conversation)
         self.received(tx, origin, message)
 
-    def _skip(self, tx: Tx, origin: Origin, message: Incoming, reason: Skip) -> bool:
+    def _skip(
+        self, tx: Tx, origin: Origin, message: Incoming, reason: Skip, explain: bool = True
+    ) -> bool:
         work = self._record(tx, MESSAGE, origin, message, reason, {})
-        if work and reason in EXPLANATIONS:
+        if work and explain and reason in EXPLANATIONS:
             self._outbox.post(
                 tx, origin, EXPLANATIONS[reason], ref=f"inbox:{work}", unprompted=False
             )
@@ -131,11 +173,19 @@ class Intake:
         message: Incoming,
         status: str,
         payload: dict[str, Any],
+        **columns: Any,
     ) -> int | None:
         key = f"{message.address.channel}:{message.id}"
-        return self._inbox.record(tx, kind, origin, payload, key=key, status=status)
+        return self._inbox.record(tx, kind, origin, payload, key=key, status=status, **columns)
 
 
 def payload_of(message: Incoming) -> dict[str, Any]:
     """A list, because the messages that wait behind one are merged into it."""
-    return {"messages": [{"text": message.text, "name": message.sender_name}]}
+    entry: dict[str, Any] = {"text": message.text, "name": message.sender_name}
+    if message.attachments:
+        entry["files"] = [_stored(attachment) for attachment in message.attachments]
+    return {"messages": [entry]}
+
+
+def _stored(attachment: Attachment) -> dict[str, Any]:
+    return asdict(attachment) | {"name": storable(attachment.name)}

@@ -10,12 +10,14 @@ from automation.origin import Origin
 from automation.ports import Delivery
 from automation.refusal import Refusal
 from channels.contract import Address, Button
+from channels.markdown import escape
 from gateway.bus.trail import trace
 from gateway.redact import redact
 from gateway.sessions import conversations, transcript
 
 POSTED = "outbox.posted"  # the signal that an address has mail
 DUE = "outbox.due"  # the chore for retries
+PRESSED = "outbox.pressed"  # the signal that a sent message's buttons changed: `address id`
 
 outbox = sa.Table(
     "outbox",
@@ -27,6 +29,8 @@ outbox = sa.Table(
     sa.Column("text", sa.Text, nullable=False),
     sa.Column("buttons", Json),
     sa.Column("file", sa.Text),
+    sa.Column("replaces", sa.Text),  # the platform's id of the preview that the first part edits
+    sa.Column("filtered", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("ref", sa.Text, index=True),  # its cause, such as inbox:9 or task:12
     sa.Column("status", sa.Text, nullable=False),  # pending, sent, failed, withdrawn
     sa.Column("sent_ids", Json, nullable=False, server_default="[]"),  # the platform's, by part
@@ -48,6 +52,7 @@ class Outbox:
     def __init__(self) -> None:
         self._listeners: dict[str, list[Callable[[Tx, Delivery], None]]] = {}
         self.sent: Listeners[[Tx, Row]] = Listeners()
+        self.moved: Listeners[[Tx, Address, str]] = Listeners()  # a send learned a chat's new id
         # Each sees a message's Markdown before it is first sent, and rewrites it. None cancels it.
         self.filters: list[Callable[[Address, str], Awaitable[str | None]]] = []
 
@@ -61,6 +66,7 @@ class Outbox:
         ref: str | None = None,
         unprompted: bool = True,
         file: Path | None = None,
+        replaces: str | None = None,
     ) -> int:
         text = redact(markdown)
         row: Row = _POST.first(
@@ -71,6 +77,7 @@ class Outbox:
             text=text,
             buttons=[list(button) for button in buttons] or None,
             file=file and str(file),
+            replaces=replaces,
             ref=ref,
             created_at=tx.now,
         )
@@ -88,6 +95,29 @@ class Outbox:
         for listener in self._listeners.get((row.ref or "").partition(":")[0], ()):
             listener(tx, Delivery(row.id, row.ref, Address.parse(row.address), error, chat_gone))
 
+    def withdraw(self, tx: Tx, ref: str) -> int:
+        """Drop the unsent messages with this ref. Returns how many."""
+        change = outbox.update().where(outbox.c.ref == ref, outbox.c.status == "pending")
+        rows = tx.all(change.values(status="withdrawn", ended_at=tx.now).returning(outbox))
+        for row in rows:
+            self.ended(tx, row, "withdrawn")
+            tx.signal(POSTED, row.address)
+        return len(rows)
+
+    def own_up(self, tx: Tx, row: Row, reason: str) -> None:
+        """Tell a chat that its answer or file was refused. Other senders hear through `ended`."""
+        if row.file or (row.ref or "").startswith("inbox:"):
+            what = escape(Path(row.file).name) if row.file else "my answer"
+            _POST.first(
+                tx,
+                channel=row.channel,
+                address=row.address,
+                space=row.space,
+                text=f"I could not deliver {what}: {escape(reason)}",
+                ref=f"outbox:{row.id}",
+                created_at=tx.now,
+            )
+
     def retry(self, tx: Tx, message: int) -> None:
         """Send a failed message again, from the first part that did not arrive."""
         change = outbox.update().where(outbox.c.id == message, outbox.c.status == "failed")
@@ -101,10 +131,11 @@ class Outbox:
 
 def announce_due(tx: Tx) -> float | None:
     """The chore that finds mail whose retry has come, or that another process posted."""
-    pending = outbox.c.status == "pending"
-    due = sa.select(outbox.c.address).where(pending, outbox.c.not_before <= tx.now).distinct()
-    for row in tx.all(due):
-        tx.signal(POSTED, row.address)
-    later = sa.select(sa.func.min(outbox.c.not_before)).where(pending, outbox.c.not_before > tx.now)
-    next_retry: float | None = tx.scalar(later)
-    return next_retry
+    # Only a chat's first message counts, or all that waits behind a failing one would be due.
+    firsts = sa.select(sa.func.min(outbox.c.id)).where(outbox.c.status == "pending")
+    heads = outbox.c.id.in_(firsts.group_by(outbox.c.address))
+    rows = tx.all(sa.select(outbox.c.address, outbox.c.not_before).where(heads))
+    for row in rows:
+        if row.not_before <= tx.now:
+            tx.signal(POSTED, row.address)
+    return min((row.not_before for row in rows if row.not_before > tx.now), default=None)

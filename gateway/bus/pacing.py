@@ -1,5 +1,8 @@
 """Keeps events under a rate, allowing a short burst."""
 
+from collections.abc import Sequence
+
+from automation.ports import Clock
 from channels.contract import Rate
 
 FORGET_ABOVE = 10_000
@@ -14,6 +17,10 @@ class Pacer:
         """Seconds until the next event would be within the rate."""
         return max(0, self._free_at.get(rate.bucket, 0) - rate.interval * (rate.burst - 1) - now)
 
+    def idle_at(self, rate: Rate) -> float:
+        """When the whole burst is available again."""
+        return self._free_at.get(rate.bucket, 0)
+
     def reserve(self, rate: Rate, now: float) -> float:
         """Count an event, and return how long it must wait."""
         wait = self.wait(rate, now)
@@ -22,3 +29,9 @@ class Pacer:
             self._free_at = {bucket: at for bucket, at in self._free_at.items() if at > now}
             self._sweep_above = max(FORGET_ABOVE, 2 * len(self._free_at))
         return wait
+
+    async def pace(self, rates: Sequence[Rate], clock: Clock) -> None:
+        """One rate after another, so that a chat takes no shared turn while it awaits its own."""
+        for rate in rates:
+            if wait := self.reserve(rate, clock.now()):
+                await clock.sleep(wait)

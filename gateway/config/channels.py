@@ -1,7 +1,7 @@
 """Bot accounts, and which agent answers where."""
 
 from channels.contract import Account
-from gateway.config.values import Id, Secret, Section
+from gateway.config.values import Duration, Id, Secret, Section
 
 
 class ChannelConfig(Section):
@@ -30,5 +30,6 @@ class Binding(Section):
 
 class Transcription(Section):
     name: str = "whisper-1"
-    base_url: str | None = None
+    base_url: str = "https://api.openai.com/v1"
     api_key: Secret = ""
+    timeout: Duration = 120

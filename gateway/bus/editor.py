@@ -1,0 +1,180 @@
+"""Changes one channel's messages in place: previews, and buttons that have been used.
+
+No answer ever waits for it. It has its own tasks and connections, and a preview is drawn only
+while the rate limits are idle.
+"""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, cast
+
+import sqlalchemy as sa
+
+from automation.db import Row, Tx
+from automation.ports import Clock
+from automation.units import DAY
+from channels.contract import (
+    SEND_ERRORS,
+    Address,
+    Button,
+    CanEdit,
+    Channel,
+    OutcomeUnknown,
+    Outgoing,
+    Part,
+    Rejected,
+    RetryLater,
+)
+from gateway.bus.drains import Drains
+from gateway.bus.outbox import PRESSED, outbox
+from gateway.bus.pacing import Pacer
+from gateway.bus.previews import DRAFTED, previews
+from gateway.store.base import Store
+from gateway.supervisor import Supervisor
+
+EDITS_AT_ONCE = 8
+RETRY_SECONDS = 30
+
+
+class Editor:
+    def __init__(
+        self,
+        name: str,
+        channel: Channel,
+        pacer: Pacer | None,
+        store: Store,
+        clock: Clock,
+        supervisor: Supervisor,
+        hold_lease: Callable[[Tx], None],
+    ) -> None:
+        self._prefix, self._channel, self._edits = f"{name}:", channel, cast(CanEdit, channel)
+        self._pacer, self._store, self._clock = pacer, store, clock
+        self._supervisor, self._hold_lease = supervisor, hold_lease
+        self._slots = asyncio.Semaphore(EDITS_AT_ONCE)
+        self._drains = Drains(name, self._drain, supervisor)
+
+    def start(self) -> list[Callable[[], None]]:
+        """Returns what stops it."""
+        self._wake(None)
+        subscribe = self._store.subscribe
+        return [subscribe(DRAFTED, self._wake), subscribe(PRESSED, self._pressed)]
+
+    async def replace(self, preview: str, message: Outgoing) -> bool:
+        """Turn a preview into its answer. False if the answer needs a message of its own."""
+        try:
+            await self._edits.edit(preview, message)
+        except Rejected:  # Most likely, someone deleted it.
+            self._supervisor.spawn(self._delete(message.to, preview))
+            return False
+        return True
+
+    def _wake(self, address: str | None) -> None:
+        if address:
+            self._drains.wake(address)
+        else:
+            self._supervisor.spawn(self._store.run(_announce_all))
+
+    async def _drain(self, address: str) -> None:
+        to = Address.parse(address)
+        while True:
+            async with self._slots:
+                draw_at = self._idle_at(to)
+                row, later = await self._store.run(self._take, address, draw_at)
+                if row is None:
+                    break
+                await (self._remove if row.text is None else self._draw)(to, row)
+        if later:
+            self._clock.alarm(f"preview:{address}", later, partial(self._drains.wake, address))
+
+    async def _pace(self, to: Address) -> None:
+        if self._pacer:
+            await self._pacer.pace(self._channel.rates(to), self._clock)
+
+    def _idle_at(self, to: Address) -> float:
+        if self._pacer is None:
+            return 0
+        return max(map(self._pacer.idle_at, self._channel.rates(to)), default=0)
+
+    def _take(self, tx: Tx, address: str, draw_at: float) -> tuple[Row | None, float | None]:
+        """The next preview to draw or remove, or else when there will be one."""
+        self._hold_lease(tx)
+        mail = tx.first(
+            sa.select(outbox.c.id).filter_by(address=address, status="pending").limit(1)
+        )
+        times = []
+        for row in tx.all(sa.select(previews).filter_by(address=address).with_for_update()):
+            if row.text is not None and (mail or row.unsettled or not row.changed):
+                continue
+            times.append(max(row.not_before, 0 if row.text is None else draw_at))
+            if times[-1] <= tx.now:
+                _update(tx, row, {"unsettled": True, "changed": False})
+                return row, None
+        return None, min(times, default=None)
+
+    async def _draw(self, to: Address, row: Row) -> None:
+        """After a refusal or an unknown outcome it stays unsettled, and is drawn no more."""
+        part = self._channel.render(f"{row.text}\n\n{row.activity}")[0]
+        settled: dict[str, Any] = {"unsettled": False}
+        await self._pace(to)
+        try:
+            if row.message_id:
+                await self._edits.edit(row.message_id, _outgoing(to, part))
+            else:
+                settled["message_id"] = await self._channel.send(_outgoing(to, part))
+        except RetryLater as error:
+            settled |= {"changed": True} | self._after(error.after)
+        except SEND_ERRORS:
+            return
+        await self._store.run(_update, row, settled)
+
+    async def _remove(self, to: Address, row: Row) -> None:
+        wait = await self._delete(to, row.message_id) if row.message_id else None
+        if wait and self._clock.now() < row.created_at + DAY:
+            await self._store.run(_update, row, self._after(wait))
+        else:
+            gone = previews.delete().filter_by(work=row.work)
+            await self._store.run(lambda tx: tx.execute(gone))
+
+    async def _delete(self, to: Address, message_id: str) -> float | None:
+        """Returns when to try again, if that could help."""
+        with suppress(*SEND_ERRORS):
+            try:
+                await self._edits.delete(to, message_id)
+            except (RetryLater, OutcomeUnknown) as error:
+                return getattr(error, "after", None) or RETRY_SECONDS
+        return None
+
+    def _after(self, seconds: float | None) -> dict[str, Any]:
+        return {"not_before": self._clock.now() + (seconds or RETRY_SECONDS)}
+
+    def _pressed(self, key: str | None) -> None:
+        if key and key.startswith(self._prefix):
+            self._supervisor.spawn(self._show_buttons(int(key.rpartition(" ")[2])))
+
+    async def _show_buttons(self, message: int) -> None:
+        """Tried once: a button that stays is only refused when it is pressed again."""
+        row = await self._store.run(lambda tx: tx.first(sa.select(outbox).filter_by(id=message)))
+        if row is None or row.file:
+            return
+        to, buttons = Address.parse(row.address), [Button(*b) for b in row.buttons or ()]
+        await self._pace(to)
+        last = _outgoing(to, self._channel.render(row.text)[-1], *buttons)
+        with suppress(*SEND_ERRORS):
+            async with self._slots:
+                await self._edits.edit(row.sent_ids[-1], last)
+
+
+def _outgoing(to: Address, part: Part, *buttons: Button) -> Outgoing:
+    return Outgoing(to, part, secrets.token_hex(12), buttons)
+
+
+def _update(tx: Tx, row: Row, values: dict[str, Any]) -> None:
+    tx.execute(previews.update().filter_by(work=row.work).values(values))
+
+
+def _announce_all(tx: Tx) -> None:
+    for row in tx.all(sa.select(previews.c.address).distinct()):
+        tx.signal(DRAFTED, row.address)

@@ -1,0 +1,54 @@
+"""What a group says to each other, kept in its skipped inbox rows until we are next addressed."""
+
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from automation.db import Prepared, Tx
+from automation.units import DAY
+from channels.contract import Incoming
+from gateway.bus.inbox import inbox
+
+OVERHEARD = "not-addressed"
+MOST_LINES = 20
+LONGEST_LINE = 500
+STALE_AFTER = DAY
+
+_latest = (
+    sa.select(inbox.c.id)
+    .where(inbox.c.conversation == sa.bindparam("lane"), inbox.c.status == OVERHEARD)
+    .order_by(inbox.c.id.desc())
+    .limit(MOST_LINES)
+    .correlate(None)
+)
+_blank = inbox.update().values(payload={}, ref=None)
+_READ = Prepared(_latest.add_columns(inbox.c.payload, inbox.c.created_at))
+_FORGET = Prepared(_blank.where(inbox.c.id.in_(_latest)))
+_TRIM = Prepared(_blank.where(inbox.c.id.in_(_latest.limit(1).offset(MOST_LINES))))
+
+
+def shortened(message: Incoming) -> Incoming:
+    return replace(message, text=(message.text or message.quoted)[:LONGEST_LINE])
+
+
+def trim(tx: Tx, conversation: str) -> None:
+    """Forget the line that a new one has pushed out."""
+    _TRIM.run(tx, lane=conversation)
+
+
+def forget(tx: Tx, conversation: str) -> None:
+    _FORGET.run(tx, lane=conversation)
+
+
+def take(tx: Tx, conversation: str) -> list[str]:
+    """One line for each message, oldest first. None is given twice."""
+    rows = [row for row in _READ.all(tx, lane=conversation) if row.payload]
+    if rows:
+        forget(tx, conversation)
+    fresh = (r.payload["messages"][0] for r in rows[::-1] if r.created_at > tx.now - STALE_AFTER)
+    return [
+        " ".join(
+            [f"{m['name']}:", *m["text"].split(), *(f"({a['kind']})" for a in m.get("files", ()))]
+        )
+        for m in fresh
+    ]

@@ -1,0 +1,103 @@
+"""The worker that answers a person's message."""
+
+import asyncio
+from dataclasses import asdict
+from functools import partial
+
+from automation.db import Tx
+from automation.ports import Claim, Ending, Outcome, Turn, Work
+from automation.silence import strip_tokens
+from channels.markdown import escape
+from gateway.bus import previews
+from gateway.bus.claim import Claim as LaneClaim
+from gateway.bus.inbox import MESSAGE
+from gateway.chat.attachments import Attachments, Unpacked
+from gateway.chat.follower import TYPING_AT_ONCE, Follower
+from gateway.chat.queueing import Queueing
+from gateway.chat.wording import prompt_of
+from gateway.core import Core
+
+APOLOGIES = {
+    Ending.KEPT_CRASHING: "I was restarted several times while answering that, so I set it aside.",
+    Ending.ERROR: "Something went wrong on my side while answering that. Please try again.",
+}
+NOTHING_TO_ADD = "I have nothing to add."
+
+
+class Answering:
+    def __init__(self, core: Core, queueing: Queueing) -> None:
+        self._core, self._queueing, self._attachments = core, queueing, Attachments(core)
+        self._typing_slots = asyncio.Semaphore(TYPING_AT_ONCE)
+
+    async def run(self, claim: Claim) -> None:
+        follower = Follower(self._core, claim.work, self._typing_slots)
+        try:
+            await self._think(claim, follower)
+        finally:
+            follower.stop()
+
+    async def _think(self, claim: Claim, follower: Follower) -> None:
+        assert isinstance(claim, LaneClaim)
+        work, messages, images = claim.work, claim.work.payload["messages"], []
+        if any("files" in message for message in messages):
+            if not (unpacked := await self._unpack(claim)).has_content:
+                return
+            folder = self._core.directory.folder(work.origin.space)
+            messages, images = unpacked.messages, [folder / path for path in unpacked.images]
+        steers = self._queueing.mode(claim.conversation) == "steer"
+        turn = Turn(
+            prompt_of(messages, work.origin.in_group),
+            images=images,
+            may_be_empty=False,
+            watcher=follower,
+            steer=partial(self._queueing.steer, work) if steers else None,
+        )
+        await self._core.agent.think(claim, turn, partial(self._answer, work, follower))
+        if claim.postponed and follower.may_have_preview:  # An approval can take an hour.
+            follower.stop()
+            await self._core.store.run(previews.withdraw, work.id)
+
+    async def _unpack(self, claim: Claim) -> Unpacked:
+        if stored := claim.work.progress.get("unpacked"):
+            return Unpacked(**stored)
+        unpacked = await self._attachments.unpack(claim.work)
+
+        def keep(tx: Tx) -> None:
+            claim.save(tx, unpacked=asdict(unpacked))
+            for words in unpacked.transcripts:
+                self._core.intake.transcribed(tx, claim.work.origin, words)
+            if unpacked.refusals:
+                self._say(tx, claim.work, "\n\n".join(map(escape, unpacked.refusals)))
+
+        await claim.commit(keep)
+        return unpacked
+
+    def announce(self, tx: Tx, work: Work, turn: Turn) -> None:
+        """Called as a turn's context, of which it adds none."""
+        if work.kind == MESSAGE:
+            self._core.intake.preprocessed(tx, work.origin, turn.prompt)
+
+    def _answer(self, work: Work, follower: Follower, tx: Tx, outcome: Outcome) -> None:
+        if outcome.error:
+            text = f"I could not answer: {escape(outcome.error)}."
+        else:
+            text = strip_tokens(outcome.text)
+        if not text and work.origin.in_group:
+            previews.withdraw(tx, work.id)
+            self._core.bus.trace(tx, f"inbox:{work.id}", "silent", "the model chose not to reply")
+            return
+        preview = previews.hand_over(tx, work.id) if follower.may_have_preview else None
+        self._say(tx, work, text or NOTHING_TO_ADD, preview and preview.message_id)
+
+    def abandon(self, tx: Tx, work: Work, ending: Ending) -> None:
+        self._core.agent.salvage(tx, work, ending)
+        preview = previews.hand_over(tx, work.id) if work.attempts else None
+        if ending in APOLOGIES:
+            self._say(tx, work, APOLOGIES[ending], preview and preview.message_id)
+        elif preview:
+            self._say(tx, work, f"{preview.text}\n\n*Stopped here.*", preview.message_id)
+
+    def _say(self, tx: Tx, work: Work, text: str, replaces: str | None = None) -> None:
+        self._core.outbox.post(
+            tx, work.origin, text, ref=f"inbox:{work.id}", unprompted=False, replaces=replaces
+        )

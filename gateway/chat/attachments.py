@@ -1,0 +1,132 @@
+"""What a message carries: photos for the model, documents to keep, voice to transcribe."""
+
+import asyncio
+import os
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from automation.ports import Work
+from automation.refusal import Refusal
+from channels.contract import SEND_ERRORS, Attachment, CanDownload, Rejected
+from gateway.chat.transcription import transcribe
+from gateway.chat.wording import quoted
+from gateway.core import Core
+from gateway.redact import one_line
+
+FOLDER = "received"
+LARGEST_FILE = 20 << 20
+LARGEST_IMAGE = 5 << 20  # what model servers take
+LARGEST_FOLDER = 1 << 30
+MOST_FILES = 20
+MOST_IMAGES = 10
+RETRY_PAUSES = (1, 4)
+
+IMAGE_SUFFIXES = {
+    "image/jpeg": ".jpg",
+    "image/png": ".png",
+    "image/webp": ".webp",
+    "image/gif": ".gif",
+}
+
+
+@dataclass
+class Unpacked:
+    """Stored with the work, so that a resumed turn downloads and transcribes nothing again."""
+
+    messages: list[dict[str, Any]] = field(default_factory=list)  # with `notes` for the model
+    images: list[str] = field(default_factory=list)  # within the space's folder
+    transcripts: list[str] = field(default_factory=list)
+    refusals: list[str] = field(default_factory=list)
+    has_content: bool = False
+
+
+class Attachments:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._slots = asyncio.Semaphore(8)  # Each holds a whole file in memory.
+
+    async def unpack(self, work: Work) -> Unpacked:
+        unpacked, number = Unpacked(), 0
+        for message in work.payload["messages"]:
+            notes = []
+            unpacked.has_content |= bool(message["text"] or message.get("quoted"))
+            for stored in message.get("files", ()):
+                number += 1
+                try:
+                    notes.append(await self._take(work, Attachment(**stored), number, unpacked))
+                    unpacked.has_content = True
+                except Refusal as refusal:
+                    notes.append(f"[An attachment was left out. They were told: {refusal}]")
+                    if str(refusal) not in unpacked.refusals:
+                        unpacked.refusals.append(str(refusal))
+            unpacked.messages.append(message | {"notes": notes})
+        return unpacked
+
+    async def _take(self, work: Work, file: Attachment, number: int, unpacked: Unpacked) -> str:
+        """Returns what the model is told about it."""
+        if file.kind not in ("photo", "document", "voice"):
+            raise Refusal(f"I cannot read that {file.kind}. Send text, a photo or a file.")
+        if number > MOST_FILES:
+            raise Refusal(f"I take {MOST_FILES} files at a time. Send the rest again.")
+        suffix = IMAGE_SUFFIXES.get(file.media_type.partition(";")[0])
+        if file.kind == "voice":
+            if (settings := self._core.config.transcription) is None:
+                raise Refusal("I am not set up for voice notes. Please write it instead.")
+            async with self._slots:
+                words = await transcribe(settings, file, await self._download(work, file))
+            unpacked.transcripts.append(words)
+            return f"[Voice note: {quoted(words)}]"
+        path = f"{FOLDER}/{work.id}-{number}-{safe_name(file.name or file.kind, suffix)}"
+        async with self._slots:
+            data = await self._download(work, file)
+            await asyncio.to_thread(
+                _save, self._core.directory.folder(work.origin.space) / path, data
+            )
+        if not suffix:
+            return f"[File saved as {path}]"
+        if len(data) > LARGEST_IMAGE or len(unpacked.images) >= MOST_IMAGES:
+            return f"[Image saved as {path}; too large or too many to show you]"
+        unpacked.images.append(path)
+        return f"[Image saved as {path}]"
+
+    async def _download(self, work: Work, file: Attachment) -> bytes:
+        channel = self._core.switchboard.channels.get(work.origin.address.channel)
+        if (file.size or 0) > LARGEST_FILE:
+            raise Refusal(f"That file is over the limit of {LARGEST_FILE >> 20} MB.")
+        if not isinstance(channel, CanDownload):
+            raise Refusal("I cannot take files here.")
+        pauses = list(RETRY_PAUSES)
+        while True:
+            try:
+                return await channel.download(file, LARGEST_FILE)
+            except SEND_ERRORS as error:
+                asked = getattr(error, "after", None) or 0
+                if isinstance(error, Rejected) or not pauses or asked > 60:
+                    raise Refusal(f"I could not fetch that file: {one_line(error)}.") from error
+                await self._core.clock.sleep(max(asked, pauses.pop(0)))
+
+
+def safe_name(name: str, suffix: str | None = None) -> str:
+    """Letters, digits, dots and dashes only, and short enough for any file system."""
+    plain = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name)).strip("._") or "file"
+    path = Path(plain)
+    return path.stem[:40] + (suffix or path.suffix[:12])
+
+
+def _save(path: Path, data: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with os.scandir(path.parent) as entries:
+            used = sum(entry.stat(follow_symlinks=False).st_size for entry in entries)
+        if used + len(data) > LARGEST_FOLDER:
+            raise Refusal(
+                f"This chat's files have reached the limit of {LARGEST_FOLDER >> 30} GB. "
+                f"The owner can clear its '{FOLDER}' folder."
+            )
+        path.unlink(missing_ok=True)  # An earlier attempt's; and never write through a link.
+        path.write_bytes(data)
+    except OSError as error:
+        raise Refusal(f"I could not save that file: {error.strerror}.") from error

@@ -1,0 +1,121 @@
+"""A chat gets a new id, as a Telegram group does when it becomes a supergroup."""
+
+import logging
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Json, Tx, metadata
+from automation.origin import conversation_of, space_of
+from channels.contract import Address
+from gateway.access import moved
+from gateway.bus import inbox as box
+from gateway.bus.inbox import inbox
+from gateway.bus.outbox import POSTED, outbox
+from gateway.bus.previews import previews
+from gateway.core import Core
+from gateway.sessions.conversations import conversations
+
+log = logging.getLogger(__name__)
+
+# In any table, a column of one of these names follows its chat. Others need `core.chat_moved`.
+PLACES = frozenset({"address", "to", "space", "conversation", "origin"})
+
+
+class Moves:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    def announced(self, tx: Tx, old: Address, chat: str) -> None:
+        """Any stranger's group can announce one, so only a chat that we know is searched for."""
+        moved.record(tx, old, old._replace(chat=chat))
+        if tx.first(sa.select(conversations.c.id).filter_by(address=str(old))):
+            self.move(tx, old, chat)
+
+    def move(self, tx: Tx, address: Address, chat: str) -> None:
+        was, now = Address(address.channel, address.chat), Address(address.channel, chat)
+        old, new = str(was), str(now)
+        moved.record(tx, was, now)
+        lanes = self._rename_conversations(tx, was, now)
+        # Message ids are not carried over: in the new chat they name other messages.
+        tx.execute(previews.delete().filter_by(address=old))
+        pending = outbox.update().filter_by(address=str(address), status="pending")
+        readdressed = str(address._replace(chat=chat))
+        tx.execute(pending.values(address=readdressed, replaces=None, not_before=0))
+        for table in metadata.tables.values():
+            for column in table.columns:
+                if column.name in PLACES:
+                    _rewrite(tx, column, old, new)
+        # A turn under way knows the old name. It goes on from its record, as after a restart.
+        here = inbox.c.conversation.in_(lanes)
+        for row in tx.all(sa.select(inbox.c.id).where(here, inbox.c.status == "running")):
+            tx.signal(box.ENDED, str(row.id))
+        self._core.inbox.release(tx, here, crashed=False)
+        self._move_files(tx, was, now)
+        self._core.chat_moved(tx, old, new)
+        tx.wake(box.DUE, 0)
+        tx.signal(POSTED, readdressed)
+        tx.after(partial(log.info, "%s is now %s", old, new))
+
+    def _rename_conversations(self, tx: Tx, old: Address, new: Address) -> list[str]:
+        lanes = []
+        for row in tx.all(sa.select(conversations).filter_by(address=str(old)).with_for_update()):
+            lanes.append(lane := conversation_of(row.agent, new))
+            if tx.first(sa.select(conversations.c.id).filter_by(id=lane)):
+                # Both exist. The old one has the history, unless only late mail made it again.
+                loser = row.id if row.last_message_at is None else lane
+                tx.execute(conversations.delete().filter_by(id=loser))
+            tx.execute(conversations.update().filter_by(id=row.id).values(id=lane))
+        return lanes
+
+    def _move_files(self, tx: Tx, old: Address, new: Address) -> None:
+        for agent in self._core.config.all_agents:
+            source, target = (
+                self._core.directory.folder(space_of(agent, f"group:{chat}")) for chat in (old, new)
+            )
+            unsent = outbox.update().where(
+                outbox.c.address == str(new), outbox.c.status == "pending"
+            )
+            paths = sa.func.replace(outbox.c.file, f"{source}/", f"{target}/")
+            tx.execute(unsent.values(file=paths))
+            tx.after(partial(_move_folder, source, target))
+
+    async def finish(self) -> None:
+        """At start: move any folder that a crash left behind."""
+
+        def again(tx: Tx) -> None:
+            for old in moved.every_old_address(tx):
+                self._move_files(tx, old, moved.current(tx, old))
+
+        await self._core.store.run(again)
+
+
+def _rewrite(tx: Tx, column: sa.Column[Any], old: str, new: str) -> None:
+    """The name ends the value, as in `main/group:telegram:-5`, or a string in its JSON."""
+    text = sa.type_coerce(column, sa.Text)
+    if isinstance(column.type, Json):
+        names_it = text.contains(f'{old}"', autoescape=True)
+        renamed: Any = text
+        for before in '"/:':
+            renamed = sa.func.replace(renamed, f'{before}{old}"', f'{before}{new}"')
+    elif isinstance(column.type, sa.Text):
+        endings = (text.endswith(before + old, autoescape=True) for before in "/:")
+        names_it, renamed = sa.or_(text == old, *endings), sa.func.replace(text, old, new)
+    else:
+        return
+    with suppress(sa.exc.IntegrityError), tx.savepoint():  # The new chat has its own row.
+        tx.execute(column.table.update().where(names_it).values({column: renamed}))
+
+
+def _move_folder(source: Path, target: Path) -> None:
+    if not source.is_dir():
+        return
+    if not target.exists():
+        source.rename(target)
+        return
+    for entry in source.iterdir():  # Where both have a name, the old file stays behind.
+        if not (target / entry.name).exists():
+            entry.rename(target / entry.name)

@@ -1,0 +1,42 @@
+"""Speech to text, through an OpenAI-compatible endpoint."""
+
+from automation.refusal import Refusal
+from channels.contract import Attachment
+from gateway.bus.intake import LONGEST_MESSAGE
+from gateway.config.channels import Transcription
+from gateway.redact import storable
+
+SUFFIXES = {"audio/mpeg": ".mp3", "audio/mp4": ".m4a", "audio/webm": ".webm", "audio/wav": ".wav"}
+
+
+async def transcribe(settings: Transcription, note: Attachment, audio: bytes) -> str:
+    import aiohttp
+
+    # Servers tell the format by the file's name.
+    suffix = SUFFIXES.get(note.media_type.partition(";")[0], ".ogg")
+    form = aiohttp.FormData({"model": settings.name})
+    form.add_field("file", audio, filename=f"voice{suffix}")
+    url = f"{settings.base_url.rstrip('/')}/audio/transcriptions"
+    headers = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else None
+    timeout = aiohttp.ClientTimeout(total=settings.timeout)
+    try:
+        async with (
+            aiohttp.ClientSession(
+                timeout=timeout, raise_for_status=True, trust_env=True
+            ) as session,
+            session.post(url, data=form, headers=headers) as response,
+        ):
+            words = storable((await response.json(content_type=None))["text"]).strip()
+    except aiohttp.ClientResponseError as error:
+        raise _failed(f"answered {error.status}") from error
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise _failed("did not answer") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise _failed("sent no text") from error
+    if not words:
+        raise Refusal("I heard no words in that voice note.")
+    return words[:LONGEST_MESSAGE]
+
+
+def _failed(how: str) -> Refusal:
+    return Refusal(f"I could not transcribe that voice note: the transcription server {how}.")
