@@ -4,11 +4,13 @@ Jinja's own sandbox keeps a template away from Python. It does not stop one from
 or holding the event loop, so every operation here passes its result through `_held`.
 """
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 import jinja2
@@ -29,6 +31,8 @@ MOST_BITS = 256
 CPU_SECONDS = 0.5
 
 STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
+COMPARISONS = {"eq": eq, "ne": ne, "lt": lt, "gt": gt, "lteq": le, "gteq": ge}
+NUMBER = re.compile(r"\s*-?\d{1,40}(\.\d{1,40})?\s*")
 # Those of Jinja's filters that cannot make much more than they are given.
 FILTERS = (
     "abs capitalize count d default dictsort e escape first float int items last length list "
@@ -103,6 +107,16 @@ def _shown(_: object, value: Any) -> str:
     return value if isinstance(value, Verbatim) else _rendering.get().escape(_text(value))
 
 
+def _compared(left: Any, comparison: str, right: Any) -> bool:
+    """Beside a number, "3" is 3: a command's output and a typed input are always text."""
+    sides = [left, right]
+    if any(type(side) in (int, float) for side in sides):
+        for position, side in enumerate(sides):
+            if isinstance(side, str) and (number := NUMBER.fullmatch(side)):
+                sides[position] = float(side) if number[1] else int(side)
+    return bool(COMPARISONS[comparison](*sides))
+
+
 def _text(value: Any) -> str:
     if isinstance(value, dict | list | tuple | bool):
         return _to_json(value)
@@ -172,14 +186,15 @@ _SANDBOX.filters = {name: _SANDBOX.filters[name] for name in FILTERS.split()} | 
     "split": lambda value, separator=None: _text(value).split(separator),
     "tojson": _to_json,
     "fromjson": lambda value: orjson.loads(_text(value)),
+    "_compared": _compared,
     "_held": _held,
     "_counted": _counted,
     "_shown": _shown,
 }
 
 
-def _through(name: str, node: nodes.Node) -> nodes.Filter:
-    return nodes.Filter(node, name, [], [], None, None, lineno=node.lineno)
+def _through(name: str, node: nodes.Node, *arguments: nodes.Node) -> nodes.Filter:
+    return nodes.Filter(node, name, list(arguments), [], None, None, lineno=node.lineno)
 
 
 class _Limiter(NodeTransformer):
@@ -197,6 +212,8 @@ class _Limiter(NodeTransformer):
                 node.iter = _through("_counted", node.iter)
             case nodes.Tuple(ctx="store"):
                 pass
+            case nodes.Compare(ops=[nodes.Operand(op=op, expr=right)]) if op in COMPARISONS:
+                return _through("_held", _through("_compared", node.expr, nodes.Const(op), right))
             case nodes.BinExpr() | nodes.Concat() | nodes.Filter() | nodes.Compare():
                 return _through("_held", node)
             case nodes.List() | nodes.Tuple() | nodes.Dict() | nodes.Call():

@@ -20,9 +20,9 @@ from automation.flows.tables import (
     steps,
 )
 from automation.origin import Origin
-from automation.ports import Bus
+from automation.ports import Bus, Delivery, Directory
 from automation.refusal import Refusal
-from automation.tasks.ledger import OPEN, Ledger, Notify, Status, ref_of
+from automation.tasks.ledger import OPEN, Ledger, Notify, Status, id_in, ref_of
 from channels.contract import Button
 from channels.markdown import escape
 
@@ -91,10 +91,14 @@ def _narrowed(origin: Origin, wanted: list[str] | None) -> tuple[str, ...] | Non
 
 
 class Engine:
-    def __init__(self, bus: Bus, ledger: Ledger, withdraw: Callable[[Tx, str], object]) -> None:
+    def __init__(
+        self, bus: Bus, ledger: Ledger, directory: Directory, withdraw: Callable[[Tx, str], object]
+    ) -> None:
+        self._directory = directory
         self._bus, self._ledger, self._withdraw = bus, ledger, withdraw
         self.ended: Listeners[[Tx, Row]] = Listeners()
         ledger.changed.add(self.follow)
+        bus.on_delivery("flow", self._hear_delivery)
 
     def follow(self, tx: Tx, task: Row) -> None:
         """Bring a step, and then its flow, into line with the step's task."""
@@ -160,16 +164,29 @@ class Engine:
         self.advance(tx, flow)
 
     def _stop(self, tx: Tx, flow: Row, status: str, error: str) -> None:
-        buttons = []
         if status in BROKEN:
             flow = self._end(tx, flow, status, error)
             # Branches in the middle of an effect run to their end, so a retry need not repeat it.
             self._cancel_tasks(tx, (s for s in outline(tx, flow.id) if s.kind in IDLE_KINDS))
-            buttons = [Button("Retry", f"/flow retry {flow.id}")]
         else:
-            self.cancel(tx, flow, error)
-        text = escape(f"Flow {flow.id} ({flow.name}) stopped: {error.rstrip('.')}.")
-        self._bus.post(tx, Origin.load(flow.origin), text, buttons=buttons, ref=f"flow:{flow.id}")
+            flow = self.cancel(tx, flow, error)
+        self._tell(tx, flow, Origin.load(flow.origin))
+
+    def _tell(self, tx: Tx, flow: Row, chat: Origin) -> None:
+        text = escape(f"Flow {flow.id} ({flow.name}) stopped: {flow.error.rstrip('.')}.")
+        retryable = flow.status in BROKEN and chat.space == flow.space
+        buttons = [Button("Retry", f"/flow retry {flow.id}")] if retryable else []
+        # The error may quote a step's data, and the notice joins the chat's session.
+        chat = replace(chat, untrusted=any(step.untrusted for step in outline(tx, flow.id)))
+        self._bus.post(tx, chat, text, buttons=buttons, ref=f"flow:{flow.id}")
+
+    def _hear_delivery(self, tx: Tx, notice: Delivery) -> None:
+        """A notice that its own chat refused goes to whoever started the flow."""
+        if notice.error and (flow := lock(tx, id_in(notice.ref))) and flow.error:
+            origin = Origin.load(flow.origin)
+            direct = self._directory.direct_chat(tx, origin)
+            if direct and notice.address == origin.address != direct.address:
+                self._tell(tx, flow, direct)
 
     def _cancel_tasks(self, tx: Tx, chosen: Iterable[Row]) -> None:
         for step in chosen:

@@ -49,8 +49,7 @@ class Flows:
     def start(self, tx: Tx, flow: str | Definition, origin: Origin, input: Any = None) -> int:
         """Give what `check` returned, if you can, to keep the file's reading out of the unit."""
         definition = self.check(flow, origin) if isinstance(flow, str) else flow
-        if len(orjson.dumps(input)) > LARGEST_INPUT:
-            raise Refusal(f"A flow's input is limited to {LARGEST_INPUT >> 20} MB.")
+        _check_input(input)
         if any(task.kind == "flow" for task in self._ledger.lineage(tx, origin.task)):
             raise Refusal("A flow's step cannot start another flow.")  # It might never end.
         if definition.proposed:
@@ -98,6 +97,7 @@ class Flows:
 
     def signal(self, tx: Tx, webhook: str, payload: Any) -> bool:
         """Pass on a webhook's call. False if no flow waits for it, now or at a later step."""
+        _check_input(payload)
         return waits.offer(tx, self._bus, webhook, payload)
 
     def cancel(
@@ -153,6 +153,15 @@ class Flows:
             tx.execute(key.table.delete().where(key.in_(ids)))
         waits.forget_calls(tx)
         return len(ids) == PRUNED_AT_ONCE
+
+
+def _check_input(value: Any) -> None:
+    try:
+        size = len(orjson.dumps(value))
+    except orjson.JSONEncodeError as error:
+        raise Refusal(f"A flow cannot take that input: {error}.") from None
+    if size > LARGEST_INPUT:
+        raise Refusal(f"A flow's input is limited to {LARGEST_INPUT >> 20} MB.")
 
 
 def _visible(row: Row | None, flow: int, asker: Origin | None) -> Row:

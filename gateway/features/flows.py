@@ -16,7 +16,9 @@ from gateway.redact import redact
 def install(core: Core) -> None:
     folder = core.home.root / "flows"
     library = Library(folder, [*core.config.channels, "local"], core.config.webhooks, core.clock)
-    engine = Engine(core.bus, core.ledger, lambda tx, ref: core.outbox.withdraw(tx, ref))
+    engine = Engine(
+        core.bus, core.ledger, core.directory, lambda tx, ref: core.outbox.withdraw(tx, ref)
+    )
     flows = core.provide(Flows(library, engine, core.bus, core.ledger))
     worker = StepWorker(
         core.bus,

@@ -9,6 +9,7 @@ DATA = {"order": {"items": [{"n": 2}, {"n": 3}], "note": "{{ 7 * 7 }}", "paid": 
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
+        ("{{ '10' > 9 }} {{ 3 == ' 3.0' }} {{ '1.10' == '1.1' }}", "true true false"),
         ("{{ order.note }}", "{{ 7 * 7 }}"),
         ("{{ order.items | map(attribute='n') | sum * 2 }}", "10"),
         ("{% for i in order.items %}{{ loop.index }}:{{ i.n }} {% endfor %}", "1:2 2:3 "),
