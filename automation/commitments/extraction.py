@@ -10,6 +10,7 @@ from automation.commitments.records import CARE, FARTHEST, KINDS, Candidate, Com
 from automation.db import Tx
 from automation.origin import Origin, conversation_of
 from automation.ports import Call, Claim, Ending, Outcome, Tool, Turn, Work
+from automation.proactive import Exchange
 from automation.refusal import Refusal
 from automation.units import MINUTE, local
 
@@ -106,7 +107,7 @@ class Extraction:
         if (ready := max(quiet, payload["not_before"])) > tx.now:
             claim.postpone(tx, ready)
             return None
-        room, turns = CHARACTERS_A_CALL, []
+        room, turns = CHARACTERS_A_CALL, list[Exchange]()
         for turn in chats.turns_after(tx, origin, payload["after"], TURNS_A_CALL):
             if (room := room - len(turn.text)) < 0 and turns:
                 break

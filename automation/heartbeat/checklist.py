@@ -77,7 +77,8 @@ def parse(markdown: str) -> Checklist:
         return Checklist(problems=(f"is over the limit of {LONGEST:,} characters",))
     prose: list[str] = []
     tasks: dict[str, Task] = {}
-    problems, notes, names = [], [], Counter[str]()
+    notes: list[str] = []
+    problems, names = [], Counter[str]()
     pieces = list(_pieces(markdown.replace("\xa0", " ").expandtabs(4).splitlines()))
     for piece in pieces:
         if isinstance(piece, str):

@@ -36,11 +36,12 @@ _WAITING = Prepared(
 
 def queue(tx: Tx, agent: str, text: str, wake_now: bool, untrusted: bool = False) -> None:
     """Refuses a text that is empty or too long, and one event too many."""
-    if not 0 < len(text.strip()) <= LONGEST:
+    text = text.replace("\0", "").strip()
+    if not 0 < len(text) <= LONGEST:
         raise Refusal(f"A system event has 1 to {LONGEST:,} characters.")
     if tx.scalar(sa.select(sa.func.count()).where(events.c.agent == agent)) >= MOST_WAITING:
         raise Refusal(f"{MOST_WAITING} system events are already waiting.")
-    event = {"agent": agent, "text": text.strip(), "urgent": wake_now, "untrusted": untrusted}
+    event = {"agent": agent, "text": text, "urgent": wake_now, "untrusted": untrusted}
     tx.execute(events.insert(), event | {"created_at": tx.now})
     if wake_now:
         tables.ensure_main(tx, agent)

@@ -118,7 +118,8 @@ class _Decision:
         prompt = found.prompt(due) if asked or (beat.enabled and self._settings.every) else ""
         if not prompt and not self._events:
             idle = Result.EMPTY if found.empty else Result.NO_TASKS_DUE
-            return self._skip(idle if asked or beat.enabled else Result.OFF, *found.problems[:1])
+            problem = next(iter(found.problems), None)
+            return self._skip(idle if asked or beat.enabled else Result.OFF, problem)
         try:
             runs = self._runs(prompt, [task.key for task in due])
         except Refusal as refusal:

@@ -50,7 +50,7 @@ class HeartbeatTurn:
     def _prompt(self, tx: Tx, work: Work) -> str | None:
         zone = self._around.directory.zone(tx, work.origin)
         unread = events.among(tx, work.payload["events"])
-        parts = [work.payload["prompt"], unread and events.describe(unread, zone)]
+        parts = [work.payload["prompt"], events.describe(unread, zone) if unread else ""]
         if not any(parts) and not work.progress:
             return None
         if alerts := work.payload["alerts"]:
