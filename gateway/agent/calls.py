@@ -14,6 +14,7 @@ from channels.markdown import escape
 from gateway.access.approvals import CALL
 from gateway.access.wording import exactly, visible
 from gateway.agent.progress import INTERRUPTED, Progress
+from gateway.agent.tools.toolbox import among
 from gateway.bus.claim import LeaseLost
 from gateway.bus.trail import trace
 from gateway.redact import one_line, redact
@@ -66,7 +67,7 @@ class Calls:
                 # Its errors are other people's text too.
                 progress = replace(progress, untrusted=progress.untrusted or tool.untrusted)
                 result = await tool.run(call)
-                done = await claim.commit(_save, claim, _succeeded(progress, tool, result))
+                done = await claim.commit(_save, claim, _succeeded(progress, tool, call, result))
         except Refusal as refusal:
             event = "blocked" if isinstance(refusal, Blocked) else "refused"
             done = await claim.commit(_fail, claim, progress, event, f"Error: {refusal}")
@@ -108,7 +109,7 @@ class Calls:
             if answer != Answer.ALLOWED:
                 return _fail(tx, claim, progress, answer, NOT_APPROVED[answer])
         if tool.commit:
-            return _save(tx, claim, _succeeded(progress, tool, tool.commit(tx, call)))
+            return _save(tx, claim, _succeeded(progress, tool, call, tool.commit(tx, call)))
         return _save(tx, claim, replace(progress, started=True))
 
 
@@ -123,10 +124,11 @@ def _fail(tx: Tx, claim: Claim, progress: Progress, event: str, result: str) -> 
     return _save(tx, claim, progress.answer(_bounded(result)))
 
 
-def _succeeded(progress: Progress, tool: Tool, result: str) -> Progress:
+def _succeeded(progress: Progress, tool: Tool, call: Call, result: str) -> Progress:
     return progress.answer(
         _bounded(result) or "Done.",
-        untrusted=progress.untrusted or tool.untrusted,
+        # A tool that only sometimes reads other people's text marks `call.origin`.
+        untrusted=progress.untrusted or tool.untrusted or call.origin.untrusted,
         succeeded=[*progress.succeeded, tool.name],
         final=progress.final or tool.final,
     )
@@ -169,7 +171,7 @@ def may_i_use(call: Call) -> Question:
 
 def _question(tx: Tx, tool: Tool, call: Call, reasons: list[str], asked: bool) -> Question | None:
     question = tool.question(tx, call) if tool.question else None
-    demanded = bool(reasons) or tool.name in call.origin.ask
+    demanded = bool(reasons) or among(tool.name, call.origin.ask)
     if question is None and not demanded and not asked:
         return None
     question = question or may_i_use(call)

@@ -1,16 +1,84 @@
 """What the agent may reach."""
 
-from gateway.config.values import Section
+import re
+import shlex
+from ipaddress import ip_network
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from gateway.config.values import Duration, Id, Section
+from gateway.redact import hide
+
+
+def _holder(name: str) -> str:
+    if not re.fullmatch(r"(person|group):[\w-]+:[^:\s]+", name):
+        raise ValueError("write person:CHANNEL:USER or group:CHANNEL:CHAT")
+    return name
+
+
+def _host(entry: str) -> str:
+    entry = entry.strip().lower()
+    try:
+        return str(ip_network(entry, strict=False))
+    except ValueError:
+        if not re.fullmatch(r"([\w.-]+|\[[\da-f:]+\])(:\d+)?", entry):
+            raise ValueError("write a host, host:port or a network such as 10.0.0.0/8") from None
+        return entry
+
+
+def _words(command: object) -> object:
+    return shlex.split(command) if isinstance(command, str) else command
+
+
+def _hide_secrets(values: dict[str, str]) -> dict[str, str]:
+    for name, value in values.items():
+        if re.search(r"token|key|secret|pass|auth|cookie|credential", name, re.IGNORECASE):
+            hide(value, value.rpartition(" ")[2])  # also without "Bearer"
+    return values
+
+
+Command = Annotated[tuple[Id, ...], BeforeValidator(_words)]
+Variables = Annotated[dict[str, Id], AfterValidator(_hide_secrets)]
+Timeout = Annotated[Duration, Field(gt=0)]
 
 
 class ToolsConfig(Section):
     # Owner-only tools to offer elsewhere, by `person:CHANNEL:USER` or `group:CHANNEL:CHAT`.
-    grants: dict[str, tuple[str, ...]] = {}  # noqa: RUF012
+    grants: dict[Annotated[str, AfterValidator(_holder)], tuple[str, ...]] = {}  # noqa: RUF012
+    shell_asks: bool = True
+    shell_timeout: Timeout = 120
+    fetch_allow: tuple[Annotated[str, AfterValidator(_host)], ...] = ()
+    fetch_timeout: Timeout = 20
+    space_megabytes: float = Field(20, gt=0)
+    max_subagents: int = Field(5, ge=1)
+    max_depth: int = Field(2, ge=1)
+    subagent_timeout: Timeout = 900
 
 
-class McpServer(Section):
-    command: tuple[str, ...] = ()
+class Program(Section):
+    command: Command = ()
+    args: tuple[Id, ...] = ()
+    env: Variables = {}  # noqa: RUF012
+    cwd: str | None = None
 
 
-class AcpAgent(Section):
-    command: tuple[str, ...]
+class McpServer(Program):
+    url: str | None = None
+    headers: Variables = {}  # noqa: RUF012
+    tools: tuple[str, ...] = ("*",)
+    ask: tuple[str, ...] = ()
+    timeout: Timeout = 60
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either command or url")
+        if self.url and not self.url.lower().startswith(("http://", "https://")):
+            raise ValueError("url starts with http:// or https://")
+        return self
+
+
+class AcpAgent(Program):
+    command: Annotated[Command, Field(min_length=1)]
+    timeout: Timeout = 7200

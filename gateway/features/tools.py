@@ -1,7 +1,25 @@
-"""The agent's tools and sub-agents."""
+"""The agent's tools, skills and sub-agents."""
 
+from gateway.access import approvals
+from gateway.agent.tools import fetch, shell
+from gateway.agent.tools.acp_runs import AcpRuns
+from gateway.agent.tools.files import Files
+from gateway.agent.tools.folders import Folders
+from gateway.agent.tools.mcp_servers import McpServers
+from gateway.agent.tools.skills import Skills
+from gateway.agent.tools.subagents import ACP, SUBAGENT, Subagents
 from gateway.core import Core
 
 
 def install(core: Core) -> None:
-    pass
+    folders, subagents = Folders(core.config, core.home, core.directory), Subagents(core)
+    for tool in (*Files(core, folders).tools(), fetch.tool(core), shell.tool(core)):
+        core.toolbox.add(tool)
+    core.agent.sections.append(core.provide(Skills(folders, core.toolbox)).section)
+    core.on_start.append(core.provide(McpServers(core)).start)
+    core.ledger.pruners.append(approvals.prune)
+
+    core.toolbox.add(subagents.tool())
+    core.inbox.workers |= {SUBAGENT: subagents, ACP: AcpRuns(core, subagents)}
+    core.ledger.changed.add(subagents.wake_parent)
+    core.stoppers.append(subagents.stop)

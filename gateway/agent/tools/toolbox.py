@@ -1,6 +1,7 @@
 """Which tools a turn is offered. What is not offered cannot be called."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from typing import Any
 
 from automation.origin import Origin
@@ -28,13 +29,25 @@ class Toolbox:
         self.tools[tool.name] = tool
 
     def offered(self, origin: Origin, extra: Iterable[Tool] = ()) -> dict[str, Tool]:
+        allows = self.policy(origin)
+        allowed = {name: tool for name, tool in self.tools.items() if allows(name, tool.owner_only)}
+        return allowed | {tool.name: tool for tool in extra}
+
+    def policy(self, origin: Origin) -> Callable[[str, bool], bool]:
+        """Whether the origin may use a name, given whether that is for the owner only."""
         agent_tools = self._config.all_agents[origin.agent].tools
         limits = [names for names in (agent_tools, origin.tools) if names is not None]
         granted = self._config.tools.grants.get(origin.space.partition("/")[2], ())
-        allowed = {
-            name: tool
-            for name, tool in self.tools.items()
-            if all(name in names for names in limits)
-            and (not tool.owner_only or origin.in_owner_space or name in granted)
-        }
-        return allowed | {tool.name: tool for tool in extra}
+        at_home = origin.in_owner_space
+
+        def allows(name: str, owner_only: bool) -> bool:
+            if owner_only and not at_home and not among(name, granted):
+                return False
+            return not limits or all(among(name, names) for names in limits)
+
+        return allows
+
+
+def among(name: str, patterns: Iterable[str]) -> bool:
+    """A pattern is a name, or has `*` for any rest, as in `mail_*`."""
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

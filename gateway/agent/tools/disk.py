@@ -1,0 +1,74 @@
+"""Reads and writes of text files, bounded and all-or-nothing. These block: use a thread."""
+
+import os
+import secrets
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from automation.refusal import Refusal
+
+LARGEST_FILE = 2_000_000
+BLOCK = 4096  # The least that a file or folder is charged, so that empty ones are bounded too.
+RECEIVED = "received"  # people's uploads, which have a limit of their own
+
+_writing = threading.Lock()  # Turns in one space run side by side.
+
+
+def size_of_file(path: Path) -> int:
+    if not path.is_file():  # Opening a pipe or a device could hang.
+        raise Refusal(f"{path.name} is not a file" if path.exists() else f"there is no {path.name}")
+    return path.stat().st_size
+
+
+def read(path: Path, encoding: str = "utf-8-sig") -> str:
+    if size_of_file(path) > LARGEST_FILE:
+        raise Refusal(f"{path.name} is over the limit of {LARGEST_FILE:,} bytes")
+    try:
+        return path.read_bytes().decode(encoding)
+    except UnicodeDecodeError:
+        raise Refusal(f"{path.name} is not UTF-8 text") from None
+
+
+def current(path: Path) -> str:
+    """The text to edit, with any byte order mark and line endings kept."""
+    return read(path, "utf-8") if path.exists() else ""
+
+
+def write(path: Path, compose: Callable[[], str], root: Path, quota: float | None) -> None:
+    """Replace a file with what `compose` returns, which may depend on what the file holds."""
+    with _writing:
+        data = compose().encode(errors="replace")
+        before = size_of_file(path) if path.exists() else None
+        if len(data) > LARGEST_FILE:
+            raise Refusal(f"a file holds at most {LARGEST_FILE:,} bytes")
+        if quota is not None and (before is None or len(data) > before):
+            new_entries = sum(not p.exists() for p in (path, *path.parents) if root in p.parents)
+            growth = len(data) - (before or 0) + BLOCK * new_entries
+            if sum(_charges(root, skip=RECEIVED)) + growth > quota:
+                raise Refusal(f"this folder is full: its limit is {quota / 1e6:g} MB")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+        try:
+            with draft.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if before is not None:
+                shutil.copymode(path, draft)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _charges(folder: Path | str, skip: str = "") -> Iterator[int]:
+    if not os.path.isdir(folder):  # noqa: PTH112
+        return
+    with os.scandir(folder) as entries:
+        found = [entry for entry in entries if entry.name != skip]
+    for entry in found:
+        if entry.is_dir(follow_symlinks=False):
+            yield BLOCK + sum(_charges(entry.path))
+        else:
+            yield BLOCK + entry.stat(follow_symlinks=False).st_size
