@@ -80,7 +80,9 @@ async def converse(agent: AcpAgent, cwd: Path, task: str, permits: Permits) -> s
                 start_new_session=True,
                 limit=LONGEST_LINE,
             )
-            stack.push_async_callback(asyncio.wait, [asyncio.ensure_future(child.wait())], timeout=1)
+            stack.push_async_callback(
+                asyncio.wait, [asyncio.ensure_future(child.wait())], timeout=1
+            )
             stack.enter_context(process.tethered(child.pid))
             connection = acp.connect_to_agent(cast(acp.Client, client), child.stdin, child.stdout)
             stack.push_async_callback(connection.close)

@@ -49,7 +49,7 @@ class AcpRuns:
         cwd = folder / Path(agent.cwd or ".").expanduser()
         try:
             async with asyncio.timeout(agent.timeout):
-                text = await converse(agent, cwd, payload["task"], partial(self._permits, claim))
+                text = await converse(agent, cwd, payload["prompt"], partial(self._permits, claim))
         except TimeoutError:
             return Status.TIMED_OUT, None, f"it took more than {show_duration(agent.timeout)}"
         except Refusal as refusal:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from automation import orders
 from automation.db import Tx
+from automation.heartbeat import checklist
 from automation.origin import Origin
 from automation.ports import Call, Question, T, Tool
 from automation.refusal import Refusal
@@ -24,7 +25,6 @@ MOST_LISTED = 500
 LARGEST_SENT = 50_000_000
 LONGEST_MEMORY = 2000
 STANDING_ORDERS = (*orders.PUBLIC, "BOOT.md")
-HEARTBEAT = "HEARTBEAT.md"
 
 
 class Files:
@@ -65,7 +65,9 @@ class Files:
                 parameters(path=""),
                 run=partial(_in_thread, self._list),
             ),
-            Tool("send_file", "Send a file to the chat.", parameters("path", path=""), run=self._send),
+            Tool(
+                "send_file", "Send a file to the chat.", parameters("path", path=""), run=self._send
+            ),
         ]
 
     def _read(self, call: Call) -> str:
@@ -106,7 +108,7 @@ class Files:
         if not origin.in_owner_space:  # Such files mean nothing in another folder.
             return None
         path = self._folders.locate(origin, arguments["path"], writing=True)
-        guarded = (*STANDING_ORDERS, HEARTBEAT) if origin.untrusted else STANDING_ORDERS
+        guarded = (*STANDING_ORDERS, checklist.FILE) if origin.untrusted else STANDING_ORDERS
         skills = with_links(self._folders.skills(origin.agent))
         if not self._is(origin, path, *guarded) and not under(path, skills):
             return None

@@ -39,7 +39,9 @@ class Connection:
             result = await self._client.call_tool(name, arguments)
         except (ConnectionClosedError, SessionNotFoundError):
             self.closed.set()
-            raise Refusal("the server went away; the call may or may not have taken effect") from None
+            raise Refusal(
+                "the server went away; the call may or may not have taken effect"
+            ) from None
         except MCPError as error:
             raise Refusal(one_line(error)) from None
         text = "\n".join(map(_text, result.content))

@@ -57,7 +57,7 @@ class Server:
             await asyncio.wait_for(self._attempted.wait(), PATIENCE)
 
     async def stay(self) -> None:
-        clock = self._core.clock
+        clock, alarm = self._core.clock, f"mcp:{self.name}"
         while True:
             began, last_words = clock.now(), LastWords()
             try:
@@ -68,13 +68,14 @@ class Server:
                 self.problem = last_words.explain(ConnectionError("its connection closed"))
             self._failures = 1 if clock.now() - began > STEADY_AFTER else self._failures + 1
             pause = min(2 ** (self._failures - 1), LONGEST_PAUSE)
-            clock.alarm(f"mcp:{self.name}", clock.now() + pause, self._retry.set)
+            clock.alarm(alarm, clock.now() + pause, self._retry.set)
             if self._failures == 1:
                 log.warning("MCP server %s is down and will be started again", self.name)
                 await self._core.store.run(self._report)
             if not self._retry.is_set():  # A call that asked for a retry waits for that one.
                 self._attempted.set()
             await self._retry.wait()
+            clock.alarm(alarm, None, self._retry.set)
 
     async def _serve(self, last_words: LastWords) -> None:
         from gateway.agent.tools.mcp_client import connect

@@ -40,7 +40,9 @@ class Subagents:
             task="Complete instructions: it cannot see this chat",
             **({"acp": external} if self._core.config.acp else {}),
         )
-        description = "Run a long task in the background. Its result arrives by itself; do not wait."
+        description = (
+            "Run a long task in the background. Its result arrives by itself; do not wait."
+        )
         return Tool("spawn", description, schema, commit=self._spawn, question=self._question)
 
     def _question(self, _: Tx, call: Call) -> Question | None:
@@ -71,49 +73,47 @@ class Subagents:
         task, name = call.arguments["task"].strip(), call.arguments.get("acp")
         kind = ACP if name else SUBAGENT
         child = self._ledger.open(tx, kind, replace(parent, depth=parent.depth + 1), task)
-        payload = {"task": task, "acp": name, "asker": call.claim.work.conversation}
+        payload = {"prompt": task, "acp": name} if name else {"prompt": BRIEF + task, "heard": 0}
+        payload["asker"] = call.claim.work.conversation
         self._ledger.enqueue(tx, kind, child, payload)
         return f"Started task {child.task}. Its result will arrive by itself."
 
     async def run(self, claim: Claim) -> None:
-        if begun := await claim.commit(self._begin, claim):
-            prompt, reported = begun
-            timeout = self._core.config.tools.subagent_timeout
-            # Whoever spawned it may not have seen the memory. With file tools it can read that.
-            turn = Turn(prompt, private_context=False, timeout=timeout)
-            await self._core.agent.think(claim, turn, partial(self._then, claim.work, reported))
-
-    def _begin(self, tx: Tx, claim: Claim) -> tuple[str, int] | None:
-        """The prompt, and the last child that it accounts for. None while children work."""
         work = claim.work
-        self._ledger.start(tx, task_of(work))
-        if begun := work.progress.get("begun"):
-            return begun[0], begun[1]
-        prompt, reported = BRIEF + work.payload["task"], 0
-        if "reported" in work.payload:
-            children = self._children(tx, work, work.payload["reported"])
-            if any(child.status in OPEN for child in children):
-                claim.postpone(tx, tx.now + DAY, waiting=True)  # `wake_parent` ends the wait.
-                return None
-            prompt, reported = "\n\n".join(map(_account, children)), children[-1].id
-            if any(child.origin["untrusted"] for child in children):
-                lane = conversations.lock(tx, work.conversation)
-                transcript.note(tx, lane, "[My sub-agents have read outside content.]", True)
-        claim.save(tx, begun=[prompt, reported])
-        return prompt, reported
+        if "prompt" not in work.payload:
+            await claim.finish(self._gather, claim)
+            return
+        await claim.commit(self._ledger.start, task_of(work))
+        timeout = self._core.config.tools.subagent_timeout
+        # Whoever spawned it may not have seen the memory. With file tools it can read that.
+        turn = Turn(work.payload["prompt"], private_context=False, timeout=timeout)
+        await self._core.agent.think(claim, turn, partial(self._then, work))
+
+    def _gather(self, tx: Tx, claim: Claim) -> None:
+        """Wait for a sub-agent's own children, then give it one turn with all their results."""
+        work = claim.work
+        children = self._children(tx, work, work.payload["heard"])
+        if any(child.status in OPEN for child in children):
+            claim.postpone(tx, tx.now + DAY, waiting=True)  # `wake_parent` ends the wait.
+            return
+        untrusted = work.origin.untrusted or any(child.origin["untrusted"] for child in children)
+        results = {"prompt": "\n\n".join(map(_account, children)), "heard": children[-1].id}
+        origin = replace(work.origin, untrusted=untrusted)
+        self._ledger.enqueue(tx, SUBAGENT, origin, work.payload | results)
 
     def _children(self, tx: Tx, work: Work, after: int) -> list[Row]:
         # The lock keeps a child from ending between this look and the start of the wait.
         query = sa.select(tasks).where(tasks.c.parent == task_of(work), tasks.c.id > after)
         return tx.all(query.where(_spawned).order_by(tasks.c.id).with_for_update())
 
-    def _then(self, work: Work, reported: int, tx: Tx, outcome: Outcome) -> None:
+    def _then(self, work: Work, tx: Tx, outcome: Outcome) -> None:
         origin = replace(work.origin, untrusted=outcome.untrusted)
         if outcome.error:
             status = Status.TIMED_OUT if outcome.timed_out else Status.FAILED
             self.end(tx, work, status, error=outcome.error, untrusted=outcome.untrusted)
-        elif self._children(tx, work, reported):
-            self._ledger.enqueue(tx, SUBAGENT, origin, work.payload | {"reported": reported})
+        elif self._children(tx, work, work.payload["heard"]):
+            waiting = {key: value for key, value in work.payload.items() if key != "prompt"}
+            self._ledger.enqueue(tx, SUBAGENT, origin, waiting)
         else:
             self.end(tx, work, Status.SUCCEEDED, outcome.text, untrusted=outcome.untrusted)
 
