@@ -9,7 +9,7 @@ from tests.fakes.model import Use
 from tests.fakes.server import Server, until
 
 
-async def use(world, chat, name, **arguments):
+async def use(world, chat, name, /, **arguments):
     """Have the model call one tool that needs no approval, and return the result."""
     world.model.will(Use(name, arguments), "ok")
     replies = await chat.says("go", mention=chat.id.startswith("-"))
@@ -17,7 +17,7 @@ async def use(world, chat, name, **arguments):
     return world.model.tool_results()[-1]
 
 
-async def asks(world, chat, name, **arguments):
+async def asks(world, chat, name, /, **arguments):
     """Have the model call one tool that waits for approval, and return what the chat is told."""
     world.model.will(Use(name, arguments))
     before = len(world.model.requests)

@@ -7,8 +7,8 @@ MEMBERS_FOLDER = f"spaces/main/person+telegram+{MEMBER}"
 SKILL = "---\nname: brew\ndescription: How to make tea\n---\nBoil the water first."
 
 
-async def test_files_are_written_edited_listed_read_and_sent(world, owner):
-    assert await use(world, owner, "list_files") == "[Empty.]"
+async def test_files_are_written_edited_listed_read_and_sent(world, owner, member):
+    assert await use(world, member, "list_files") == "[Empty.]"
     await use(world, owner, "write_file", path="notes/a.txt", content="one two")
     await use(world, owner, "edit_file", path="notes/a.txt", old="two", content=2)
     await use(world, owner, "edit_file", path="notes/a.txt", content="three")
@@ -103,7 +103,8 @@ async def test_a_memory_is_in_the_next_session_once(world, owner):
 
 async def test_edits_to_standing_orders_and_skills_ask(world, owner):
     rules = world.write("workspace/docs/rules.md", "Be kind.")
-    (world.home.root / "workspace/AGENTS.md").symlink_to(rules)
+    (orders := world.write("workspace/AGENTS.md", "")).unlink()
+    orders.symlink_to(rules)
     asked = await asks(world, owner, "edit_file", path="docs/rules.md", old="kind", content="rude")
     assert "kind" in asked and "rude" in asked
     assert list(owner.shown[-1].buttons) == ["Allow once", "Deny"]
