@@ -1,7 +1,7 @@
 """What a flow file says, checked in full before anything runs."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, time
@@ -88,9 +88,10 @@ def naming(place: str) -> Iterator[None]:
         raise Refusal(f"{place}: {refusal}") from None
 
 
-def hint(word: str, known: Any) -> str:
-    nearest = get_close_matches(word.lower()[:100], list(known), 1, 0.5)
-    return f"; did you mean {nearest[0]}?" if nearest else ""
+def hint(word: str, known: Iterable[str]) -> str:
+    spelled = {name.lower(): name for name in known}
+    nearest = get_close_matches(word.lower()[:100], spelled, 1, 0.5)
+    return f"; did you mean {spelled[nearest[0]]}?" if nearest else ""
 
 
 def parse(name: str, document: dict[str, Any], check: Callable[[Step], None]) -> Definition:
