@@ -1,7 +1,84 @@
 """Reminders, cron jobs and the task ledger."""
 
+from contextlib import suppress
+from functools import partial
+
+from automation.cron import promises, runner, tables
+from automation.cron.jobs import Jobs
+from automation.cron.outcomes import Outcomes
+from automation.cron.reminders import Reminders
+from automation.cron.runner import Runner
+from automation.cron.scheduler import Scheduler
+from automation.db import Tx
+from automation.origin import Origin
+from automation.ports import Ending, Outcome, Work
+from automation.refusal import Refusal
+from automation.tasks import turns
+from automation.tasks.turns import Turns
+from automation.units import parse_zone
+from channels.contract import Incoming
+from gateway.agent.tools.schedule import ScheduleTool
+from gateway.bus.inbox import MESSAGE, inbox
+from gateway.commands.jobs import JobCommands
 from gateway.core import Core
 
 
 def install(core: Core) -> None:
-    pass
+    _install_jobs(core)
+    _install_reminders(core)
+
+
+def _install_jobs(core: Core) -> None:
+    settings, bus, ledger, directory = core.config.cron, core.bus, core.ledger, core.directory
+    jobs = core.provide(Jobs(bus, ledger, settings.member_jobs, settings.member_interval))
+    outcomes = core.provide(Outcomes(jobs, bus, ledger, directory, settings.pause_after))
+    core.inbox.workers[turns.WORKER] = thinking = core.provide(Turns(core.agent, bus, ledger))
+    core.inbox.workers[runner.WORKER] = running = Runner(
+        ledger, thinking, outcomes, directory, lambda: core[Flows]
+    )
+    scheduler = core.provide(Scheduler(running, outcomes, directory))
+    core.chores[tables.DUE] = scheduler.tick
+
+    async def note_start() -> None:
+        scheduler.up_since = core.clock.now()
+
+    core.on_start.append(note_start)
+    core.pairing.revoked.add(jobs.pause_all_of)
+    core.chat_moved.add(jobs.move_chat)
+
+
+def _install_reminders(core: Core) -> None:
+    reminders = core.provide(Reminders(core[Jobs], core.bus, core.directory))
+    commands = JobCommands(core)
+    core.commands.add("remind", "Set a reminder", commands.remind)
+    core.commands.add("reminders", "List or cancel reminders", commands.reminders)
+    core.commands.add("snooze", "Have the last reminder come again", commands.snooze)
+    core.commands.add("done", None, commands.done)
+    core.toolbox.add(ScheduleTool(core).tool)
+    core.agent.reviews.append(lambda *turn: promises.OBJECTION if _is_false(*turn) else None)
+    core.agent.ended.add(partial(_correct, core))
+    core.zone_set.add(reminders.zone_known)
+    if core.config.timezone is None:
+        core.intake.received.add(partial(_hear_zone, core))
+
+
+def _is_false(tx: Tx, work: Work, outcome: Outcome) -> bool:
+    if work.kind != MESSAGE:
+        return False
+    asked = "\n".join(message["text"] for message in work.payload["messages"])
+    return promises.is_unbacked(tx, work, outcome, asked)
+
+
+def _correct(core: Core, tx: Tx, work: Work, outcome: Outcome) -> None:
+    if _is_false(tx, work, outcome):
+        core.bus.post(tx, work.origin, promises.CORRECTION, ref=f"inbox:{work.id}")
+
+
+def _hear_zone(core: Core, tx: Tx, origin: Origin, message: Incoming) -> None:
+    """Someone who was asked for their zone may answer with just its name."""
+    if len(message.text) < 40 and core[Reminders].awaits_zone(tx, origin):
+        with suppress(Refusal):
+            core.directory.set_zone(tx, origin, parse_zone(message.text.strip(" .!")))
+            core.zone_set(tx, origin)
+            answered = inbox.c.key == f"{message.address.channel}:{message.id}"
+            core.inbox.end(tx, Ending.CANCELLED, answered)

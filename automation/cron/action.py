@@ -1,0 +1,73 @@
+"""What a job does when it falls due."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from automation.db import Row
+from automation.refusal import Refusal
+
+LONGEST_BODY = 20_000
+ISOLATED, MAIN, CURRENT = "isolated", "main", "current"
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    PROMPT = "prompt"
+    ORDER = "order"
+    FLOW = "flow"
+    EVENT = "system_event"
+
+
+@dataclass(frozen=True)
+class Action:
+    kind: Kind
+    body: str
+    session: str = ISOLATED  # or MAIN, CURRENT, or a name
+    model: str | None = None
+    timeout: float | None = None
+    light: bool = False
+    may_schedule: bool = False
+    wake_now: bool = True  # for a system event; False leaves it to the next heartbeat
+    if_changed: str | None = None  # a shell command
+    mirror: str | None = None
+    webhook: str | None = None  # a URL that takes the output in place of the chat
+    deliver: bool = True
+
+    @classmethod
+    def of(cls, job: Row) -> Self:
+        return cls(Kind(job.kind), job.body, **job.options)
+
+    def columns(self) -> dict[str, Any]:
+        plain = vars(Action(self.kind, self.body))
+        options = {name: value for name, value in vars(self).items() if value != plain[name]}
+        return {"kind": self.kind, "body": self.body, "options": options}
+
+    @property
+    def thinks(self) -> bool:
+        return self.kind in (Kind.PROMPT, Kind.ORDER)
+
+    def check(self) -> None:
+        if not 0 < len(self.body.strip()) <= len(self.body) <= LONGEST_BODY:
+            raise Refusal(f"A job's {self.kind} has 1 to {LONGEST_BODY:,} characters.")
+        if not re.fullmatch(r"[\w.-]{1,60}", self.session):
+            raise Refusal("A session is isolated, main, current, or a name such as weekly-report.")
+        if self.webhook is not None and not _is_web_address(self.webhook):
+            raise Refusal("A webhook is an http:// or https:// URL.")
+        if self.timeout is not None and self.timeout <= 0:
+            raise Refusal("A timeout is longer than nothing.")
+        if (self.webhook or not self.deliver) and self.kind in (Kind.FLOW, Kind.EVENT):
+            raise Refusal(f"A {self.kind} job has no output of its own to redirect.")
+        for option in ("session", "model", "timeout", "light", "may_schedule"):
+            if not self.thinks and getattr(self, option) != getattr(Action, option):
+                raise Refusal(f"Only a job with a prompt or an order takes '{option}'.")
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

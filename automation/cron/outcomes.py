@@ -1,0 +1,125 @@
+"""Gives each occurrence its one outcome, and tells people when a job starts or stops failing."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.cron import views
+from automation.cron.action import Action, Kind
+from automation.cron.jobs import Jobs, find
+from automation.cron.tables import Run, State, jobs, occurrences
+from automation.db import Prepared, Row, Tx
+from automation.origin import Origin
+from automation.ports import Bus, Delivery, Directory
+from automation.tasks.ledger import OPEN, Ledger, Notify, Status, id_in
+from channels.markdown import escape
+
+_of_task = (occurrences.c.task == sa.bindparam("of_task")) & occurrences.c.ended_at.is_(None)
+_INSERT = Prepared(occurrences.insert())
+_UPDATE = Prepared(occurrences.update().where(_of_task).returning(occurrences))
+_RECOVER = Prepared(
+    jobs.update()
+    .where(jobs.c.id == sa.bindparam("job"), jobs.c.failures > 0)
+    .values(failures=0)
+    .returning(jobs)
+)
+
+
+def record(tx: Tx, job: int, due: float | None, status: Run, **values: Any) -> None:
+    ended_at = None if status in (Run.RUNNING, Run.SENDING) else tx.now
+    _INSERT.run(tx, job=job, due=due, status=status, created_at=tx.now, ended_at=ended_at, **values)
+
+
+def update(tx: Tx, task: int, **values: Any) -> Row | None:
+    """Change a task's occurrence, unless it already has its outcome."""
+    return _UPDATE.first(tx, of_task=task, **values)
+
+
+def settle(tx: Tx, task: int, status: Run, reason: str | None = None) -> Row | None:
+    return update(tx, task, status=status, reason=reason, ended_at=tx.now)
+
+
+class Outcomes:
+    def __init__(
+        self, jobs: Jobs, bus: Bus, ledger: Ledger, directory: Directory, pause_after: int
+    ) -> None:
+        self._jobs, self._bus, self._directory = jobs, bus, directory
+        self._pause_after = pause_after
+        ledger.changed.add(self._task_changed)
+        bus.on_delivery("task", self._delivery_ended)
+
+    def worked(self, tx: Tx, task: int, status: Run, reason: str | None = None) -> None:
+        run = settle(tx, task, status, reason)
+        if run and (job := _RECOVER.first(tx, job=run.job)):
+            self._tell(tx, job, "works again.")
+
+    def failed(self, tx: Tx, task: int, reason: str, *, tell: bool = True) -> None:
+        if (run := settle(tx, task, Run.FAILED, reason)) is None:
+            return
+        count = jobs.update().where(jobs.c.id == run.job).values(failures=jobs.c.failures + 1)
+        job = tx.execute(count.returning(jobs)).one()
+        active, reason = job.status == State.ACTIVE, reason.rstrip(".")
+        if active and job.failures >= self._pause_after:
+            self.halt(tx, job, f"it failed {job.failures} times in a row: {reason}")
+        elif tell and (job.failures == 1 or not active):
+            more = " I will say when it works again." if active else ""
+            self._tell(tx, job, f"failed: {reason}.{more}")
+
+    def halt(self, tx: Tx, job: Row, reason: str, *, tell: bool = True) -> None:
+        """Pause a job that cannot go on."""
+        job = find(tx, job.id, lock=True)
+        if job.status == State.ACTIVE:
+            self._jobs.pause(tx, job, reason)
+            if tell:
+                resume = f"Send /reminders resume {job.id} to start it again."
+                self._tell(tx, job, f"is paused, because {reason}. {resume}")
+
+    def _task_changed(self, tx: Tx, task: Row) -> None:
+        if task.kind != "cron" or task.status in OPEN:
+            return
+        if task.status == Status.CANCELLED:
+            settle(tx, task.id, Run.SKIPPED, "it was cancelled")
+        elif task.status != Status.SUCCEEDED:
+            self.failed(tx, task.id, task.error or task.status, tell=task.notify != Notify.SILENT)
+        else:
+            self._ran(tx, task)
+
+    def _ran(self, tx: Tx, task: Row) -> None:
+        if (run := update(tx, task.id, status=Run.SENDING)) is None:
+            return
+        if run.seen:  # Only now: a change whose run failed is still a change next time.
+            tx.execute(jobs.update().where(jobs.c.id == run.job).values(seen=run.seen))
+        if task.delivery == "none":
+            reason = "its output goes nowhere" if task.result else "it had nothing to say"
+            self.worked(tx, task.id, Run.SKIPPED, reason)
+
+    def _delivery_ended(self, tx: Tx, delivery: Delivery) -> None:
+        task = id_in(delivery.ref)
+        if delivery.error is None:
+            self.worked(tx, task, Run.DELIVERED)
+        elif not delivery.chat_gone:
+            self.failed(tx, task, f"its message was refused ({delivery.error})")
+        elif run := settle(tx, task, Run.FAILED, f"its chat is gone ({delivery.error})"):
+            self._chat_gone(tx, find(tx, run.job, lock=True), run.reason)
+
+    def _chat_gone(self, tx: Tx, job: Row, reason: str) -> None:
+        """Only the creator hears of it, in private: the chat above a thread has more readers."""
+        text = f"could not be delivered to {job.address}: {reason}."
+        if job.status == State.ACTIVE:
+            self._jobs.pause(tx, job, reason)
+            text += " It is paused."
+        if job.kind == Kind.TEXT and views.title(job) != job.body:
+            text += f"\n{job.body}"
+        chat = self._directory.direct_chat(tx, Origin.load(job.origin))
+        if chat and str(chat.address) != job.address:
+            self._bus.post(tx, chat, _about(job, text), unprompted=False)
+
+    def _tell(self, tx: Tx, job: Row, news: str) -> None:
+        chat = Origin.load(job.origin)
+        if not Action.of(job).deliver:  # Its chat expects to hear nothing.
+            chat = self._directory.direct_chat(tx, chat) or chat
+        self._bus.post(tx, chat, _about(job, news), unprompted=False)
+
+
+def _about(job: Row, news: str) -> str:
+    return escape(f"{views.noun(job)} ({views.title(job)}) {news}")

@@ -1,0 +1,107 @@
+"""Claims what has fallen due. A job advances in the transaction that starts its run."""
+
+import logging
+from itertools import chain, islice
+
+import sqlalchemy as sa
+
+from automation.cron.outcomes import Outcomes, record
+from automation.cron.runner import Runner
+from automation.cron.schedule import Overdue, Schedule
+from automation.cron.tables import Run, State, jobs
+from automation.db import Prepared, Row, Tx
+from automation.origin import Origin
+from automation.ports import Directory
+from automation.refusal import Refusal
+from automation.units import MINUTE, show_time
+
+log = logging.getLogger(__name__)
+
+BATCH = 100  # occurrences to a transaction
+MISSED_ONE_BY_ONE = 50  # Any more of one job share a row.
+LATE_AFTER = MINUTE
+WAIT_FOR_RUN = 5.0
+WAIT_FOR_LOCK = 0.2
+
+_DUE = Prepared(
+    sa.select(jobs)
+    .where(jobs.c.next_run <= sa.bindparam("now"))
+    .order_by(jobs.c.next_run, jobs.c.id)
+    .limit(BATCH)
+    .with_for_update(skip_locked=True)
+)
+_EARLIEST = Prepared(sa.select(sa.func.min(jobs.c.next_run).label("at")))
+_UPDATE = Prepared(jobs.update().where(jobs.c.id == sa.bindparam("job")))
+
+OVERLAP = "the previous run had not ended"
+
+
+class Scheduler:
+    def __init__(self, runner: Runner, outcomes: Outcomes, directory: Directory) -> None:
+        self._runner, self._outcomes, self._directory = runner, outcomes, directory
+        self.up_since = 0.0  # Whatever fell due before this is late, by however little.
+
+    def tick(self, tx: Tx) -> float | None:
+        """The chore. Its cost depends on what is due, not on what is stored."""
+        recorded = 0
+        for job in _DUE.all(tx, now=tx.now):
+            try:
+                with tx.savepoint():
+                    recorded += self._claim(tx, job)
+            except Exception as error:  # One bad job must not hold up every other.
+                if tx.failed_to_store(error):
+                    raise
+                log.exception("cannot start job %d", job.id)
+                self._outcomes.halt(tx, job, f"it could not be started ({type(error).__name__})")
+            if recorded >= BATCH:
+                break
+        earliest: float | None = _EARLIEST.all(tx)[0].at
+        if earliest is not None and earliest <= tx.now and not recorded:
+            return tx.now + WAIT_FOR_LOCK  # Another node has it.
+        return earliest
+
+    def run_now(self, tx: Tx, job: Row) -> int:
+        """An extra run of a locked job, which leaves its schedule alone. Returns the task."""
+        if job.status == State.REMOVED:
+            raise Refusal(f"Job {job.id} is removed.")
+        if self._runner.is_busy(tx, job):
+            raise Refusal(f"Job {job.id} cannot run now: {OVERLAP}.")
+        return self._runner.start(tx, job, None)
+
+    def _claim(self, tx: Tx, job: Row) -> int:
+        """Returns how many occurrences it dealt with."""
+        schedule = Schedule.load(job.schedule)
+        busy = self._runner.is_busy(tx, job)
+        if busy and not schedule.recurs:  # It has no later run to make up for a skipped one.
+            _UPDATE.run(tx, job=job.id, next_run=tx.now + WAIT_FOR_RUN)
+            return 1
+        due, missed, following = job.next_run, 0, schedule.next_after(job.next_run)
+        if following is not None and following <= tx.now:
+            overdue = schedule.overdue(due, tx.now)
+            missed = _record_missed(tx, job, schedule, overdue)
+            due, following = overdue.latest, schedule.next_after(tx.now)
+        if following is None:
+            _UPDATE.run(tx, job=job.id, next_run=None, status=State.FINISHED, ended_at=tx.now)
+        else:
+            _UPDATE.run(tx, job=job.id, next_run=following)
+        if not self._directory.allows(tx, Origin.load(job.origin)):
+            reason = "its creator no longer has access"
+            record(tx, job.id, due, Run.SKIPPED, reason=reason)
+            self._outcomes.halt(tx, job, reason, tell=False)
+        elif busy:
+            record(tx, job.id, due, Run.SKIPPED, reason=OVERLAP)
+        else:
+            late = tx.now - due > (1 if due < self.up_since else LATE_AFTER)
+            self._runner.start(tx, job, due, show_time(due, schedule.zone) if late else None)
+        return 1 + missed
+
+
+def _record_missed(tx: Tx, job: Row, schedule: Schedule, overdue: Overdue) -> int:
+    rows = min(overdue.missed, MISSED_ONE_BY_ONE)
+    times = chain([job.next_run], schedule.occurrences(job.next_run))
+    for number, due in enumerate(islice(times, rows), 1):
+        reason = "the gateway was not running"
+        if number == rows and (more := overdue.missed - rows):
+            reason += f", also for {'' if overdue.exact else 'over '}{more:,} later runs"
+        record(tx, job.id, due, Run.MISSED, reason=reason)
+    return rows

@@ -1,0 +1,105 @@
+"""Jobs and their runs, as JSON and in words."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import islice, takewhile
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.cron.action import Action, Kind
+from automation.cron.schedule import Schedule
+from automation.cron.tables import State, jobs, occurrences
+from automation.db import Row, Tx
+from automation.tasks.ledger import tasks
+from automation.units import iso, show_time
+
+
+def job_view(job: Row) -> dict[str, Any]:
+    schedule, options = Schedule.load(job.schedule), vars(Action.of(job))
+    return {
+        "id": job.id,
+        "status": job.status,
+        "name": job.name,
+        "schedule": schedule.describe(),
+        "timezone": schedule.zone,
+        "next_run": iso(job.next_run, schedule.zone),
+        "to": job.address,
+        **{kind.value: job.body if kind == job.kind else None for kind in Kind},
+        **{name: value for name, value in options.items() if name != "body"},
+        "tools": job.origin["tools"],
+        "agent": job.origin["agent"],
+        "space": job.space,
+        "creator": job.sender,
+        "failures": job.failures,
+        "reason": job.reason,
+        "created_at": iso(job.created_at, schedule.zone),
+    }
+
+
+def run_view(run: Row) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "job": run.job,
+        "status": run.status,
+        "reason": run.reason,
+        "due": iso(run.due),
+        "claimed_at": iso(run.created_at),
+        "ended_at": iso(run.ended_at),
+        "task": run.task,
+        "result": run.result,
+    }
+
+
+_RUNS = sa.select(occurrences, tasks.c.result).outerjoin(tasks, tasks.c.id == occurrences.c.task)
+
+
+def runs(tx: Tx, limit: int, job: int | None = None) -> list[Row]:
+    """Latest first."""
+    query = _RUNS if job is None else _RUNS.where(occurrences.c.job == job)
+    return tx.all(query.order_by(occurrences.c.id.desc()).limit(limit))
+
+
+def run_of(tx: Tx, task: int) -> Row | None:
+    return tx.first(_RUNS.where(occurrences.c.task == task))
+
+
+def upcoming(tx: Tx, until: float, limit: int, each: int = 50) -> list[tuple[float, Row]]:
+    """What will fire, soonest first, as (time, job), with at most `each` entries for a job."""
+
+    def times(job: Row) -> Iterator[tuple[float, Row]]:
+        yield job.next_run, job
+        later = Schedule.load(job.schedule).occurrences(max(job.next_run, tx.now))
+        yield from ((at, job) for at in islice(takewhile(until.__ge__, later), each - 1))
+
+    until = float(until)
+    soon = sa.select(jobs).where(jobs.c.next_run <= until).order_by(jobs.c.next_run).limit(limit)
+    return list(islice(heapq.merge(*map(times, tx.all(soon)), key=lambda entry: entry[0]), limit))
+
+
+def title(job: Row, width: int = 80) -> str:
+    words = " ".join((job.name or job.body)[: width * 2].split())
+    return words if len(words) <= width else f"{words[: width - 1]}…"
+
+
+def noun(job: Row) -> str:
+    return f"{'Reminder' if job.kind == Kind.TEXT else 'Job'} {job.id}"
+
+
+def timing(job: Row) -> str:
+    """The schedule, with the weekday, local time and zone of the next run."""
+    schedule = Schedule.load(job.schedule)
+    if job.status != State.ACTIVE:
+        return f"{schedule.describe()}, {job.status}"
+    if not schedule.recurs:
+        return schedule.describe()
+    return f"{schedule.describe()}, next on {show_time(job.next_run, schedule.zone)}"
+
+
+def receipt(job: Row, verb: str = "set for") -> str:
+    """Plain text, made from the stored job alone."""
+    return f"{noun(job)} {verb} {timing(job)}: {title(job, 300)}"
+
+
+def summary(job: Row) -> str:
+    return f"{noun(job)}, {timing(job)}: {title(job)}"

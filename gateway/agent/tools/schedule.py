@@ -1,0 +1,135 @@
+"""The `schedule` tool. Code writes each receipt to the chat, from the stored job."""
+
+from dataclasses import replace
+
+from automation.cron import views
+from automation.cron.action import Action, Kind
+from automation.cron.jobs import Jobs, find, find_own, listed
+from automation.cron.promises import SCHEDULED
+from automation.cron.reminders import ASK_ZONE, Reminders
+from automation.cron.runner import narrowed
+from automation.cron.tables import source_of
+from automation.db import Row, Tx
+from automation.origin import Origin
+from automation.ports import Call, Question, Tool
+from automation.refusal import Refusal
+from automation.tasks.ledger import id_in
+from automation.units import show_time
+from channels.markdown import escape
+from gateway.access.wording import exactly
+from gateway.agent.tools.toolbox import parameters
+from gateway.commands.jobs import number
+from gateway.core import Core
+
+MOST_LISTED = 50
+
+
+class ScheduleTool:
+    def __init__(self, core: Core) -> None:
+        self._core, self._jobs, self._reminders = core, core[Jobs], core[Reminders]
+        self.tool = Tool(
+            "schedule",
+            "Reminders and jobs for this chat. `text` is sent as it is; `prompt` runs you later.",
+            parameters(
+                "action",
+                action={"type": "string", "enum": ["add", "list", "edit", "remove"]},
+                when="Local time: in 20m, tomorrow at 9, every weekday at 8, ISO 8601, crontab",
+                text="",
+                prompt="",
+                id={"type": "integer"},
+            ),
+            commit=self._commit,
+            question=self._question,
+        )
+
+    def _question(self, tx: Tx, call: Call) -> Question | None:
+        """Other people's text must not set the agent to work later without the owner's word."""
+        verb, prompt = call.arguments["action"], call.arguments.get("prompt")
+        if not call.origin.untrusted or verb not in ("add", "edit"):
+            return None
+        self._check_may_schedule(tx, call.origin)
+        if verb == "edit" and (job := self._job(tx, call)).kind != Kind.TEXT:
+            prompt = prompt or job.body
+        if not prompt:
+            return None
+        when = call.arguments.get("when", "at its present time")
+        return Question(
+            "After reading outside content, I want to schedule this for "
+            f"{escape(str(call.origin.address))}. May I?\n{exactly(f'{when}: {prompt}')}"
+        )
+
+    def _commit(self, tx: Tx, call: Call) -> str:
+        verb, origin = call.arguments["action"], call.origin
+        if verb == "list":
+            rows = listed(tx, MOST_LISTED, origin.space)
+            return "\n".join(map(views.summary, rows)) or "There are no jobs."
+        if verb == "remove":
+            return self._remove(tx, call)
+        if verb not in ("add", "edit"):
+            raise Refusal("action is add, list, edit or remove")
+        self._check_may_schedule(tx, origin)
+        try:
+            job = self._add(tx, call) if verb == "add" else self._edit(tx, call)
+        except Refusal as refusal:
+            now = show_time(tx.now, self._core.directory.zone(tx, origin))
+            raise Refusal(f"{refusal} [Nothing was stored. Now: {now}]") from None
+        call.claim.save(tx, **{SCHEDULED: True})
+        if job is None:
+            self._core.bus.post(tx, origin, ASK_ZONE, unprompted=False)
+            return "Not set yet: they have been asked for their time zone. It is set once they answer."
+        return self._show(tx, origin, views.receipt(job, "set for" if verb == "add" else "is now"))
+
+    def _add(self, tx: Tx, call: Call) -> Row | None:
+        action = _action(call)
+        if action is None or not call.arguments.get("when"):
+            raise Refusal("Give `when`, and `text` or `prompt`.")
+        return self._reminders.set(tx, call.origin, call.arguments["when"], action)
+
+    def _edit(self, tx: Tx, call: Call) -> Row:
+        from automation.cron.when import read_schedule
+
+        job, editor = self._job(tx, call), call.origin
+        when, action = call.arguments.get("when"), _action(call)
+        if not when and not action:
+            raise Refusal("Give `when`, `text` or `prompt`.")
+        zone = job.schedule["zone"] or self._core.directory.zone(tx, editor)
+        origin = narrowed(Origin.load(job.origin), editor.tools, editor.ask)
+        return self._jobs.edit(
+            tx,
+            job,
+            origin=replace(origin, untrusted=origin.untrusted or editor.untrusted),
+            schedule=read_schedule(when, tx.now, zone) if when else None,
+            action=action and replace(Action.of(job), kind=action.kind, body=action.body),
+        )
+
+    def _remove(self, tx: Tx, call: Call) -> str:
+        job = self._job(tx, call)
+        run = self._run_behind(tx, call.origin)
+        if run is None or run.source != source_of(job.id):  # A job may always end itself.
+            self._check_may_schedule(tx, call.origin)
+        self._jobs.remove(tx, job, spare=run.id if run else None)
+        return self._show(tx, call.origin, f"{views.noun(job)} cancelled: {views.title(job)}")
+
+    def _job(self, tx: Tx, call: Call) -> Row:
+        return find_own(tx, number(str(call.arguments.get("id", ""))), call.origin)
+
+    def _show(self, tx: Tx, origin: Origin, receipt: str) -> str:
+        self._core.bus.post(tx, origin, escape(receipt), unprompted=False)
+        return f"{receipt}\n[They have been shown this.]"
+
+    def _run_behind(self, tx: Tx, origin: Origin) -> Row | None:
+        """The job's run that this turn is part of, perhaps through sub-agents or a flow."""
+        lineage = self._core.ledger.lineage(tx, origin.task)
+        return next((task for task in lineage if task.kind == "cron"), None)
+
+    def _check_may_schedule(self, tx: Tx, origin: Origin) -> None:
+        run = self._run_behind(tx, origin)
+        if run and not Action.of(find(tx, id_in(run.source))).may_schedule:
+            raise Refusal("this scheduled turn may not create or change jobs")
+
+
+def _action(call: Call) -> Action | None:
+    given = [kind for kind in (Kind.TEXT, Kind.PROMPT) if call.arguments.get(kind)]
+    if len(given) > 1:
+        raise Refusal("Give `text` or `prompt`, not both.")
+    return Action(given[0], call.arguments[given[0]]) if given else None

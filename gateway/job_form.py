@@ -1,0 +1,184 @@
+"""A job as the owner describes it in text fields, on the command line or in the dashboard."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from automation import orders
+from automation.cron.action import CURRENT, MAIN, Action, Kind
+from automation.cron.jobs import Jobs, find
+from automation.cron.schedule import Schedule, ZoneNeeded
+from automation.cron.when import read_schedule
+from automation.db import Row, Tx
+from automation.origin import Origin
+from automation.refusal import Refusal
+from automation.tasks.output import WEBHOOK
+from automation.units import local, parse_duration, parse_zone
+from channels.contract import Address
+from gateway.config.schema import DEFAULT_AGENT
+from gateway.core import Core
+from gateway.redact import storable
+from gateway.spelling import did_you_mean
+
+WAKE_MODES = {"now": True, "next-heartbeat": False}
+
+
+class Misuse(Refusal):
+    """Fields that are missing, or that do not go together."""
+
+
+def destination(tx: Tx, core: Core, to: str | None, agent: str | None = None) -> Origin:
+    """The owner's request for work at an address, by default their main chat."""
+    if not to:
+        known = agent if agent in core.config.all_agents else DEFAULT_AGENT
+        return core.directory.origin_for(tx, core.directory.owner_chat(tx, known).address, agent)
+    try:
+        address = Address.parse(storable(to))
+    except ValueError as error:
+        raise Refusal(str(error)) from None
+    if address.channel == WEBHOOK:
+        raise Refusal("A webhook is not a chat. A job posts to one with --webhook URL.")
+    return core.directory.origin_for(tx, address, agent)
+
+
+def known_model(core: Core, name: str | None) -> str | None:
+    """The config's name for a model, given that or the provider's."""
+    models = core.config.all_models
+    if not name or name in models:
+        return name or None
+    for key, model in models.items():
+        if model.name in (name, name.partition("/")[2]):
+            return key
+    raise Refusal(f"There is no model '{name[:80]}' in the config.{did_you_mean(name, models)}")
+
+
+def read_timeout(text: str) -> float:
+    return parse_duration(f"{text}s" if text.isdecimal() else text)
+
+
+@dataclass(frozen=True)
+class JobForm:
+    """None leaves a field as it is, and an empty text clears it."""
+
+    at: str | None = None
+    every: str | None = None
+    cron: str | None = None
+    tz: str | None = None
+    text: str | None = None
+    prompt: str | None = None
+    order: str | None = None
+    flow: str | None = None
+    system_event: str | None = None
+    wake: str | None = None
+    to: str | None = None
+    webhook: str | None = None
+    deliver: bool | None = None
+    name: str | None = None
+    agent: str | None = None
+    space: str | None = None
+    session: str | None = None
+    model: str | None = None
+    tools: str | None = None
+    timeout: str | None = None
+    light_context: bool | None = None
+    may_schedule: bool | None = None
+    if_changed: str | None = None
+    mirror: str | None = None
+    paused: bool = False
+
+    def save(self, tx: Tx, core: Core, job: int | None = None) -> Row:
+        """Add a job, or edit the one given."""
+        old = None if job is None else find(tx, job, lock=True)
+        self._one_of(("at", "every", "cron"), required=old is None)
+        action, origin = self._action(core, old), self._origin(tx, core, old)
+        _check_references(core, action, origin)
+        schedule = self._schedule(tx, core, origin, old)
+        name, jobs = self.name and storable(self.name)[:200], core[Jobs]
+        if old is None:
+            assert schedule is not None
+            return jobs.add(tx, origin, schedule, action, name=name, paused=self.paused)
+        row = jobs.edit(tx, old, origin=origin, schedule=schedule, action=action, name=name)
+        return jobs.pause(tx, row) if self.paused else row
+
+    def _one_of(self, fields: Iterable[str], *, required: bool) -> str | None:
+        given = [field for field in fields if getattr(self, field) is not None]
+        if len(given) > 1 or (required and not given):
+            names = ", ".join(f"--{field.replace('_', '-')}" for field in fields)
+            raise Misuse(f"give exactly one of {names}")
+        return given[0] if given else None
+
+    def _schedule(self, tx: Tx, core: Core, origin: Origin, old: Row | None) -> Schedule | None:
+        zone = parse_zone(self.tz) if self.tz else old and old.schedule["zone"]
+        zone = zone or core.directory.zone(tx, origin)
+        try:
+            if self.cron is not None:
+                return Schedule.cron(self.cron, zone)
+            if self.every is not None:
+                return read_schedule(f"every {self.every}", tx.now, zone)
+            if self.at is not None:
+                return read_schedule(self.at, tx.now, zone)
+        except ZoneNeeded:
+            raise Refusal("In which zone? Give --tz, or set `timezone` in the config.") from None
+        return _rezoned(Schedule.load(old.schedule), zone) if old and self.tz else None
+
+    def _action(self, core: Core, old: Row | None) -> Action:
+        kind = self._one_of(Kind, required=old is None)
+        if sum(map(bool, (self.to, self.webhook))) > 1 or (self.webhook and self.deliver is False):
+            raise Misuse("--webhook goes with neither --to nor --no-deliver")
+        if self.wake not in (None, *WAKE_MODES):
+            raise Misuse("--wake is now or next-heartbeat")
+        changes: dict[str, Any] = {
+            "session": self.session,
+            "model": self.model and known_model(core, self.model),
+            "timeout": self.timeout and read_timeout(self.timeout),
+            "light": self.light_context,
+            "may_schedule": self.may_schedule,
+            "wake_now": WAKE_MODES.get(self.wake or ""),
+            "if_changed": self.if_changed,
+            "mirror": self.mirror,
+            "webhook": "" if self.to else self.webhook,
+            "deliver": self.deliver,
+        }
+        if kind:
+            changes |= {"kind": Kind(kind), "body": storable(getattr(self, kind))}
+        if kind == Kind.EVENT and self.session == MAIN:  # where an event goes anyway
+            changes["session"] = None
+        given = {
+            key: getattr(Action, key, "") if value == "" else value
+            for key, value in changes.items()
+            if value is not None
+        }
+        return replace(Action.of(old), **given) if old else Action(**given)
+
+    def _origin(self, tx: Tx, core: Core, old: Row | None) -> Origin:
+        before = Origin.load(old.origin) if old else None
+        if before and not self.to and not self.agent:
+            origin = before
+        else:
+            origin = destination(tx, core, self.to or (old.address if old else None), self.agent)
+        if before:
+            origin = replace(origin, tools=before.tools, ask=before.ask, untrusted=before.untrusted)
+        if self.space:
+            origin = replace(origin, space=destination(tx, core, self.space, origin.agent).space)
+        if self.tools is not None:
+            names = tuple(name for name in self.tools.replace(",", " ").split() if name != "none")
+            origin = replace(origin, tools=None if names == ("all",) else names)
+        return origin
+
+
+def _rezoned(schedule: Schedule, zone: str | None) -> Schedule:
+    """The same clock times in another zone."""
+    clock = local(schedule.start, schedule.zone).replace(tzinfo=local(0, zone).tzinfo)
+    return replace(schedule, zone=zone, start=0 if schedule.line else clock.timestamp())
+
+
+def _check_references(core: Core, action: Action, origin: Origin) -> None:
+    if action.kind == Kind.ORDER:
+        orders.program(core.directory.workspace(origin.agent), action.body)
+    if action.kind == Kind.FLOW:
+        core[Flows].check(action.body, origin)
+    if action.session == MAIN and not origin.in_owner_space:
+        raise Refusal(
+            f"The main session is private, and {origin.address} is not one of your direct chats. "
+            f"Use --session {CURRENT}, or add --space local:me to allow it."
+        )
