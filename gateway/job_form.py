@@ -10,6 +10,7 @@ from automation.cron.jobs import Jobs, find
 from automation.cron.schedule import Schedule, ZoneNeeded
 from automation.cron.when import read_schedule
 from automation.db import Row, Tx
+from automation.flows.service import Flows
 from automation.origin import Origin
 from automation.refusal import Refusal
 from automation.tasks.output import WEBHOOK

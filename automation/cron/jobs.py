@@ -14,7 +14,6 @@ from automation.ports import Bus
 from automation.refusal import Refusal
 from automation.tasks.ledger import Ledger
 from automation.units import show_duration, show_time
-from channels.contract import Address
 
 
 class Jobs:
@@ -99,16 +98,6 @@ class Jobs:
         theirs = sa.select(jobs).where(jobs.c.sender == sender, jobs.c.status == State.ACTIVE)
         for job in tx.all(theirs.with_for_update()):
             self.pause(tx, job, "its creator no longer has access")
-
-    def move_chat(self, tx: Tx, old: str, new: str) -> None:
-        """Follow a group that has a new id. Both are `channel:chat`."""
-        there = (jobs.c.address == old) | jobs.c.address.startswith(f"{old}:", autoescape=True)
-        for job in tx.all(sa.select(jobs).where(there).with_for_update()):
-            origin = Origin.load(job.origin)
-            address = Address.parse(new + job.address.removeprefix(old))
-            space = origin.space.replace(f"/group:{old}", f"/group:{new}")
-            moved = replace(origin, address=address, space=space)
-            self._change(tx, job, "readdressed", **_whose(moved))
 
     def _change(self, tx: Tx, job: Row, event: str, **values: Any) -> Row:
         self._bus.trace(tx, source_of(job.id), event, values.get("reason") or "")

@@ -8,14 +8,15 @@ from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs, find
 from automation.cron.tables import Run, State, jobs, occurrences
-from automation.db import Prepared, Row, Tx
+from automation.db import Prepared, Row, Tx, upsert
 from automation.origin import Origin
 from automation.ports import Bus, Delivery, Directory
 from automation.tasks.ledger import OPEN, Ledger, Notify, Status, id_in
 from channels.markdown import escape
 
 _of_task = (occurrences.c.task == sa.bindparam("of_task")) & occurrences.c.ended_at.is_(None)
-_INSERT = Prepared(occurrences.insert())
+_INSERT = Prepared(upsert(occurrences).on_conflict_do_nothing())
+_OPEN = Prepared(sa.select(occurrences).where(_of_task))
 _UPDATE = Prepared(occurrences.update().where(_of_task).returning(occurrences))
 _RECOVER = Prepared(
     jobs.update()
@@ -74,6 +75,19 @@ class Outcomes:
                 resume = f"Send /reminders resume {job.id} to start it again."
                 self._tell(tx, job, f"is paused, because {reason}. {resume}")
 
+    def flow_ended(self, tx: Tx, flow: Row) -> None:
+        """A flow job's run lasts as long as its flow, which tells the chat of a failure itself."""
+        task = flow.origin["task"]
+        run = _OPEN.first(tx, of_task=task) if task else None
+        if run is None or run.flow != flow.id:
+            return
+        if flow.status == Status.SUCCEEDED:
+            self.worked(tx, task, Run.DELIVERED, f"flow {flow.id} succeeded")
+        elif flow.status == Status.CANCELLED:
+            settle(tx, task, Run.SKIPPED, f"flow {flow.id} was cancelled")
+        else:
+            self.failed(tx, task, f"flow {flow.id}: {flow.error or flow.status}", tell=False)
+
     def _task_changed(self, tx: Tx, task: Row) -> None:
         if task.kind != "cron" or task.status in OPEN:
             return
@@ -85,11 +99,13 @@ class Outcomes:
             self._ran(tx, task)
 
     def _ran(self, tx: Tx, task: Row) -> None:
-        if (run := update(tx, task.id, status=Run.SENDING)) is None:
+        if (run := _OPEN.first(tx, of_task=task.id)) is None:
             return
         if run.seen:  # Only now: a change whose run failed is still a change next time.
             tx.execute(jobs.update().where(jobs.c.id == run.job).values(seen=run.seen))
-        if task.delivery == "none":
+        if task.delivery != "none":
+            update(tx, task.id, status=Run.SENDING)
+        elif run.flow is None:
             reason = "its output goes nowhere" if task.result else "it had nothing to say"
             self.worked(tx, task.id, Run.SKIPPED, reason)
 

@@ -18,7 +18,9 @@ from automation.tasks.ledger import tasks
 from channels.markdown import escape
 
 MOST_AWAITING_ZONE = 10
-ASK_ZONE = "Which time zone are you in? Answer with, for example, `/tz Europe/Rome`, and I will set it."
+ASK_ZONE = (
+    "Which time zone are you in? Answer with, for example, `/tz Europe/Rome`, and I will set it."
+)
 
 
 class Reminders:
@@ -51,7 +53,9 @@ class Reminders:
             origin = Origin.load(request["origin"])
             action = request["action"] and Action(**request["action"])
             try:
-                said = views.receipt(self._add(tx, origin, request["phrase"], action, request["at"]))
+                said = views.receipt(
+                    self._add(tx, origin, request["phrase"], action, request["at"])
+                )
             except Refusal as refusal:
                 said = f"I could not set '{request['phrase'][:80]}'. {refusal}"
             self._bus.post(tx, origin, escape(said), unprompted=False)

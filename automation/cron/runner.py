@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from hashlib import sha256
-from typing import Protocol
 
 import sqlalchemy as sa
 
@@ -15,6 +14,7 @@ from automation.cron.jobs import find
 from automation.cron.outcomes import Outcomes
 from automation.cron.tables import Run, State, jobs, occurrences, source_of
 from automation.db import Prepared, Row, Tx
+from automation.flows.service import Flows
 from automation.heartbeat import events
 from automation.origin import OWNER, Origin, conversation_of, space_of
 from automation.ports import Claim, Directory, Ending, Work
@@ -37,16 +37,12 @@ _UNDER_WAY = Prepared(
 )
 
 
-class FlowService(Protocol):
-    def start(self, tx: Tx, name: str, origin: Origin, /) -> int: ...
-
-    def mirror(self, tx: Tx, name: str, origin: Origin, task: int, /) -> int: ...
-
-    def is_running(self, tx: Tx, flow: int, /) -> bool: ...
-
-
 def reminder_buttons(task: int) -> list[Button]:
     return [Button("Done", f"/done {task}"), Button("Snooze", f"/snooze #{task}")]
+
+
+def _reminder(text: str, late: str | None) -> str:
+    return escape(f"Reminder: {text}" + (f"\n(late: due {late})" if late else ""))
 
 
 def narrowed(origin: Origin, tools: tuple[str, ...] | None, ask: tuple[str, ...]) -> Origin:
@@ -66,7 +62,7 @@ class Runner:
         turns: Turns,
         outcomes: Outcomes,
         directory: Directory,
-        flows: Callable[[], FlowService],
+        flows: Callable[[], Flows],
     ) -> None:
         self._ledger, self._turns, self._outcomes = ledger, turns, outcomes
         self._directory, self._flows = directory, flows
@@ -76,16 +72,13 @@ class Runner:
         states = {row.status for row in _UNDER_WAY.all(tx, job=job.id)}
         if job.kind == Kind.TEXT:  # The same words are still waiting for the platform.
             return bool(states)
-        if job.kind == Kind.FLOW and not states:
-            last = sa.select(sa.func.max(occurrences.c.flow)).where(occurrences.c.job == job.id)
-            return (flow := tx.scalar(last)) is not None and self._flows().is_running(tx, flow)
         return Run.RUNNING in states
 
     def start(self, tx: Tx, job: Row, due: float | None, late: str | None = None) -> int:
         """Record the occurrence and its task. `late` says when it was due. Returns the task."""
         origin, title, source = Origin.load(job.origin), views.title(job), source_of(job.id)
         if job.kind == Kind.TEXT and not job.options:
-            text = f"Reminder: {escape(job.body)}" + (f"\n(late: due {escape(late)})" if late else "")
+            text = _reminder(job.body, late)
             task = self._ledger.record_message(
                 tx, "cron", origin, text, title=title, source=source, buttons=reminder_buttons
             )
@@ -95,8 +88,8 @@ class Runner:
         origin = self._ledger.open(tx, "cron", origin, title, source=source)
         assert origin.task is not None
         outcomes.record(tx, job.id, due, Run.RUNNING, task=origin.task)
-        if action.mirror:
-            self._flows().mirror(tx, action.mirror, origin, origin.task)
+        if action.mirror and not self._flows().mirror(tx, action.mirror, origin, origin.task):
+            return origin.task  # It was cancelled, with the rest of its flow.
         if action.if_changed or action.kind == Kind.ORDER:
             self._ledger.enqueue(tx, WORKER, origin, {"job": job.id, "late": late})
         else:
@@ -158,11 +151,12 @@ class Runner:
                 self._think(tx, job, origin, body, late)
                 return
             self._ledger.start(tx, task)
-            self._ledger.finish(tx, task, Status.SUCCEEDED, self._do(tx, action, origin, body))
+            result = self._do(tx, action, origin, body, late)
+            self._ledger.finish(tx, task, Status.SUCCEEDED, result)
         except Refusal as refusal:
             self._ledger.finish(tx, task, Status.FAILED, error=str(refusal))
 
-    def _do(self, tx: Tx, action: Action, origin: Origin, body: str) -> str:
+    def _do(self, tx: Tx, action: Action, origin: Origin, body: str, late: str | None) -> str:
         """Whatever needs no model. Returns the task's result."""
         assert origin.task is not None
         if action.kind == Kind.FLOW:
@@ -175,7 +169,7 @@ class Runner:
         elif action.webhook:
             to_webhook(tx, self._ledger, origin, action.webhook, body)
         elif action.deliver:
-            self._ledger.report(tx, origin, escape(body))
+            self._ledger.report(tx, origin, _reminder(body, late))
         return body
 
     def _think(self, tx: Tx, job: Row, origin: Origin, body: str, late: str | None) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from automation.cron.outcomes import Outcomes, record
 from automation.cron.runner import Runner
 from automation.cron.schedule import Overdue, Schedule
-from automation.cron.tables import Run, State, jobs
+from automation.cron.tables import Run, State, jobs, occurrences
 from automation.db import Prepared, Row, Tx
 from automation.origin import Origin
 from automation.ports import Directory
@@ -31,6 +31,11 @@ _DUE = Prepared(
     .with_for_update(skip_locked=True)
 )
 _EARLIEST = Prepared(sa.select(sa.func.min(jobs.c.next_run).label("at")))
+_HAD = Prepared(
+    sa.select(occurrences.c.id).where(
+        occurrences.c.job == sa.bindparam("job"), occurrences.c.due == sa.bindparam("due")
+    )
+)
 _UPDATE = Prepared(jobs.update().where(jobs.c.id == sa.bindparam("job")))
 
 OVERLAP = "the previous run had not ended"
@@ -90,7 +95,7 @@ class Scheduler:
             self._outcomes.halt(tx, job, reason, tell=False)
         elif busy:
             record(tx, job.id, due, Run.SKIPPED, reason=OVERLAP)
-        else:
+        elif not _HAD.first(tx, job=job.id, due=due):  # It had, if the clock was set back.
             late = tx.now - due > (1 if due < self.up_since else LATE_AFTER)
             self._runner.start(tx, job, due, show_time(due, schedule.zone) if late else None)
         return 1 + missed

@@ -35,10 +35,14 @@ def _add_or_edit(
     wake: Annotated[str | None, _option("For a system event.", "now|next-heartbeat")] = None,
     to: Annotated[str | None, _option("Default: your main chat.", "ADDRESS")] = None,
     webhook: Annotated[str | None, _option("Post the output here, signed.", "URL")] = None,
-    deliver: Annotated[bool | None, typer.Option(help="Send the output, or only record it.")] = None,
+    deliver: Annotated[
+        bool | None, typer.Option(help="Send the output, or only record it.")
+    ] = None,
     name: Annotated[str | None, _option("A label for lists and notices.")] = None,
     agent: Annotated[str | None, _option("Default: the chat's agent.", "NAME")] = None,
-    space: Annotated[str | None, _option("Use this chat's data, not the target's.", "ADDRESS")] = None,
+    space: Annotated[
+        str | None, _option("Use this chat's data, not the target's.", "ADDRESS")
+    ] = None,
     session: Annotated[str | None, _option("isolated, main, current or a name.", "NAME")] = None,
     model: Annotated[str | None, _option("A configured model.", "NAME")] = None,
     tools: Annotated[str | None, _option("Only these tools; or none, or all.", "A,B")] = None,
@@ -157,7 +161,9 @@ def runs(
 def next_(
     schedule: Annotated[str, typer.Argument(help="A crontab line, or a phrase as in /remind.")],
     tz: Zone = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help="Default: now.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Default: now.")
+    ] = None,
     count: Annotated[int, typer.Option(min=1, max=10_000)] = 5,
     as_json: AsJson = False,
 ) -> None:

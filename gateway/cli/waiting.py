@@ -40,7 +40,9 @@ async def first_attempt(core: Core, ref: str) -> None:
     def untried(tx: Tx) -> bool:
         waiting = (outbox.c.status == "pending", outbox.c.error.is_(None))
         unattended = outbox.c.channel == "local"  # sent only while a terminal is attached
-        return bool(tx.first(sa.select(outbox.c.id).where(outbox.c.ref == ref, *waiting, ~unattended)))
+        return bool(
+            tx.first(sa.select(outbox.c.id).where(outbox.c.ref == ref, *waiting, ~unattended))
+        )
 
     for _ in range(round(SEND_PATIENCE / LOOK_EVERY)):
         if not await core.store.read(untried):

@@ -16,7 +16,7 @@ class CronConfig(Section):
 
 
 class WebhookConfig(Section):
-    """`[webhooks.agent]` and `[webhooks.wake]` have no secret or action: they tune the built-ins."""
+    """With no action, a call only ends the waits of flows."""
 
     secret: Secret | None = None
     to: Place | None = None
@@ -36,6 +36,6 @@ class WebhookConfig(Section):
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
-        if len(self.actions) != (self.secret is not None) or self.secret == "":
-            raise ValueError("give a secret, and exactly one of text, prompt and flow")
+        if len(self.actions) > 1:
+            raise ValueError("give only one of text, prompt and flow")
         return self

@@ -10,6 +10,7 @@ from automation.cron.reminders import Reminders
 from automation.cron.runner import Runner
 from automation.cron.scheduler import Scheduler
 from automation.db import Tx
+from automation.flows.service import Flows
 from automation.origin import Origin
 from automation.ports import Ending, Outcome, Work
 from automation.refusal import Refusal
@@ -44,7 +45,6 @@ def _install_jobs(core: Core) -> None:
 
     core.on_start.append(note_start)
     core.pairing.revoked.add(jobs.pause_all_of)
-    core.chat_moved.add(jobs.move_chat)
 
 
 def _install_reminders(core: Core) -> None:

@@ -76,7 +76,9 @@ class ScheduleTool:
         call.claim.save(tx, **{SCHEDULED: True})
         if job is None:
             self._core.bus.post(tx, origin, ASK_ZONE, unprompted=False)
-            return "Not set yet: they have been asked for their time zone. It is set once they answer."
+            return (
+                "Not set yet: they have been asked for their time zone. It is set once they answer."
+            )
         return self._show(tx, origin, views.receipt(job, "set for" if verb == "add" else "is now"))
 
     def _add(self, tx: Tx, call: Call) -> Row | None:
