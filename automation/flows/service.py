@@ -145,9 +145,8 @@ class Flows:
 
     def prune(self, tx: Tx, before: float) -> bool:
         """Delete a batch of flows that ended before a time. True if more are left."""
-        over = flows.c.status.in_([status for status in Status if status not in OPEN])
         busy = sa.exists().where(steps.c.flow == flows.c.id, steps.c.status.in_(OPEN))
-        old = sa.select(flows.c.id).where(over, flows.c.ended_at < before, ~busy)
+        old = sa.select(flows.c.id).where(flows.c.ended_at < before, ~busy)
         ids = [row.id for row in tx.all(old.limit(PRUNED_AT_ONCE).with_for_update(of=flows))]
         for key in (steps.c.flow, revisions.c.flow, inputs.c.flow, flows.c.id):
             tx.execute(key.table.delete().where(key.in_(ids)))

@@ -26,7 +26,8 @@ flows = sa.Table(
     sa.Column("ended_at", Time),
     sa.Index("flows_by_space", "space", "id"),
     sa.Index("flows_by_name", "name", "space", "id"),
-    sa.Index("flows_by_status", "status", "ended_at"),
+    sa.Index("flows_by_status", "status", "id"),
+    sa.Index("flows_by_end", "ended_at"),
     sqlite_autoincrement=True,
 )
 
