@@ -1,0 +1,165 @@
+"""The table of pieces that a time is made of: `tomorrow`, `at 9`, `every friday`."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+from automation.cron.when import values
+from automation.cron.when.values import (
+    AND,
+    AT,
+    CLOCK,
+    DAYPART,
+    DIGITS,
+    EVERY,
+    HALF,
+    HOLIDAYS,
+    MINUTES,
+    MONTH,
+    ON,
+    ORDINAL,
+    SMALL,
+    SPAN,
+    UNIT,
+    WEEKDAY,
+    YEAR,
+    ZONES,
+    Match,
+)
+from automation.cron.when.wanted import Clock, Span, Wanted
+from automation.units import DAY
+
+
+class Rule(NamedTuple):
+    pattern: str
+    read: Callable[[Match], Wanted | None]
+    weak: bool = False
+    """Also common in ordinary text, so its place in the phrase decides."""
+
+
+_DAYS = rf"{WEEKDAY}(?:(?:{AND}|- |to |a |until |/ )?(?:on |the |every )?{WEEKDAY}){{0,6}}"
+_DAY = rf"(?P<day>{ORDINAL}|{SMALL})"
+_MONTH = rf"(?P<month>{MONTH})(?:\. (?=\d))?"
+_HOLIDAY = f"(?P<name>{'|'.join(HOLIDAYS)})(?:' )?(?:sec )?"
+_ADVERBS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month"}
+_ADVERBS |= {"yearly": "year", "fortnightly": "fortnight"}
+_OFTEN = "(?:every |once (?:a|every|to) |~1 volta (?:at|to) )"
+
+# The longest match wins, and the earlier rule on a tie.
+RULES = (
+    Rule(r"(?:at |on )?(\d{4}-?\d\d-?\d\dt\S+) ", lambda m: {"iso": m[1].upper()}),
+    Rule(f"(?:in |after )(?:about |around )?{SPAN}(?:from now |' time |time (?!to ))?",
+         lambda m: {"delay": values.span(m["span"])}),
+    Rule(f"{SPAN}(?:from now |later )", lambda m: {"delay": values.span(m["span"])}),
+    Rule(f"{SPAN}ago ", lambda m: {"delay": values.span(m["span"], -1)}),
+    Rule(f"(?:in )?{SPAN}(from|after|before) ",
+         lambda m: {"shift": values.span(m["span"], -1 if m[2] == "before" else 1)}),
+    Rule(f"{ON}day (after|before) ",
+         lambda m: {"shift": Span(0, DAY if m[1] == "after" else -DAY)}),
+    Rule(rf"(?:\+ )?{SPAN}", lambda m: {"delay": values.span(m["span"])}, weak=True),
+    # Days
+    Rule(f"{ON}(?:day )?after tomorrow ", lambda m: {"days_ahead": 2}),
+    Rule("(?:later )?today ", lambda m: {"days_ahead": 0}),
+    Rule("tomorrow ", lambda m: {"days_ahead": 1}),
+    Rule("yesterday |last night ", lambda m: {"days_ahead": -1}),
+    Rule(rf"{ON}{WEEKDAY}(?P<day>\d\d? (?=at |{DIGITS})|2[5-9] |3[01] )(?!{MONTH}|th |of )",
+         lambda m: values.weekday(m) | values.date(m)),
+    Rule(f"{ON}(?:this )?(?:coming |next |last |past )?{WEEKDAY}"
+         "(?:(?:next|past) (?!week |month |year ))?", values.weekday),
+    Rule(f"{ON}(?:(?:this|next|last) (?:week|month|year) |(?:week|month|year) (?:after )?next )",
+         values.ahead),
+    Rule("(?:on the |at the |this |(next) )weekend ",
+         lambda m: {"weekdays": (5,), "weeks_ahead": 1} if m[1] else {"weekdays": (5,)}),
+    Rule(rf"{ON}{_DAY}(?:day )?(?:of |- |/ |\. )?(?:the )?{_MONTH}{YEAR}", values.date),
+    Rule(rf"{ON}{_MONTH}(?:, |- |/ )?(?:the )?{_DAY}(?![ap]m |oclock ){YEAR}", values.date),
+    Rule(rf"(?:on )?{_MONTH}(?:- |/ )(?P<day>\d\d?)[-/](?P<year>\d{{4}}) ", values.date),
+    Rule(rf"on (?:the |day )(?P<day>{ORDINAL}(?:{AND}(?:the )?{ORDINAL})*|{SMALL})", values.date),
+    Rule(rf"(?:the )?(?P<day>{SMALL}th (?:{AND}(?:the )?{ORDINAL})*)(?:day )?", values.date, weak=True),
+    Rule(rf"{ON}{_DAY}(?:day )?(?=of (?:every |next |this |the )month )", values.date),
+    Rule(r"the (?P<day>\d\d? )(?=at |$)", values.date, weak=True),
+    Rule(rf"{ON}(?P<date>\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}) ",
+         values.numeric_date),
+    Rule(r"(?:on (?:the )?|the )(?P<date>\d\d?[-/.]\d\d?) (?![ap]m )", values.numeric_date),
+    Rule(r"(?P<date>\d\d?/\d\d?) ", values.numeric_date, weak=True),
+    Rule(f"(?:every |{ON})(?P<nth>{ORDINAL}|last ){WEEKDAY}(?=of |in {MONTH})", values.nth),
+    Rule(f"(?:of |in ){_MONTH}{YEAR}(?!{SMALL})", values.date, weak=True),
+    Rule("of the month ", lambda m: {}, weak=True),
+    Rule("(?:at |on |a )?(?:the )?(?:end |last day )(?:of )?(?:the )?"
+         f"(?:month |(?=(?:every|next|this) month )|{_MONTH})",
+         lambda m: values.date(m) | {"days": (-1,)}),
+    Rule(f"(?:on |at |next |this |(?<=before )|(?<=after )|a (?=natale|capo|ferra))"
+         f"{_HOLIDAY}(?:day )?{YEAR}", values.holiday),
+    Rule(f"{_HOLIDAY}(?:day |(?<=eve )){YEAR}", values.holiday),
+    Rule("(?:on |at |a )(?:easter|pasqua|pasquetta|thanksgiving) ",
+         lambda m: {"problem": "moves from year to year; give its date"}),
+    # Times of day
+    Rule(rf"{AT}(?P<clock>\d\d? a )(?=\W|$)", values.clocks),
+    Rule(rf"{AT}(?P<clock>{CLOCK}(?:{AND}(?:at )?(?!{SMALL}{MONTH}|{SMALL}th )"
+         rf"(?:(?<=and )|(?<= e )|(?<=at )|(?={DIGITS}|{SMALL}(?:{HALF}|{AND}))){CLOCK}){{0,11}})"
+         rf"(?:sharp |in punto )?(?!th |{MONTH}(?!{SMALL}))", values.clocks),
+    Rule(rf"(?:a |by |hour )?(?=noon |midnight |(?:{DIGITS}|\d{{3,4}} |{SMALL}{{1,2}})"
+         rf"(?:{HALF}|oclock |(?:in the|at|of|this) {DAYPART}|(?:, )?today night |noon )"
+         rf"|\d\d?:\d\d|{MINUTES}past |(?:a )?quarter to |~\d+ to ~)"
+         rf"(?:12 (?=noon |midnight ))?(?P<clock>{CLOCK})", values.clocks),
+    Rule(rf"hour (?P<clock>{CLOCK})", values.clocks, weak=True),
+    Rule(rf"(?P<clock>{DIGITS})", values.clocks, weak=True),
+    Rule("(?:at |a )?(?:hour of )?lunchtime ", lambda m: {"clocks": (Clock(12, 30),)}, weak=True),
+    Rule(f"this {DAYPART}", lambda m: {"days_ahead": 0, "daypart": m[1]}),
+    Rule(f"(?:in the |at |of |to ){DAYPART}", lambda m: {"daypart": m[1]}),
+    Rule(f"(?:the )?{DAYPART}", lambda m: {"daypart": m[1]}, weak=True),
+    # Repeats
+    Rule(f"{EVERY}{SPAN}", lambda m: {"every": values.span(m["span"])}),
+    Rule(f"(?:{EVERY}|{_OFTEN})(other )?({UNIT})", lambda m: values.every(m[2].strip(), 1 + bool(m[1]))),
+    Rule(f"({'|'.join(_ADVERBS)}) ", lambda m: values.every(_ADVERBS[m[1]]), weak=True),
+    Rule(f"{EVERY}{DAYPART}", lambda m: values.every("day") | {"daypart": m[1]}),
+    Rule(f"{EVERY}(other )?{_DAYS}",
+         lambda m: values.every("week", 1 + bool(m[1])) | {"weekdays": values.weekdays(m[0])}),
+    Rule(f"(?:from )?{WEEKDAY}(?:- |to |a |until ){WEEKDAY}",
+         lambda m: values.weekly(*values.weekdays(m[0]))),
+    Rule(f"(?:on )?{WEEKDAY}(?:{AND}(?:on )?{WEEKDAY})+", lambda m: {"weekdays": values.weekdays(m[0])}),
+    Rule(f"(?:{EVERY}|nei |the )(?:day )?(?:weekday |workdays |(?:working|work|week) day )",
+         lambda m: values.weekly(0, 1, 2, 3, 4)),
+    Rule(f"{EVERY}(?:weekend |end week )", lambda m: values.weekly(5, 6)),
+    Rule(f"every (?P<day>{SMALL}th |{SMALL}(?=of the month ))(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH})",
+         lambda m: values.every("month") | values.date(m)),
+    Rule(f"every (?={MONTH}{SMALL}|{SMALL}(?:th )?(?:of )?{MONTH})", lambda m: values.every("year")),
+    Rule("(?:a partire )?from (?:from )?", lambda m: {"starting": True}, weak=True),
+)  # fmt: skip
+
+# These count only straight after another piece.
+ZONE_RULES = (
+    Rule(r"(?:utc |gmt |(?=. \d\d:?\d\d ))([+-]) (\d\d?):?(\d\d)? ",
+         lambda m: {"zone": f"{m[1]}{m[2]:0>2}:{m[3] or '00'}"}),
+    Rule(r"(?:in )?([a-z]+/\S+) ", lambda m: {"zone": m[1]}),
+    Rule("(?:my|local) time ", lambda m: {}),
+    Rule(f"(?:hour )?({'|'.join(ZONES)}) (?:(?:standard |daylight )?time )?"
+         "(?<!central )(?<!mountain )(?<!italian )(?<!uk )", lambda m: {"zone": ZONES[m[1]]}),
+    Rule("(?:ist|cst) ", lambda m: {"problem": "is several zones; name one like Asia/Kolkata"}),
+    Rule("((?:new |los |hong |sao )?[a-z]{4,}) time (?!to |for )", values.city),
+    Rule("hour of ((?:new |los )?[a-z]+) ", lambda m: {"zone": m[1]}),
+)  # fmt: skip
+
+
+@cache
+def _compiled(zones: bool) -> list[tuple[re.Pattern[str], Rule]]:
+    return [(re.compile(rule.pattern), rule) for rule in RULES + (ZONE_RULES if zones else ())]
+
+
+@cache
+def _vocabulary() -> set[str]:
+    return {"+", *re.findall("[a-z]+", " ".join(rule.pattern for rule in RULES))}
+
+
+def may_open(term: str) -> bool:
+    """A quick test that spares most of the text from being tried against every rule."""
+    return term[-1].isdigit() or term[0].isdigit() or term in _vocabulary()
+
+
+def longest(terms: str, start: int, zones: bool) -> tuple[int, Wanted, bool] | None:
+    """The piece at `start`: where it ends, what it says, and whether it is weak."""
+    matches = [(m, rule) for regex, rule in _compiled(zones) if (m := regex.match(terms, start))]
+    for found, rule in sorted(matches, key=lambda match: -match[0].end()):
+        if (wanted := rule.read(found)) is not None:
+            return found.end(), wanted, rule.weak
+    return None

@@ -1,0 +1,165 @@
+"""From what a phrase says to one moment."""
+
+from calendar import day_name, monthrange
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+
+from automation.cron.when.wanted import DAY_KEYS, Clock, Span, Wanted
+from automation.refusal import Refusal
+from automation.units import DAY, HOUR
+
+USUAL_HOUR = {"": 9, "morning": 9, "afternoon": 15, "evening": 19, "night": 21}
+DAWN = 5
+
+
+def shifted(day: date, span: Span) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + span.months, 12)
+    day = date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+    return day + timedelta(seconds=span.seconds)
+
+
+def later(span: Span, now: float, zone: tzinfo | None) -> float:
+    """Whole days keep the time on the wall; anything else is elapsed time."""
+    at = datetime.fromtimestamp(now, UTC if span.elapsed else zone or UTC)
+    day = shifted(at.date(), Span(span.months))
+    return (datetime.combine(day, at.timetz()) + timedelta(seconds=span.seconds)).timestamp()
+
+
+def _am_or_pm(clock: Clock) -> Refusal:
+    shown = f"{clock.hour}:{clock.minute:02}" if clock.minute else clock.hour
+    return Refusal(f"Is that {shown}am or {shown}pm? Say which, or use 24 hours, as in 06:00")
+
+
+def settled(clock: Clock, daypart: str) -> Clock:
+    """On the 24-hour clock. The small hours of a night count from 24, as they end its day."""
+    hour = clock.hour
+    if daypart == "night" and (hour < DAWN + 1 or (hour == 12 and not clock.exact)):
+        hour = hour % 12 + 24
+    elif daypart == "evening" and hour in (0, 12):
+        hour = 24
+    elif clock.exact:
+        if daypart and (hour > 12 if daypart == "morning" else hour < 12):
+            raise Refusal(f"{hour % 24:02}:{clock.minute:02} is not in the {daypart}")
+    elif daypart == "morning":
+        hour %= 12
+    elif daypart or hour < DAWN:
+        hour = hour % 12 + 12
+    elif hour < 7:
+        raise _am_or_pm(clock)
+    return Clock(hour, clock.minute, clock.second)
+
+
+def clocks_of(wanted: Wanted) -> list[Clock]:
+    daypart = wanted.get("daypart", "")
+    usual = [Clock(USUAL_HOUR[daypart])]
+    return [settled(clock, daypart) for clock in wanted.get("clocks", usual)]
+
+
+def wall(day: date, clock: Clock, zone: tzinfo | None) -> datetime:
+    since_midnight = timedelta(hours=clock.hour, minutes=clock.minute, seconds=clock.second)
+    return datetime.combine(day, time(), zone) + since_midnight
+
+
+def existing(at: datetime) -> float:
+    if at.astimezone(UTC).astimezone(at.tzinfo).time() != at.time():
+        raise Refusal(f"{at:%H:%M} does not exist on {at.day} {at:%b %Y}: the clocks go forward")
+    return at.timestamp()
+
+
+def _days_of_month(wanted: Wanted, first: date) -> Iterator[date]:
+    length = monthrange(first.year, first.month)[1]
+    if "nth" in wanted:
+        same = range(1 + (wanted["weekdays"][0] - first.weekday()) % 7, length + 1, 7)
+        numbers = list(same[-1:] if wanted["nth"] < 0 else same[wanted["nth"] - 1 :][:1])
+    else:
+        numbers = [length if number < 0 else number for number in wanted["days"]]
+    return (first.replace(day=number) for number in numbers if 1 <= number <= length)
+
+
+def _dates(wanted: Wanted, today: date) -> list[date]:
+    year = wanted.get("year", today.year + wanted.get("years_ahead", 0))
+    if "months_ahead" in wanted:
+        months = [shifted(today.replace(day=1), Span(wanted["months_ahead"]))]
+    elif "month" in wanted:
+        years = 1 if wanted.keys() & {"year", "years_ahead"} else 9  # 29 February can be 8 away.
+        months = [date(year + ahead, wanted["month"], 1) for ahead in range(years)]
+    else:
+        months = [shifted(today.replace(day=1), Span(ahead)) for ahead in range(14)]
+    days = [day for first in months for day in _days_of_month(wanted, first)]
+    if not days:
+        raise Refusal("That date does not exist")
+    return [day for day in days if day >= today] or days
+
+
+def days_of(wanted: Wanted, today: date) -> list[date]:
+    """The days that it can mean, best first. A later one serves if the hour has passed."""
+    weekday = wanted["weekdays"][0] if "weekdays" in wanted else None
+    if wanted.keys() & {"days", "nth"}:
+        days = _dates(wanted, today)
+        if "month" in wanted:
+            days = days[:1]  # Today's date with a past hour is a slip, not a plan for next year.
+        elif weekday is not None:
+            days = [day for day in days if day.weekday() == weekday] or days
+        if "days_ahead" in wanted and (days[0] - today).days != wanted["days_ahead"]:
+            raise Refusal(f"I see two days, one of them {days[0]:%d %b %Y}. Give one")
+    elif "days_ahead" in wanted:
+        days = [today + timedelta(wanted["days_ahead"])]
+    elif "delay" in wanted or ("weeks_ahead" in wanted and weekday is not None):
+        day = shifted(today, wanted.get("delay", Span(0, wanted.get("weeks_ahead", 0) * 7 * DAY)))
+        in_weeks = weekday is not None and wanted.get("delay", Span()).seconds % (7 * DAY) == 0
+        days = [day + timedelta((weekday or 0) - day.weekday()) if in_weeks else day]
+    elif wanted.keys() & DAY_KEYS - {"weekdays"}:
+        raise Refusal("Which day? Name one, as in 'monday next week' or '5 March'")
+    elif weekday is not None:
+        days = [today + timedelta((weekday - today.weekday()) % 7 + week) for week in (0, 7)]
+    else:
+        days = [today, today + timedelta(1)]
+    if weekday is not None and (day := days[0]).weekday() != weekday:
+        raise Refusal(f"{day.day} {day:%b %Y} is a {day:%A}, not a {day_name[weekday]}")
+    return days
+
+
+def _nearest(clock: Clock, now: datetime) -> datetime:
+    """A bare hour today: the next time a clock shows it, unless that is in real doubt."""
+    am, pm = (
+        wall(now.date(), clock._replace(hour=clock.hour % 12 + half), now.tzinfo)
+        for half in (0, 12)
+    )
+    waking = am.hour >= 7
+    if now < am and (waking or (am - now).seconds <= 2 * HOUR):
+        return am
+    if now < pm and (
+        am.hour < DAWN or (now > am and (not waking or (pm - now).seconds <= 8 * HOUR))
+    ):
+        return pm
+    if now >= pm and (waking or (am + timedelta(1) - now).seconds <= 3 * HOUR):
+        return am + timedelta(1)
+    raise _am_or_pm(clock)
+
+
+def moment(wanted: Wanted, now: datetime) -> float:
+    """`now` is in the zone that the phrase is read in."""
+    lists = wanted.get("clocks", ()), wanted.get("days", ()), wanted.get("weekdays", ())
+    if max(map(len, lists)) > 1:
+        raise Refusal("That is several times. Give one, or start with 'every' to repeat")
+    if "shift" in wanted and (wanted["shift"].seconds % DAY or not wanted.keys() & DAY_KEYS):
+        raise Refusal("I cannot tell what that counts from. Give the day and time themselves")
+    today, named = now.date(), wanted.keys() & {*DAY_KEYS, "delay", "shift"}
+    said = wanted.get("clocks", (Clock(0),))[0]
+    only_today = named == {"days_ahead"} and wanted["days_ahead"] == 0
+    if not said.exact and "daypart" not in wanted:
+        if not named:
+            return existing(_nearest(said, now))
+        if only_today and wall(today, said._replace(hour=said.hour % 12), now.tzinfo) <= now:
+            return existing(wall(today, said._replace(hour=said.hour % 12 + 12), now.tzinfo))
+    (clock,) = clocks_of(wanted)
+    days = [shifted(day, wanted.get("shift", Span())) for day in days_of(wanted, today)]
+    if clock.hour >= 24 and now.hour < DAWN and (only_today or not named):
+        days.insert(0, today - timedelta(1))  # The night is not over yet.
+    times = [wall(day, clock, now.tzinfo) for day in days]
+    if not wanted.keys() & {"clocks", "daypart"} and days[0] == today and len(days) > 1:
+        times = times[1:]  # "friday", said on a Friday
+    at = next((at for at in times if at.timestamp() > now.timestamp()), times[-1])
+    if at.date() == today and at <= now and "clocks" not in wanted:
+        raise Refusal("At what time today? Add one, as in 'at 17:30'")
+    return existing(at)

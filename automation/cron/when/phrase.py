@@ -1,0 +1,260 @@
+"""Telling the time in a phrase from the text around it."""
+
+import re
+from itertools import accumulate
+from typing import NamedTuple
+
+from automation.cron.when import grammar
+from automation.cron.when.wanted import Wanted, has_clock, has_day, merged
+from automation.cron.when.words import MONTHS, WEEKDAYS, words
+from automation.refusal import Refusal
+
+REACH = 160
+"""How many characters at each end are searched. The middle of a long text is only text."""
+EXAMPLES = "'in 20 min', 'tomorrow at 9' or 'every weekday at 8'"
+QUOTE_IT = "If that is part of the text, put the text in quotes"
+
+# A time after one of these is what the reminder is about: "book a table for friday".
+TOPIC = {"for", "about", "of", "the", "a", "my", "our", "your", "re", "good", "from", "by", "to"}
+# Next to a time, these change it in a way that the grammar has not understood.
+_RELATIVE = "before after until since between except or not ago every next last past other end"
+RELATIVE = {*_RELATIVE.split(), "within", "twice", "early", "late", "mid", "start", "working"}
+CALENDAR = {*MONTHS, *WEEKDAYS, "week", "weekend", "month", "year", "th", "day", "easter", "pasqua"}
+
+_JOINT = re.compile(r"(?:[,(-] |\) |\. |of |for ){0,2}")
+_OPENS = re.compile(r"(?<![^\s(,])")
+_CLOSES = re.compile(r"[.,;:!?)]*(?:\s|$)|,")
+_ALSO_A_WORD = re.compile("(?:the )?(?:sat|sun|wed|dom|gio)", re.IGNORECASE)
+_TIME_OR_DATE = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])")
+# "at 9 or 10", "at 9 to 10", "at 9 30"
+_GOES_ON = re.compile(
+    r" *(?:and|to|e|-) *\d|(?<= \d) [0-5][05] (?!min)|(?<= \d\d) [0-5][05] (?!min)"
+)
+_CLOCK_LIKE = re.compile(r"\b\d\d?(?:[:.]\d\d|\s?[ap]m)\b", re.IGNORECASE)
+_LIMIT = re.compile(
+    r"\b(?:until|except|for (?:the )?(?:next )?(?:~?\d+|a) (?:min|hour|day|week|month|year)"
+    r"|~?\d+ (?:times|volte)|between ~?\d+|from \S+ (?:[ap]m )?(?:to|at) ~?\d+)\b"
+)
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    wanted: Wanted
+    weak: bool
+    before: str
+    after: str
+    """The terms on either side."""
+
+
+Run = list[Piece]
+
+
+def _scan(phrase: str, start: int, end: int) -> list[Run]:
+    """Every run of adjacent pieces."""
+    found = list(words(phrase, start, end))
+    terms = "".join(f"{word.term} " for word in found)
+    flat = [word for word in found for _ in word.term.split()]
+    names = [*terms.split(), ""]
+    offsets = list(accumulate((len(name) + 1 for name in names), initial=0))
+    index_at = {offset: index for index, offset in enumerate(offsets)}
+    runs, index = [], 0
+    while index < len(flat):
+        run: Run = []
+        at = index
+        opens = grammar.may_open(names[at]) and _OPENS.match(phrase, flat[at].start)
+        while at < len(flat) and (run or opens):
+            piece = grammar.longest(terms, offsets[at], zones=bool(run))
+            if not piece and run and (joint := _JOINT.match(terms, offsets[at])) and joint[0]:
+                at = index_at[joint.end()]
+                piece = grammar.longest(terms, offsets[at], zones=True)
+            if not piece:
+                break
+            stop = index_at[piece[0]]
+            edges = flat[at].start, flat[stop - 1].end
+            weak = piece[2] or bool(_ALSO_A_WORD.fullmatch(phrase, *edges))
+            run.append(Piece(*edges, piece[1], weak, names[at - 1], names[stop]))
+            at = stop
+        while run and (not _CLOSES.match(phrase, run[-1].end) or "starting" in run[-1].wanted):
+            run.pop()  # "monday's", "5pm.txt"
+        index += 1
+        if run:
+            runs.append(run)
+            while index < len(flat) and flat[index].start < run[-1].end:
+                index += 1
+    return runs
+
+
+def _typed(phrase: str, run: Run) -> str:
+    return f"'{phrase[run[0].start : run[-1].end][:60]}'"
+
+
+def _sum(run: Run) -> Wanted | None:
+    total: Wanted | None = {}
+    for piece in run:
+        total = merged(total, piece.wanted) if total is not None else None
+    return total
+
+
+def _meaning(phrase: str, run: Run) -> Wanted:
+    for piece in run:
+        if "problem" in piece.wanted:
+            raise Refusal(f"{_typed(phrase, [piece])} {piece.wanted['problem']}")
+    for count in range(1, len(run)):
+        if _sum(run[: count + 1]) is None:
+            first, second = _typed(phrase, run[:count]), _typed(phrase, run[count : count + 1])
+            raise Refusal(f"I see two times, {first} and {second}. Give one. {QUOTE_IT}")
+    return _sum(run) or {}
+
+
+def _complete(wanted: Wanted) -> bool:
+    return "delay" in wanted or (has_clock(wanted) and has_day(wanted))
+
+
+def _is_vague(wanted: Wanted) -> bool:
+    """Whether "evening" would change its hour."""
+    return not has_clock(wanted) or any(not clock.exact for clock in wanted.get("clocks", ()))
+
+
+def _trimmed(phrase: str, run: Run) -> Run:
+    """Give back to the text the weak pieces that touch it: "at 9 30 min walk", "good morning"."""
+    while len(run) > 1 and run[0].weak and run[0].start:
+        word, rest = run[0], _sum(run[1:]) or {}
+        stray = word.wanted.keys() & {"delay", "daypart"} or word.before in TOPIC
+        if not (stray or _sum(run) is None or _complete(rest)):
+            break
+        run = run[1:]
+    while len(run) > 1 and run[-1].weak and run[-1].after.isalpha():
+        word, rest = run[-1], _sum(run[:-1]) or {}
+        if "daypart" in word.wanted and "delay" not in rest and _is_vague(rest):
+            break
+        if _complete(rest) or "delay" in word.wanted or _sum(run) is None:
+            run = run[:-1]
+        elif has_clock(rest) and word.wanted.keys() & {"weekdays", "every"}:
+            raise Refusal(
+                f"Is {_typed(phrase, [word])} part of the time? If so, put it first. {QUOTE_IT}"
+            )
+        else:
+            break
+    return run
+
+
+def _runs_on(phrase: str, run: Run, wanted: Wanted) -> bool:
+    """Whether what follows the run may belong to the time."""
+    last, after = run[-1], run[-1].after
+    if after in ("or", "until", "except", "ago", "every", "from") or _GOES_ON.match(
+        phrase, last.end
+    ):
+        return True
+    if last.weak and after and last.wanted.keys() == {"days"} and "weekdays" not in wanted:
+        return True  # "2nd dose at 5pm"
+    if _TIME_OR_DATE.fullmatch(phrase, run[0].start, last.end):
+        return True
+    if _complete(wanted) and not _is_weak(run):
+        return False
+    return after in RELATIVE | CALENDAR or (not has_clock(wanted) and after[-1:].isdigit())
+
+
+def _check_neighbours(phrase: str, run: Run, wanted: Wanted) -> None:
+    start, end = run[0].start, run[-1].end
+    if run[0].before in RELATIVE:
+        shown = [*phrase[:start].rsplit(maxsplit=1)[-1:], phrase[start:end]]
+    elif _runs_on(phrase, run, wanted):
+        shown = [phrase[start:end], *phrase[end:].split(maxsplit=2)[:2]]
+    else:
+        return
+    unread = " ".join(shown)[:80]
+    raise Refusal(f"I cannot read '{unread}' as one time. Write it like {EXAMPLES}. {QUOTE_IT}")
+
+
+def _is_weak(run: Run) -> bool:
+    return all(piece.weak for piece in run)
+
+
+def _is_topic(phrase: str, run: Run) -> bool:
+    opening = next(words(phrase, run[0].start, run[0].end)).term
+    if run[0].start and opening in ("from", "the", "of") and "every" not in run[0].wanted:
+        return _is_weak(run) or opening != "the"
+    return run[0].before in TOPIC and opening not in ("at", "in", "on", "every")
+
+
+def _choose(phrase: str, runs: list[Run]) -> list[Run]:
+    """The runs that say when: those at the two ends, or else the only one inside."""
+    last = len(phrase.rstrip(".!? "))
+    if runs and runs[0][0].start == 0:
+        wanted, line_end = _meaning(phrase, runs[0]), phrase.find("\n", runs[0][-1].end)
+        if line_end > 0 and _complete(wanted):
+            return runs[:1]
+    usable = [run for run in runs if not _is_topic(phrase, run)]
+    ends = [run for run in usable if run[0].start == 0 or run[-1].end >= last]
+    if len(ends) == 2 and _is_weak(ends[1]):
+        loose = ends[1][0].wanted.keys() & {"delay", "daypart", "clocks"}
+        if loose or _complete(_sum(ends[0]) or {}) or _sum(ends[0] + ends[1]) is None:
+            return ends[:1]
+    strong = [run for run in usable if not _is_weak(run)]
+    if ends and (ends[0][0].start == 0 or not _is_weak(ends[0]) or not strong):
+        return ends
+    if len(phrase) > 2 * REACH:
+        return []
+    if len(strong) > 1:
+        _meaning(phrase, [piece for run in strong for piece in run])
+    # "look at 2 files" names no time.
+    return [
+        run
+        for run in strong[:1]
+        if len(run) > 1 or all(clock.exact for clock in run[0].wanted.get("clocks", ()))
+    ]
+
+
+def _check_leftovers(phrase: str, others: list[Run], wanted: Wanted, text: str) -> None:
+    """Refuse time words in the text that supply what the time lacks."""
+    stray = None
+    for run in others:
+        said = _sum(run) or run[0].wanted
+        if _is_weak(run) or _is_topic(phrase, run) or (_complete(wanted) and "\n" in phrase):
+            continue
+        if (
+            ("every" in said and "every" not in wanted)
+            or (has_day(said) and not has_day(wanted))
+            or (has_clock(said) and not has_clock(wanted))
+            or ("daypart" in said and "daypart" not in wanted and _is_vague(wanted))
+        ):
+            stray = _typed(phrase, run)
+    if not has_clock(wanted) and (clock := _CLOCK_LIKE.search(text, 0, REACH)):
+        stray = stray or f"'{clock[0]}'"
+    if stray:
+        raise Refusal(f"{stray} would change the time. Keep all of the time together. {QUOTE_IT}")
+    if "every" in wanted and _LIMIT.search(" ".join(w.term for w in words(text, 0, REACH))):
+        raise Refusal(f"A repeat cannot have an end or exceptions; cancel it instead. {QUOTE_IT}")
+
+
+def split(phrase: str) -> tuple[Wanted, str]:
+    """The time, and the text as it was typed."""
+    if len(phrase) <= 2 * REACH:
+        runs = _scan(phrase, 0, len(phrase))
+    else:
+        runs = _scan(phrase, 0, REACH) + _scan(phrase, len(phrase) - REACH, len(phrase))
+    runs = [_trimmed(phrase, run) for run in runs]
+    chosen = _choose(phrase, runs)
+    if not chosen:
+        raise Refusal(f"I found no time in that. Start or end with one, like {EXAMPLES}")
+    wanted = _meaning(phrase, [piece for run in chosen for piece in run])
+    text = phrase
+    for run in reversed(chosen):
+        _check_neighbours(phrase, run, wanted)
+        if _is_weak(run) and run[0].wanted.keys() == {"daypart"} and len(chosen) > 1:
+            continue  # "evening walk at 8": it settles the hour, and is text too.
+        left, right = text[: run[0].start].rstrip(" ,("), text[run[-1].end :].lstrip(" ,)")
+        text = f"{left} {right}" if left and right.strip(".!?") else left or right
+    _check_leftovers(phrase, [run for run in runs if run not in chosen], wanted, text)
+    return wanted, text
+
+
+def whole(phrase: str) -> Wanted:
+    """A time with no text."""
+    runs = _scan(phrase, 0, len(phrase)) if len(phrase) <= REACH else []
+    if not runs or runs[0][0].start:
+        raise Refusal(f"'{phrase[:60]}' is not a time. Write it like {EXAMPLES}")
+    if rest := phrase[runs[0][-1].end :].strip(" .,!)"):
+        raise Refusal(f"I cannot read '{rest[:60]}' as part of a time. Write it like {EXAMPLES}")
+    return _meaning(phrase, runs[0])

@@ -1,0 +1,203 @@
+"""Patterns for numbers, spans, clocks and dates, and their values. Each term ends with a space."""
+
+import re
+
+from automation.cron.when.wanted import Clock, Span, Wanted
+from automation.cron.when.words import MONTHS, MONTHS_IN, UNITS, WEEKDAYS
+from automation.refusal import Refusal
+from automation.units import DAY, parse_zone
+
+Match = re.Match[str]
+
+NUMBER = r"(?:~[2-6]0 (?:- )?~\d |~?\d{1,9} )"
+SMALL = r"(?:~[2-5]0 (?:- )?~\d |~?\d\d? )"
+ORDINAL = rf"(?:{SMALL}th |~20 (?:- )?sec |sec )"
+WEEKDAY = f"(?:{'|'.join(WEEKDAYS)}) "
+MONTH = f"(?:{'|'.join(MONTHS)}) "
+UNIT = f"(?:{'|'.join(UNITS | MONTHS_IN)}) "
+DAYPART = "(morning|afternoon|evening|night) "
+AND = "(?:, and |, |and |e )"
+ON = "(?:on )?(?:the )?"
+EVERY = "(?:on )?(?:every |all the )"
+YEAR = r"(?:(?:, |of |in |- |/ )?(?P<year>(?:19|20)\d\d) (?![ap]m ))?"
+NOT_A_COUNT = rf"(?![ap]m |oclock |{UNIT})"
+AMOUNT = (
+    r"(?:half (?:a )?|(?:a |~3 )?quarter (?:of |d' )(?:a )?|a couple (?:of )?|a "
+    rf"|\d{{1,9}}(?:\.| , )\d{{1,6}} |{NUMBER}(?:and a half )?){UNIT}"
+    rf"(?:(?:and|e) (?:a )?(?:half|quarter) (?!a |{UNIT}))?"
+)
+SPAN = rf"(?P<span>{AMOUNT}(?:{AND}?{AMOUNT}){{0,4}}(?:(?<=hour )e [0-5]\d {NOT_A_COUNT})?)"
+MINUTES = rf"(?:half |(?:a |~3 )?quarter |{SMALL}(?:min )?)"
+DIGITS = r"\d\d?[:.]\d\d(?::\d\d)? "
+HALF = r"(?:\. )?(?:[ap]m |p )"
+HOUR = (
+    rf"(?:{DIGITS}|\d{{4}} |\d{{3}} (?={HALF})|~1?\d (?:~[2-5]0 (?:- )?(?:~\d )?|~1\d )|{SMALL}|noon |midnight )"
+    rf"(?:oclock |hour (?:\d\d min )?)?(?:{HALF})?"
+)
+CLOCK = (
+    rf"(?:{MINUTES}(?:past |to |after |before ))?{HOUR}"
+    rf"(?:minus {MINUTES}|e (?:half |(?:a |~3 )quarter |~5 |5 |~?[0-5]\d )(?:min )?)?"
+)
+AT = "(?:at (?:around |about |the )?|around (?:the )?)(?:hour )?"
+
+HOLIDAYS = {
+    "christmas eve ": (12, 24),
+    "christmas ": (12, 25),
+    "new year ' sec eve ": (12, 31),
+    "new year eve ": (12, 31),
+    "new year ": (1, 1),
+    "natale ": (12, 25),
+    "capodanno ": (1, 1),
+    "ferragosto ": (8, 15),
+    "halloween ": (10, 31),
+    "valentine ": (2, 14),
+}
+ZONES = {
+    name: zone
+    for zone, names in {
+        "UTC": "utc gmt",
+        "America/New_York": "et est edt eastern",
+        "America/Chicago": "ct cdt central",
+        "America/Denver": "mt mst mdt mountain",
+        "America/Los_Angeles": "pt pst pdt pacific",
+        "Europe/Paris": "cet cest",
+        "Europe/Athens": "eet eest",
+        "Europe/London": "bst uk",
+        "Europe/Rome": "italian italiana",
+        "Asia/Tokyo": "jst",
+        "Australia/Sydney": "aest aedt",
+    }.items()
+    for name in names.split()
+}
+
+
+def number(terms: str) -> int:
+    return sum(map(int, re.findall(r"\d+", terms))) + 2 * terms.endswith("sec ")
+
+
+def span(terms: str, sign: int = 1) -> Span:
+    months = seconds = 0.0
+    for amount in re.findall(AMOUNT, terms):
+        before, unit, after = re.split(f"({UNIT})", amount)
+        if decimal := re.match(r"\d+\.\d+", before.replace(" , ", ".")):
+            count = float(decimal[0])
+        elif "quarter" in before:
+            count = (number(before) or 1) / 4
+        else:
+            count = {"a ": 1}.get(before, number(before)) + 2 * ("couple" in before)
+        count += 0.5 * ("half" in amount) + 0.25 * ("quarter" in after)
+        months += count * MONTHS_IN.get(unit.strip(), 0)
+        seconds += count * UNITS.get(unit.strip(), 0)
+    if minutes := re.search(r"hour e (\d\d) $", terms):
+        seconds += 60 * int(minutes[1])
+    seconds += months % 1 * 30 * DAY
+    elapsed = bool(seconds % DAY or re.search("sec|min|hour", terms))
+    return Span(sign * int(months), sign * seconds, elapsed)
+
+
+def _minutes(terms: str) -> int:
+    if "quarter" in terms:
+        return 15 * (number(terms) or 1)
+    return 30 if "half" in terms else number(terms)
+
+
+def _clock(terms: str) -> Clock | None:
+    extra = 0
+    if len(parts := re.split("(past|after|to|before) ", terms)) == 3:
+        extra, terms = _minutes(parts[0]) * (1 if parts[1] in ("past", "after") else -1), parts[2]
+    if len(parts := re.split(r"\b(e|minus) ", terms, maxsplit=1)) == 3:
+        extra, terms = _minutes(parts[2]) * (1 if parts[1] == "e" else -1), parts[0]
+    digits = re.findall(r"\d+", terms) or ["12" if "noon" in terms else "24"]
+    military = len(digits[0]) == 4
+    if len(digits[0]) > 2:
+        digits = [digits[0][:-2], digits[0][-2:]]
+    if terms.startswith("~"):
+        digits = [str(number(terms))] if int(digits[0]) >= 20 else digits
+        digits = [digits[0], str(sum(map(int, digits[1:])))]
+    hour, minute, second = (*map(int, digits), 0, 0)[:3]
+    half = re.search(r"\b([ap])m? $", terms)
+    if hour > 24 or minute > 59 or second > 59 or (half and half[1] == "a" and hour > 12):
+        return None
+    exact = bool(half) or hour > 12 or digits[0][0] == "0" or "noon" in terms
+    if half and hour <= 12:
+        hour = hour % 12 + 12 * (half[1] == "p")
+    if extra < 0 and hour == (0 if exact else 1):  # "quarter to one"
+        hour += 24 if exact else 12
+    return Clock(*divmod(hour * 60 + minute + extra, 60), second, exact or military)
+
+
+def clocks(found: Match) -> Wanted:
+    read = [_clock(terms) for terms in re.findall(CLOCK, re.sub(" a $", " am ", found["clock"]))]
+    if None in read:
+        return {"problem": "is not a time of day"}
+    return {"clocks": tuple(filter(None, read))}
+
+
+def date(found: Match) -> Wanted:
+    named, wanted = found.groupdict(), Wanted()
+    if named.get("day"):
+        wanted["days"] = tuple(number(day) for day in re.split(AND, named["day"]))
+    if named.get("month"):
+        wanted["month"] = MONTHS.index(named["month"].strip()) + 1
+    if named.get("year"):
+        wanted["year"] = int(named["year"])
+    return wanted
+
+
+def numeric_date(found: Match) -> Wanted:
+    first, second, *year = map(int, re.findall(r"\d+", found["date"]))
+    if first > 999:
+        return {"year": first, "month": second, "days": (year[0],)}
+    if first != second and max(first, second) <= 12:
+        return {"problem": "could be day/month or month/day; name the month, as in '4 March'"}
+    wanted = Wanted(month=min(first, second), days=(max(first, second),))
+    return wanted | {"year": year[0] + 2000 * (year[0] < 100)} if year else wanted
+
+
+def weekdays(terms: str) -> tuple[int, ...]:
+    days = {WEEKDAYS.index(day.strip()) for day in re.findall(rf"\b{WEEKDAY}", terms)}
+    for ends in re.findall(f"({WEEKDAY})(?:- |to |a |until )({WEEKDAY})", terms):
+        first, last = (WEEKDAYS.index(day.strip()) for day in ends)
+        days |= {(first + step) % 7 for step in range((last - first) % 7)}
+    return tuple(sorted(days))
+
+
+def weekday(found: Match) -> Wanted:
+    wanted = Wanted(weekdays=weekdays(found[0]))
+    if "last" in found[0] or "past" in found[0]:
+        return wanted | {"weeks_ahead": -1}
+    # Italians mean the coming Friday by "venerdì prossimo", which puts the word second.
+    return wanted | {"weeks_ahead": 1} if re.search(f"next {WEEKDAY}", found[0]) else wanted
+
+
+def ahead(found: Match) -> Wanted:
+    count = 2 if "after" in found[0] else 1 if "next" in found[0] else -("last" in found[0])
+    if "week" in found[0]:
+        return {"weeks_ahead": count}
+    return {"months_ahead": count} if "month" in found[0] else {"years_ahead": count}
+
+
+def every(unit: str, count: int = 1) -> Wanted:
+    return {"every": span(f"{count} {unit} ")}
+
+
+def weekly(*days: int) -> Wanted:
+    return every("week") | {"weekdays": days}
+
+
+def nth(found: Match) -> Wanted:
+    which = -1 if found["nth"] == "last " else number(found["nth"])
+    wanted = Wanted(nth=which, weekdays=weekdays(found[0]))
+    return wanted | every("month") if found[0].startswith("every") else wanted
+
+
+def holiday(found: Match) -> Wanted:
+    month, day = HOLIDAYS[found["name"]]
+    return date(found) | {"month": month, "days": (day,)}
+
+
+def city(found: Match) -> Wanted | None:
+    try:
+        return {"zone": parse_zone(found[1])}
+    except Refusal:
+        return None  # "at 9 dinner time"

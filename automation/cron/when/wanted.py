@@ -1,0 +1,72 @@
+"""What a phrase says about time, before the calendar and the zone are consulted."""
+
+from typing import NamedTuple, TypedDict
+
+from automation.units import DAY
+
+
+class Span(NamedTuple):
+    months: int = 0
+    seconds: float = 0
+    elapsed: bool = False
+    """Given in hours or less, so not moved by a clock change."""
+
+
+class Clock(NamedTuple):
+    hour: int
+    minute: int = 0
+    second: int = 0
+    exact: bool = True
+    """False for an hour that could be am or pm. Hour 24 is the midnight that ends the day."""
+
+
+class Wanted(TypedDict, total=False):
+    iso: str
+    delay: Span
+    shift: Span
+    """Counted from the day that the rest names: `2 weeks from` friday."""
+    every: Span
+    starting: bool
+    days_ahead: int
+    weeks_ahead: int
+    months_ahead: int
+    years_ahead: int
+    weekdays: tuple[int, ...]
+    nth: int
+    """Which of the month's Fridays, say; -1 is the last. The same goes for `days`."""
+    days: tuple[int, ...]
+    month: int
+    year: int
+    clocks: tuple[Clock, ...]
+    daypart: str
+    zone: str
+    problem: str
+
+
+DAY_KEYS = {"days_ahead", "weeks_ahead", "months_ahead", "years_ahead"}
+DAY_KEYS |= {"weekdays", "nth", "days", "month", "year"}
+
+
+def has_clock(wanted: Wanted) -> bool:
+    return bool(wanted.keys() & {"clocks", "iso"}) or _elapses(wanted)
+
+
+def has_day(wanted: Wanted) -> bool:
+    return bool(wanted.keys() & {*DAY_KEYS, "iso", "delay", "every"})
+
+
+def _elapses(wanted: Wanted) -> bool:
+    return wanted.get("delay", Span()).elapsed or bool(wanted.get("every", Span()).seconds % DAY)
+
+
+def merged(first: Wanted, second: Wanted) -> Wanted | None:
+    """Both together, or None if they compete."""
+    both = first | second
+    if both != second | first:
+        return None
+    rest = both.keys() - {"zone", "problem"}
+    if len(rest) > 1 and ("iso" in both or ("delay" in both and _elapses(both))):
+        return None
+    if "delay" in both and "every" not in both and rest & DAY_KEYS - {"weekdays"}:
+        return None
+    return both
