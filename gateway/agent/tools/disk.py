@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from automation.refusal import Refusal
+from gateway.chat.attachments import FOLDER as RECEIVED  # It has a limit of its own.
 
 LARGEST_FILE = 2_000_000
 BLOCK = 4096  # The least that a file or folder is charged, so that empty ones are bounded too.
-RECEIVED = "received"  # people's uploads, which have a limit of their own
 
 _writing = threading.Lock()  # Turns in one space run side by side.
 

@@ -18,6 +18,7 @@ from gateway.agent.calls import Blocked
 from gateway.agent.tools import disk
 from gateway.agent.tools.folders import Folders, real, under, with_links
 from gateway.agent.tools.toolbox import parameters
+from gateway.chat.attachments import FOLDER as RECEIVED
 from gateway.core import Core
 
 PAGE = 40_000  # characters that one read returns
@@ -75,7 +76,7 @@ class Files:
         text, offset = disk.read(path), str(call.arguments.get("offset", 0))
         if not offset.isdecimal():
             raise Refusal("offset is a number of characters")
-        if self._is(call.origin, path, disk.RECEIVED):  # Anyone may have written a document.
+        if self._is(call.origin, path, RECEIVED):  # Anyone may have written a document.
             call.origin = replace(call.origin, untrusted=True)
         end = int(offset) + PAGE
         more = f"\n[Read on with offset {end}, of {len(text)}.]" if end < len(text) else ""
@@ -110,7 +111,9 @@ class Files:
         path = self._folders.locate(origin, arguments["path"], writing=True)
         guarded = (*STANDING_ORDERS, checklist.FILE) if origin.untrusted else STANDING_ORDERS
         skills = with_links(self._folders.skills(origin.agent))
-        if not self._is(origin, path, *guarded) and not under(path, skills):
+        # A hook can add a subfolder's standing orders to the prompt.
+        named = path.name.casefold() in map(str.casefold, STANDING_ORDERS)
+        if not (named or self._is(origin, path, *guarded) or under(path, skills)):
             return None
         name = escape(str(path.relative_to(self._folders.root(origin))))
         if call.name == "write_file":
@@ -155,8 +158,8 @@ class Files:
         origin, root = call.origin, self._folders.root(call.origin)
         path = await _in_thread(partial(self._folders.locate, writing=True), origin, name)
         quota = None if origin.in_owner_space else self._core.config.tools.space_megabytes * 1e6
-        if quota and self._is(origin, path, disk.RECEIVED):
-            raise Blocked(f"{disk.RECEIVED}/ is for what people send; write somewhere else")
+        if quota and self._is(origin, path, RECEIVED):
+            raise Blocked(f"{RECEIVED}/ is for what people send; write somewhere else")
         if origin.untrusted and self._is(origin, path, *orders.PRIVATE):
             if len(addition) > orders.LONGEST:
                 raise Refusal(f"{path.name} holds at most {orders.LONGEST} characters")
