@@ -50,10 +50,7 @@ class Moves:
                 if column.name in PLACES:
                     _rewrite(tx, column, old, new)
         # A turn under way knows the old name. It goes on from its record, as after a restart.
-        here = inbox.c.conversation.in_(lanes)
-        for row in tx.all(sa.select(inbox.c.id).where(here, inbox.c.status == "running")):
-            tx.signal(box.ENDED, str(row.id))
-        self._core.inbox.release(tx, here, crashed=False)
+        self._core.inbox.release(tx, inbox.c.conversation.in_(lanes), crashed=False)
         self._move_files(tx, was, now)
         self._core.chat_moved(tx, old, new)
         tx.wake(box.DUE, 0)

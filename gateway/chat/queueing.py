@@ -39,7 +39,7 @@ class Queueing:
             if wanted not in MODES:
                 hint = did_you_mean(wanted[:40], MODES) or f" Choose from {', '.join(MODES)}."
                 raise Refusal(f"'{wanted[:40]}' is not a queue mode.{hint}")
-            conversations.change_settings(tx, request.origin, queue=wanted)
+            self._core.sessions.change(tx, request.origin, queue=wanted)
         mode = self.mode(conversations.ensure(tx, request.origin))
         said = f"Queue mode: {mode}. Messages sent during a turn {MODES[mode]}."
         others = ", ".join(f"`/queue {other}`" for other in MODES if other != mode)
