@@ -75,14 +75,19 @@ RULES = (
     Rule(rf"{ON}{_MONTH}(?:, |- |/ )?(?:the )?{_DAY}(?![ap]m |oclock ){YEAR}", values.date),
     Rule(rf"(?:on )?{_MONTH}(?:- |/ )(?P<day>\d\d?)[-/](?P<year>\d{{4}}) ", values.date),
     Rule(rf"on (?:the |day )(?P<day>{ORDINAL}(?:{AND}(?:the )?{ORDINAL})*|{SMALL})", values.date),
-    Rule(rf"(?:the )?(?P<day>{SMALL}th (?:{AND}(?:the )?{ORDINAL})*)(?:day )?", values.date, weak=True),
+    Rule(rf"(?:the )?(?P<day>{SMALL}th (?:{AND}(?:the )?{ORDINAL})*)(?:day )?",
+         values.date, weak=True),
     Rule(rf"{ON}{_DAY}(?:day )?(?=of (?:every |next |this |the )month )", values.date),
     Rule(r"the (?P<day>\d\d? )(?=at |$)", values.date, weak=True),
+    Rule(r"(?<=month )the (?P<day>\d\d? )(?:th )?", values.date),
     Rule(rf"{ON}(?P<date>\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}) ",
          values.numeric_date),
     Rule(r"(?:on (?:the )?|the )(?P<date>\d\d?[-/.]\d\d?) (?![ap]m )", values.numeric_date),
     Rule(r"(?P<date>\d\d?/\d\d?) ", values.numeric_date, weak=True),
     Rule(f"(?:every |{ON})(?P<nth>{ORDINAL}|last ){WEEKDAY}(?=of |in {MONTH})", values.nth),
+    Rule(f"every (?P<nth>~?1 th |last ){WEEKDAY}", values.nth),
+    Rule(f"every {ORDINAL}(?:{WEEKDAY}|{UNIT})",
+         lambda m: {"problem": "is unclear; say 'every 2 weeks', or add 'of the month'"}),
     Rule(f"(?:of |in ){_MONTH}{YEAR}(?!{SMALL})", values.date, weak=True),
     Rule("of the month ", lambda m: {}, weak=True),
     Rule("(?:at |on |a )?(?:the )?(?:end |last day )(?:of )?(?:the )?"
@@ -97,7 +102,7 @@ RULES = (
     Rule(rf"{AT}(?P<clock>\d\d? a )(?=\W|$)", values.clocks),
     Rule(rf"{AT}(?P<clock>{CLOCK}(?:{AND}(?:at )?(?!{SMALL}{MONTH}|{SMALL}th )"
          rf"(?:(?<=and )|(?<= e )|(?<=at )|(?={DIGITS}|{SMALL}(?:{HALF}|{AND}))){CLOCK}){{0,11}})"
-         rf"(?:sharp |in punto )?(?!th |{MONTH}(?!{SMALL}))", values.clocks),
+         rf"(?:sharp |in punto )?(?!th )", values.clocks),
     Rule(rf"(?:a |by |hour )?(?=noon |midnight |(?:{DIGITS}|\d{{3,4}} |{SMALL}{{1,2}})"
          rf"(?:{HALF}|oclock |(?:in the|at|of|this) {DAYPART}|(?:, )?today night |noon )"
          rf"|\d\d?:\d\d|{MINUTES}past |(?:a )?quarter to |~\d+ to ~)"
@@ -110,20 +115,23 @@ RULES = (
     Rule(f"(?:the )?{DAYPART}", lambda m: {"daypart": m[1]}, weak=True),
     # Repeats
     Rule(f"{EVERY}{SPAN}", lambda m: {"every": values.span(m["span"])}),
-    Rule(f"(?:{EVERY}|{_OFTEN})(other )?({UNIT})", lambda m: values.every(m[2].strip(), 1 + bool(m[1]))),
+    Rule(f"(?:{EVERY}|{_OFTEN})(other )?({UNIT})",
+         lambda m: values.every(m[2].strip(), 1 + bool(m[1]))),
     Rule(f"({'|'.join(_ADVERBS)}) ", lambda m: values.every(_ADVERBS[m[1]]), weak=True),
     Rule(f"{EVERY}{DAYPART}", lambda m: values.every("day") | {"daypart": m[1]}),
     Rule(f"{EVERY}(other )?{_DAYS}",
          lambda m: values.every("week", 1 + bool(m[1])) | {"weekdays": values.weekdays(m[0])}),
     Rule(f"(?:from )?{WEEKDAY}(?:- |to |a |until ){WEEKDAY}",
          lambda m: values.weekly(*values.weekdays(m[0]))),
-    Rule(f"(?:on )?{WEEKDAY}(?:{AND}(?:on )?{WEEKDAY})+", lambda m: {"weekdays": values.weekdays(m[0])}),
+    Rule(f"(?:on )?{WEEKDAY}(?:{AND}(?:on )?{WEEKDAY})+",
+         lambda m: {"weekdays": values.weekdays(m[0])}),
     Rule(f"(?:{EVERY}|nei |the )(?:day )?(?:weekday |workdays |(?:working|work|week) day )",
          lambda m: values.weekly(0, 1, 2, 3, 4)),
     Rule(f"{EVERY}(?:weekend |end week )", lambda m: values.weekly(5, 6)),
     Rule(f"every (?P<day>{SMALL}th |{SMALL}(?=of the month ))(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH})",
          lambda m: values.every("month") | values.date(m)),
-    Rule(f"every (?={MONTH}{SMALL}|{SMALL}(?:th )?(?:of )?{MONTH})", lambda m: values.every("year")),
+    Rule(f"every (?={MONTH}{SMALL}|{SMALL}(?:th )?(?:of )?{MONTH})",
+         lambda m: values.every("year")),
     Rule("(?:a partire )?from (?:from )?", lambda m: {"starting": True}, weak=True),
 )  # fmt: skip
 
@@ -134,8 +142,9 @@ ZONE_RULES = (
     Rule(r"(?:in )?([a-z]+/\S+) ", lambda m: {"zone": m[1]}),
     Rule("(?:my|local) time ", lambda m: {}),
     Rule(f"(?:hour )?({'|'.join(ZONES)}) (?:(?:standard |daylight )?time )?"
-         "(?<!central )(?<!mountain )(?<!italian )(?<!uk )", lambda m: {"zone": ZONES[m[1]]}),
-    Rule("(?:ist|cst) ", lambda m: {"problem": "is several zones; name one like Asia/Kolkata"}),
+         "(?<!italian )", lambda m: {"zone": ZONES[m[1]]}),
+    Rule("(?:ist|cst|ast|gst|sgt|hkt|kst|msk|brt|hst|pkt|sast|acst|awst|akst|nzst|nzdt) ",
+         lambda m: {"problem": "is not a zone that I can be sure of; name one like Asia/Kolkata"}),
     Rule("((?:new |los |hong |sao )?[a-z]{4,}) time (?!to |for )", values.city),
     Rule("hour of ((?:new |los )?[a-z]+) ", lambda m: {"zone": m[1]}),
 )  # fmt: skip
@@ -151,8 +160,10 @@ def _vocabulary() -> set[str]:
     return {"+", *re.findall("[a-z]+", " ".join(rule.pattern for rule in RULES))}
 
 
-def may_open(term: str) -> bool:
+def may_open(term: str, following: str = "0") -> bool:
     """A quick test that spares most of the text from being tried against every rule."""
+    if term in ("the", "a", "to", "and", "of", "in", "on", "at", "this"):
+        return bool(following) and may_open(following)
     return term[-1].isdigit() or term[0].isdigit() or term in _vocabulary()
 
 

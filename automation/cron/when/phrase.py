@@ -1,15 +1,14 @@
 """Telling the time in a phrase from the text around it."""
 
 import re
-from itertools import accumulate
-from typing import NamedTuple
+from difflib import get_close_matches
 
-from automation.cron.when import grammar
+from automation.cron.when.scan import Run, scan
 from automation.cron.when.wanted import Wanted, has_clock, has_day, merged
-from automation.cron.when.words import MONTHS, WEEKDAYS, words
+from automation.cron.when.words import MONTHS, TERMS, WEEKDAYS, words
 from automation.refusal import Refusal
 
-REACH = 160
+REACH = 120
 """How many characters at each end are searched. The middle of a long text is only text."""
 EXAMPLES = "'in 20 min', 'tomorrow at 9' or 'every weekday at 8'"
 QUOTE_IT = "If that is part of the text, put the text in quotes"
@@ -21,68 +20,20 @@ _RELATIVE = "before after until since between except or not ago every next last 
 RELATIVE = {*_RELATIVE.split(), "within", "twice", "early", "late", "mid", "start", "working"}
 CALENDAR = {*MONTHS, *WEEKDAYS, "week", "weekend", "month", "year", "th", "day", "easter", "pasqua"}
 
-_JOINT = re.compile(r"(?:[,(-] |\) |\. |of |for ){0,2}")
-_OPENS = re.compile(r"(?<![^\s(,])")
-_CLOSES = re.compile(r"[.,;:!?)]*(?:\s|$)|,")
-_ALSO_A_WORD = re.compile("(?:the )?(?:sat|sun|wed|dom|gio)", re.IGNORECASE)
+_DAY_WORDS = [word for word, term in TERMS.items() if term in WEEKDAYS and len(word) > 5]
+_DAY_WORDS += ["tomorrow", "tonight", "domani"]
+
 _TIME_OR_DATE = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])")
 # "at 9 or 10", "at 9 to 10", "at 9 30"
 _GOES_ON = re.compile(
-    r" *(?:and|to|e|-) *\d|(?<= \d) [0-5][05] (?!min)|(?<= \d\d) [0-5][05] (?!min)"
+    r",\d\d | *(?:and|to|e|-) *\d|(?<= \d) [0-5][05] (?!min)|(?<= \d\d) [0-5][05] (?!min)"
 )
-_CLOCK_LIKE = re.compile(r"\b\d\d?(?:[:.]\d\d|\s?[ap]m)\b", re.IGNORECASE)
+_CLOCK_LIKE = re.compile(r"\b\d\d?(?:[:.]\d\d|\s?[ap]m|ish)\b", re.IGNORECASE)
+_FREQUENCY = re.compile(r"\b(?:twice|times|volte) (?:a|for|to|at) (?:day|week|month)\b")
 _LIMIT = re.compile(
     r"\b(?:until|except|for (?:the )?(?:next )?(?:~?\d+|a) (?:min|hour|day|week|month|year)"
     r"|~?\d+ (?:times|volte)|between ~?\d+|from \S+ (?:[ap]m )?(?:to|at) ~?\d+)\b"
 )
-
-
-class Piece(NamedTuple):
-    start: int
-    end: int
-    wanted: Wanted
-    weak: bool
-    before: str
-    after: str
-    """The terms on either side."""
-
-
-Run = list[Piece]
-
-
-def _scan(phrase: str, start: int, end: int) -> list[Run]:
-    """Every run of adjacent pieces."""
-    found = list(words(phrase, start, end))
-    terms = "".join(f"{word.term} " for word in found)
-    flat = [word for word in found for _ in word.term.split()]
-    names = [*terms.split(), ""]
-    offsets = list(accumulate((len(name) + 1 for name in names), initial=0))
-    index_at = {offset: index for index, offset in enumerate(offsets)}
-    runs, index = [], 0
-    while index < len(flat):
-        run: Run = []
-        at = index
-        opens = grammar.may_open(names[at]) and _OPENS.match(phrase, flat[at].start)
-        while at < len(flat) and (run or opens):
-            piece = grammar.longest(terms, offsets[at], zones=bool(run))
-            if not piece and run and (joint := _JOINT.match(terms, offsets[at])) and joint[0]:
-                at = index_at[joint.end()]
-                piece = grammar.longest(terms, offsets[at], zones=True)
-            if not piece:
-                break
-            stop = index_at[piece[0]]
-            edges = flat[at].start, flat[stop - 1].end
-            weak = piece[2] or bool(_ALSO_A_WORD.fullmatch(phrase, *edges))
-            run.append(Piece(*edges, piece[1], weak, names[at - 1], names[stop]))
-            at = stop
-        while run and (not _CLOSES.match(phrase, run[-1].end) or "starting" in run[-1].wanted):
-            run.pop()  # "monday's", "5pm.txt"
-        index += 1
-        if run:
-            runs.append(run)
-            while index < len(flat) and flat[index].start < run[-1].end:
-                index += 1
-    return runs
 
 
 def _typed(phrase: str, run: Run) -> str:
@@ -120,15 +71,19 @@ def _trimmed(phrase: str, run: Run) -> Run:
     """Give back to the text the weak pieces that touch it: "at 9 30 min walk", "good morning"."""
     while len(run) > 1 and run[0].weak and run[0].start:
         word, rest = run[0], _sum(run[1:]) or {}
-        stray = word.wanted.keys() & {"delay", "daypart"} or word.before in TOPIC
+        stray = word.wanted.keys() & {"delay", "daypart", "clocks"} or word.before in TOPIC
         if not (stray or _sum(run) is None or _complete(rest)):
             break
         run = run[1:]
-    while len(run) > 1 and run[-1].weak and run[-1].after.isalpha():
+    while len(run) > 1 and run[-1].weak:
         word, rest = run[-1], _sum(run[:-1]) or {}
+        if not (word.after.isalpha() or (not word.after and "delay" in rest and not run[0].start)):
+            break
+        if "zone" in word.wanted and "clocks" in rest:
+            raise Refusal(f"Is {_typed(phrase, [word])} a zone? If so, add 'time'. {QUOTE_IT}")
         if "daypart" in word.wanted and "delay" not in rest and _is_vague(rest):
             break
-        if _complete(rest) or "delay" in word.wanted or _sum(run) is None:
+        if _complete(rest) or word.wanted.keys() & {"delay", "zone"} or _sum(run) is None:
             run = run[:-1]
         elif has_clock(rest) and word.wanted.keys() & {"weekdays", "every"}:
             raise Refusal(
@@ -157,6 +112,9 @@ def _runs_on(phrase: str, run: Run, wanted: Wanted) -> bool:
 
 def _check_neighbours(phrase: str, run: Run, wanted: Wanted) -> None:
     start, end = run[0].start, run[-1].end
+    for word in () if has_day(wanted) else (run[0].before, run[-1].after):
+        if len(word) > 4 and (meant := get_close_matches(word, _DAY_WORDS, 1, 0.8)):
+            raise Refusal(f"Does '{word}' mean {meant[0]}? If so, correct it. {QUOTE_IT}")
     if run[0].before in RELATIVE:
         shown = [*phrase[:start].rsplit(maxsplit=1)[-1:], phrase[start:end]]
     elif _runs_on(phrase, run, wanted):
@@ -222,18 +180,21 @@ def _check_leftovers(phrase: str, others: list[Run], wanted: Wanted, text: str) 
             stray = _typed(phrase, run)
     if not has_clock(wanted) and (clock := _CLOCK_LIKE.search(text, 0, REACH)):
         stray = stray or f"'{clock[0]}'"
+    terms = " ".join(word.term for word in words(text, 0, REACH)) if "delay" not in wanted else ""
+    if _FREQUENCY.search(terms):
+        raise Refusal(f"Name the times, as in 'every day at 8am and 8pm'. {QUOTE_IT}")
     if stray:
         raise Refusal(f"{stray} would change the time. Keep all of the time together. {QUOTE_IT}")
-    if "every" in wanted and _LIMIT.search(" ".join(w.term for w in words(text, 0, REACH))):
+    if "every" in wanted and _LIMIT.search(terms):
         raise Refusal(f"A repeat cannot have an end or exceptions; cancel it instead. {QUOTE_IT}")
 
 
 def split(phrase: str) -> tuple[Wanted, str]:
     """The time, and the text as it was typed."""
     if len(phrase) <= 2 * REACH:
-        runs = _scan(phrase, 0, len(phrase))
+        runs = scan(phrase, 0, len(phrase))
     else:
-        runs = _scan(phrase, 0, REACH) + _scan(phrase, len(phrase) - REACH, len(phrase))
+        runs = scan(phrase, 0, REACH) + scan(phrase, len(phrase) - REACH, len(phrase))
     runs = [_trimmed(phrase, run) for run in runs]
     chosen = _choose(phrase, runs)
     if not chosen:
@@ -252,7 +213,7 @@ def split(phrase: str) -> tuple[Wanted, str]:
 
 def whole(phrase: str) -> Wanted:
     """A time with no text."""
-    runs = _scan(phrase, 0, len(phrase)) if len(phrase) <= REACH else []
+    runs = scan(phrase, 0, len(phrase)) if len(phrase) <= REACH else []
     if not runs or runs[0][0].start:
         raise Refusal(f"'{phrase[:60]}' is not a time. Write it like {EXAMPLES}")
     if rest := phrase[runs[0][-1].end :].strip(" .,!)"):

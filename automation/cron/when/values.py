@@ -31,7 +31,8 @@ MINUTES = rf"(?:half |(?:a |~3 )?quarter |{SMALL}(?:min )?)"
 DIGITS = r"\d\d?[:.]\d\d(?::\d\d)? "
 HALF = r"(?:\. )?(?:[ap]m |p )"
 HOUR = (
-    rf"(?:{DIGITS}|\d{{4}} |\d{{3}} (?={HALF})|~1?\d (?:~[2-5]0 (?:- )?(?:~\d )?|~1\d )|{SMALL}|noon |midnight )"
+    rf"(?:{DIGITS}|\d{{4}} |\d{{3}} (?={HALF})"
+    rf"|~1?\d (?:~[2-5]0 (?:- )?(?:~\d )?|~1\d )|{SMALL}|noon |midnight )"
     rf"(?:oclock |hour (?:\d\d min )?)?(?:{HALF})?"
 )
 CLOCK = (

@@ -78,6 +78,7 @@ at the end of the month | 01-31 09:00
 2027-02-01 08:00:00+05:30 | 02-01 03:30
 tomorrow 9am UTC | 01-07 10:00
 tomorrow 9am utc-3 | 01-07 13:00
+at 3pm pacific time | 01-07 00:00
 at 3pm EST | 01-06 21:00
 tomorrow at 9 America/New_York | 01-07 15:00
 tomorrow at 9 Tokyo time | 01-07 01:00
@@ -114,6 +115,8 @@ every month on the 15th at noon | 0 12 15 * * from 01-15 12:00
 on the last day of every month | 0 9 L * * from 01-31 09:00
 the first monday of every month | 0 9 * * 1#1 from 02-01 09:00
 every year on 5 march | 0 9 5 3 * from 03-05 09:00
+every first monday at 9 | 0 9 * * 1#1 from 02-01 09:00
+ogni mese il 5 | 0 9 5 * * from 02-05 09:00
 ogni 2 ore | every 2h from 01-06 12:00
 tutti i giorni alle 8 | 0 8 * * * from 01-07 08:00
 ogni giorno feriale alle 8 | 0 8 * * 1,2,3,4,5 from 01-07 08:00
@@ -149,6 +152,8 @@ in 10m: see https://example.com/5pm | 01-06 10:10 | see https://example.com/5pm
 in 10m .env cleanup | 01-06 10:10 | .env cleanup
 in 10m "the call is tomorrow at 9" | 01-06 10:10 | the call is tomorrow at 9
 in 10m watch "Friday" again | 01-06 10:10 | watch "Friday" again
+in 10m first | 01-06 10:10 | first
+tomorrow at 9 may need a coat | 01-07 09:00 | may need a coat
 evening walk at 8 | 01-06 20:00 | evening walk
 christmas shopping at 5pm | 01-06 17:00 | christmas shopping
 at 5pm call Bob saturday | 01-09 17:00 | call Bob
@@ -195,7 +200,14 @@ every day at 8 pills for 10 days | cannot have an end
 every month on the 31st pay | last day
 every day at 8:15 and 20:30 pills | one for each
 every 0 minutes call | interval
-tomorrow at 9 IST call | several zones
+tomorrow at 9 IST call | name one like
+at 5pm ct scan | Is 'ct' a zone
+at 5pm firday call | mean friday
+3 times a day at 9am pills | Name the times
+every second tuesday call | unclear
+pay 9.50 tomorrow | '9.50' would change
+tomorrow at 9ish call | '9ish' would change
+domani alle 9,30 chiamare | cannot read
 tomorrow at 9 Europe/Rom call | did you mean Europe/Rome
 in 999999999 years call | too far
 in 200 years call | 100 years
