@@ -105,7 +105,7 @@ RULES = (
          rf"(?:sharp |in punto )?(?!th )", values.clocks),
     Rule(rf"(?:a |by |hour )?(?=noon |midnight |(?:{DIGITS}|\d{{3,4}} |{SMALL}{{1,2}})"
          rf"(?:{HALF}|oclock |(?:in the|at|of|this) {DAYPART}|(?:, )?today night |noon )"
-         rf"|\d\d?:\d\d|{MINUTES}past |(?:a )?quarter to |~\d+ to ~)"
+         rf"|\d\d?:\d\d|{MINUTES}past |(?:a )?quarter to |~\d+ (?:to ~|- ~[1-5]\d ))"
          rf"(?:12 (?=noon |midnight ))?(?P<clock>{CLOCK})", values.clocks),
     Rule(rf"hour (?P<clock>{CLOCK})", values.clocks, weak=True),
     Rule(rf"(?P<clock>{DIGITS})", values.clocks, weak=True),

@@ -28,7 +28,7 @@ _TIME_OR_DATE = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])")
 _GOES_ON = re.compile(
     r",\d\d | *(?:and|to|e|-) *\d|(?<= \d) [0-5][05] (?!min)|(?<= \d\d) [0-5][05] (?!min)"
 )
-_CLOCK_LIKE = re.compile(r"\b\d\d?(?:[:.]\d\d|\s?[ap]m|ish)\b", re.IGNORECASE)
+_CLOCK_LIKE = re.compile(r"\b\d\d?(?:[:.]\d\d(?!\d)|\s?[ap]m\b|ish\b)", re.IGNORECASE)
 _FREQUENCY = re.compile(r"\b(?:twice|times|volte) (?:a|for|to|at) (?:day|week|month)\b")
 _LIMIT = re.compile(
     r"\b(?:until|except|for (?:the )?(?:next )?(?:~?\d+|a) (?:min|hour|day|week|month|year)"
@@ -132,7 +132,7 @@ def _is_weak(run: Run) -> bool:
 def _is_topic(phrase: str, run: Run) -> bool:
     opening = next(words(phrase, run[0].start, run[0].end)).term
     if run[0].start and opening in ("from", "the", "of") and "every" not in run[0].wanted:
-        return _is_weak(run) or opening != "the"
+        return _is_weak(run) or opening != "the" or run[0].before in TOPIC
     return run[0].before in TOPIC and opening not in ("at", "in", "on", "every")
 
 

@@ -32,8 +32,8 @@ DIGITS = r"\d\d?[:.]\d\d(?::\d\d)? "
 HALF = r"(?:\. )?(?:[ap]m |p )"
 HOUR = (
     rf"(?:{DIGITS}|\d{{4}} |\d{{3}} (?={HALF})"
-    rf"|~1?\d (?:~[2-5]0 (?:- )?(?:~\d )?|~1\d )|{SMALL}|noon |midnight )"
-    rf"(?:oclock |hour (?:\d\d min )?)?(?:{HALF})?"
+    rf"|~1?\d (?:- (?=~))?(?:~[2-5]0 (?:- )?(?:~\d )?|~1\d )|{SMALL}|noon |midnight )"
+    rf"(?:oclock |hour (?!of |italian )(?:\d\d min )?)?(?:{HALF})?"
 )
 CLOCK = (
     rf"(?:{MINUTES}(?:past |to |after |before ))?{HOUR}"

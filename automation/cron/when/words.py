@@ -74,7 +74,7 @@ TERMS = dict(_terms())
 _WORD = re.compile(
     r"""\d{4}-?\d\d-?\d\dt\d[\d:.]*(?:z|[+-]\d\d(?::?\d\d)?)?
     | (?P<minutes>(?<=\dh)\d\d\b) | \d+(?:[:./-]\d+)*
-    | (?P<half>[ap])\ ?\.?\ ?m\b(?:\ ?\.)?
+    | (?P<half>[ap])(?:\ ?\.?\ ?m\b(?:\ ?\.)?|(?<=:\d\d[ap])\b)
     | (?:africa|america|asia|atlantic|australia|europe|indian|pacific)(?:/[a-z_-]+)+
     | o['’]clock | (?:all|dell|l|un|mezz|quest|d)['’](?=\w)
     | [^\W\d_]+ | \S | \n""",

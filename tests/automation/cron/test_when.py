@@ -46,6 +46,8 @@ Tomorrow at 9 | 01-07 09:00
 TOMORROW 9AM | 01-07 09:00
 tomorrow at 3 | 01-07 15:00
 tomorrow at 03:00 | 01-07 03:00
+tomorrow at 8:45a | 01-07 08:45
+five-thirty tomorrow evening | 01-07 17:30
 tomorrow evening | 01-07 19:00
 tomorrow morning at 6 | 01-07 06:00
 the day after tomorrow at 5 p.m. | 01-08 17:00
@@ -95,6 +97,8 @@ venerdì prossimo alle 5 del pomeriggio | 01-08 17:00
 il 3 marzo a mezzogiorno | 03-03 12:00
 venerdì 15 alle 10 | 01-15 10:00
 il sabato alle 10 | 01-09 10:00
+domani alle 9 ora di Tokyo | 01-07 01:00
+domani alle 9 ora italiana | 01-07 09:00
 all'una | 01-06 13:00
 every 2 hours | every 2h from 01-06 12:00
 every 2 hours starting at 11 | every 2h from 01-06 11:00
@@ -189,6 +193,7 @@ tomorrow at 9 30 call | cannot read
 5.12 call | cannot read
 dentist 3/4 at 3pm | day/month
 at 9am on easter call | give its date
+end of the sunday call | no time
 sell at 150 | no time
 tomorrow 9 call | cannot read
 tomorrow after lunch call | cannot read
