@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from automation.cron.outcomes import Outcomes
 from automation.flows.engine import WORKER, Engine
 from automation.flows.library import Library
 from automation.flows.service import Flows
@@ -28,6 +29,7 @@ def install(core: Core) -> None:
         visible,
         redact,
     )
+    flows.ended.add(core[Outcomes].flow_ended)
     core.inbox.workers[WORKER] = worker
     core.bus.on_delivery("task", worker.hear_delivery)
     core.ledger.pruners.append(flows.prune)
