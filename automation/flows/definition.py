@@ -34,8 +34,8 @@ class Kind(StrEnum):
 TIMEOUTS = {
     Kind.COMMAND: 10 * MINUTE,
     Kind.PROMPT: 10 * MINUTE,
-    Kind.APPROVAL: 7 * DAY,
-    Kind.WAIT: 7 * DAY,  # for a webhook; a duration or a time is its own deadline
+    Kind.APPROVAL: 6 * DAY,  # outlasts a weekend, and is over before a weekly job's next run
+    Kind.WAIT: 6 * DAY,  # for a webhook; a duration or a time is its own deadline
     Kind.SEND: 3 * DAY,
 }
 COMMON_KEYS = ("id", "needs", "when", "retries", "timeout")

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from automation import process, templates
 from automation.db import Prepared, Row, Tx
 from automation.flows import engine, waits
-from automation.flows.definition import Kind, Step
+from automation.flows.definition import TIMEOUTS, Kind, Step
 from automation.flows.tables import SKIPPED, flows, inputs, steps
 from automation.origin import Origin
 from automation.ports import (
@@ -31,7 +31,7 @@ from automation.ports import (
 from automation.refusal import Refusal
 from automation.silence import spoken
 from automation.tasks.ledger import Ledger, Status, id_in, task_of, tasks
-from automation.units import DAY, MINUTE, iso, show_duration
+from automation.units import MINUTE, iso, show_duration
 from channels.contract import Address
 from channels.markdown import code_block, escape
 
@@ -173,7 +173,7 @@ class _Attempt:
             asking = escape(f"Flow {self._flow.id} ({self._flow.name}) wants to run:")
             text = f"{asking}\n{code_block(shlex.join(arguments))}"
             text += f"\nwith this input:\n{code_block(stdin)}" if stdin else ""
-            question = Question(self._worker.visible(text), timeout=7 * DAY)
+            question = Question(self._worker.visible(text), timeout=TIMEOUTS[Kind.APPROVAL])
             if not self._allowed(tx, "command", question, self.end):
                 return False
         self._claim.save(tx, started=True)
