@@ -3,11 +3,14 @@
 import asyncio
 import json
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aiohttp import web
 
 from tests.fakes.server import Server
+
+FIELDS = {"role", "content", "tool_calls", "tool_call_id", "reasoning_content", "reasoning_details"}
 
 
 @dataclass
@@ -17,11 +20,32 @@ class Use:
     name: str
     arguments: dict | str
 
+    @property
+    def json(self):
+        return self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
+
 
 @dataclass
 class Fail:
     status: int
     message: str = "no luck"
+    retry_after: int | None = None
+
+
+@dataclass
+class Say:
+    """An answer in full."""
+
+    text: str = ""
+    uses: Sequence[Use] = ()
+    reasoning: str = ""
+    cut: bool = False
+
+    @classmethod
+    def of(cls, answer):
+        if isinstance(answer, str | cls):
+            return cls(answer) if isinstance(answer, str) else answer
+        return cls(uses=answer if isinstance(answer, list) else [answer])
 
 
 class Held:
@@ -64,8 +88,10 @@ def fault_in(messages):
                 return "a tool result without its call"
         elif owed:
             return "a tool call without its result"
-        elif before == message["role"]:
-            return f"two {before} messages in a row"
+        elif before == message["role"] or (before, message["role"]) == ("tool", "user"):
+            return f"a {message['role']} message after a {before} message"
+        if unknown := message.keys() - FIELDS:
+            return f"unknown fields: {unknown}"
         for call in message.get("tool_calls", ()):
             if call["id"] in seen or not isinstance(
                 json.loads(call["function"]["arguments"]), dict
@@ -79,12 +105,13 @@ def fault_in(messages):
 
 
 class FakeModel(Server):
-    """An answer is text, Use, Fail, Held, or a function of the request that returns one."""
+    """An answer is text, Use, Say, Fail, Held, a Response, or a function from request to one."""
 
     def __init__(self):
         self.default = echo
         self.requests = []
         self.faults = []
+        self.rules = []  # functions of a request that may refuse it with a Fail, off the script
         self._script = deque()
 
     def will(self, *answers):
@@ -113,29 +140,46 @@ class FakeModel(Server):
             )
         body = await request.json()
         self.requests.append(body)
-        if fault := fault_in(body["messages"]):
+        if fault := self.fault_in(request, body):
             self.faults.append(fault)
             answer = Fail(400, fault)
-        else:
+        elif not (answer := next(filter(None, (rule(body) for rule in self.rules)), None)):
             answer = self._script.popleft() if self._script else self.default
         while callable(answer) or isinstance(answer, Held):
             answer = answer(body) if callable(answer) else await answer.wait()
+        if isinstance(answer, web.Response):
+            return answer
         if isinstance(answer, Fail):
-            return web.json_response({"error": {"message": answer.message}}, status=answer.status)
-        events = [{"choices": [{"index": 0, "delta": delta}]} for delta in _deltas(answer)]
-        events.append({"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]})
-        events.append({"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
-        stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n"
-        return web.Response(text=stream, content_type="text/event-stream")
+            headers = {"Retry-After": str(answer.retry_after)} if answer.retry_after else {}
+            error = {"error": {"message": answer.message}}
+            return web.json_response(error, status=answer.status, headers=headers)
+        return self.respond(Say.of(answer), body)
+
+    def fault_in(self, request, body):
+        return fault_in(body["messages"])
+
+    def respond(self, say, body):
+        finish = {"index": 0, "delta": {}, "finish_reason": "length" if say.cut else "stop"}
+        return stream(
+            *({"choices": [{"index": 0, "delta": delta}]} for delta in _deltas(say)),
+            {"choices": [finish]},
+            {"choices": [], "usage": {"prompt_tokens": 100, "completion_tokens": 10}},
+        )
 
 
-def _deltas(answer):
-    if isinstance(answer, str):
-        half = len(answer) // 2
-        yield from ({"content": answer[:half]}, {"content": answer[half:]})
-        return
-    for index, use in enumerate(answer if isinstance(answer, list) else [answer]):
-        arguments = use.arguments if isinstance(use.arguments, str) else json.dumps(use.arguments)
-        first = {"name": use.name, "arguments": arguments[:3]}
+def stream(*events, end="data: [DONE]\n\n"):
+    text = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + end
+    return web.Response(text=text, content_type="text/event-stream")
+
+
+def halves(text):
+    return (text[: len(text) // 2], text[len(text) // 2 :]) if text else ()
+
+
+def _deltas(say):
+    yield from ({"reasoning_content": half} for half in halves(say.reasoning))
+    yield from ({"content": half} for half in halves(say.text))
+    for index, use in enumerate(say.uses):
+        first = {"name": use.name, "arguments": use.json[:3]}
         yield {"tool_calls": [{"index": index, "id": f"call_{index}", "function": first}]}
-        yield {"tool_calls": [{"index": index, "function": {"arguments": arguments[3:]}}]}
+        yield {"tool_calls": [{"index": index, "function": {"arguments": use.json[3:]}}]}

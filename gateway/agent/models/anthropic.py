@@ -25,7 +25,9 @@ DELTAS = {
 
 
 class Anthropic(Server):
-    SDK, PATH, MODELS_PATH = anthropic, "/v1/messages", "/v1/models?limit=1000"
+    SDK = anthropic
+    PATH = "/v1/messages"
+    MODELS_PATH = "/v1/models?limit=1000"
 
     def __init__(self, config: ModelConfig, name: str) -> None:
         base_url = config.base_url and config.base_url.rstrip("/").removesuffix("/v1")

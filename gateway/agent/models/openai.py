@@ -16,7 +16,9 @@ NEXT_REASONING = {"own": "always", "always": "never", "never": "own"}
 
 
 class OpenAi(Server):
-    SDK, PATH, MODELS_PATH = openai, "/chat/completions", "/models"
+    SDK = openai
+    PATH = "/chat/completions"
+    MODELS_PATH = "/models"
 
     def __init__(self, config: ModelConfig, name: str) -> None:
         base_url = config.base_url and config.base_url.rstrip("/").removesuffix(self.PATH)

@@ -1,0 +1,1 @@
+from tests.gateway.agent.turns import claude, model  # noqa: F401
