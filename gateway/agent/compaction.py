@@ -13,6 +13,7 @@ BYTES_PER_TOKEN = 3.5  # a little under English, and a little over Chinese
 FULL = 0.75  # of the window; the rest is for the answer and for error in the estimate
 LEAST_ROOM = 2_000
 MOST_PASSES = 6
+SLACK = 200  # bytes: the least left of a shortened result, and room for the note that says so
 LONGEST_QUOTED_RESULT = 2_000
 
 SUMMARISE = """\
@@ -88,11 +89,11 @@ def squeeze(history: History, messages: list[Message], room: int) -> tuple[Histo
     excess, shortened = size_of(messages) - max(room - history.size, room // 2), []
     for message in messages:
         if excess > 0 and message["role"] == "tool":
-            size = size_of(message["content"])
-            message = message | {"content": _clip(message["content"], max(size - excess, 200))}
+            text, size = message["content"], size_of(message["content"])
+            kept = len(text.encode()) * (size - excess) // size - SLACK
+            message = message | {"content": _clip(text, max(kept, SLACK))}
             excess -= size - size_of(message["content"])
         shortened.append(message)
-    room -= size_of(shortened)
-    summary = tuple(turn for turn in history.summary if size_of(turn.messages) <= room)
-    _, latest = history.split(room - size_of(messages_of(summary)))
+    summary = tuple(turn for turn in history.summary if size_of(turn.messages) <= room // 2)
+    _, latest = history.split(room - size_of(shortened) - size_of(messages_of(summary)))
     return History().plus(summary + latest), shortened

@@ -113,7 +113,7 @@ class Window:
             await claim.commit(trace, f"inbox:{claim.work.id}", "compaction failed", str(error))
             raise
         done = Compaction(count, summary)
-        self.history = await claim.commit(self._store, done, turns[-1].id)
+        self.history = await claim.commit(self._store, done, len(replaced))
         return done
 
     async def _ask_and_count(self, prompt: Prompt) -> Completion:
@@ -126,15 +126,15 @@ class Window:
         await self._claim.commit(self._agent.spent, self._claim.work, used)
         return completion
 
-    def _store(self, tx: Tx, done: Compaction, covers: int) -> History:
+    def _store(self, tx: Tx, done: Compaction, replaced: int) -> History:
         work, messages = self._claim.work, compaction.as_turn(done.summary)
+        covers = self.history.turns[replaced - 1].id
         transcript.append(tx, self._session, messages, self.history.untrusted, covers)
         trace(tx, f"inbox:{work.id}", "compacted", f"{done.messages} messages")
         self._agent.compacted(tx, work, done)
         # A note that arrived meanwhile waits for the next turn, which will know if it is trusted.
         fresh = self._agent.histories.read(tx, self._session)
-        known = [t for t in fresh.turns if t.covers is not None or t.id <= self.history.last]
-        return History().plus(known)
+        return History().plus([*fresh.summary, *self.history.turns[replaced:]])
 
 
 def _fixed_size(system: str, tools: Sequence[Tool]) -> int:

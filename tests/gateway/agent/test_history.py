@@ -85,20 +85,19 @@ async def test_steering_and_reviews_keep_the_roles_in_order(stopped, model):
     assert (outcome.text, said.count("also b"), said.count("Look again.")) == ("done", 1, 1)
 
 
-async def test_an_approval_that_comes_after_new_stays_in_its_session(stopped, model, owner):
+async def test_a_turn_that_awaits_approval_across_new_stays_in_its_session(stopped, model, owner):
     world = await stopped.start()
     add_look(world, question=lambda *_: Question("Look?"))
     await owner.says("old words")
     model.will(Say(uses=[look()], reasoning="signed"))
     outcomes = await think(world, "background job")
     await owner.says("meanwhile")
-    await owner.says("/new new words")
     model.will("seen")
-    await owner.says("/approve")
-    assert outcomes[0].text == "seen"
-    assert "old words" in model.seen() and "new words" not in model.seen()
+    await owner.says("/new")
+    assert outcomes[0].text == "seen" and "old words" in model.seen()
     await owner.says("next")
     assert "background job" not in model.seen()
+    assert "background job" in (await world.cli("sessions", "show", "telegram:1#1")).out
 
 
 @pytest.mark.databases

@@ -188,12 +188,13 @@ async def test_images_are_shown_while_recent_and_never_break_a_session(stopped, 
     world = await stopped.start()
     photo = world.write("workspace/photo.jpg", "")
     photo.write_bytes(PNG)
+    model.default = "a fern"
     await think(world, "what is this", images=[photo, photo.with_name("gone.png")])
     assert PNG_BASE64 in str(model.requests[-1]) and "image/png" in str(model.requests[-1])
     assert model.seen().count("cannot see") == 1
 
     model.rules.append(lambda r: PNG_BASE64 in str(r) and Fail(400, "unknown variant"))
-    assert await owner.says("a") == ["echo: a"]
+    assert await owner.says("a") == ["a fern"]
     assert model.seen().count("cannot see") == 2
     model.rules.pop()
     for text in "bcd":

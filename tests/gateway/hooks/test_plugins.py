@@ -84,7 +84,7 @@ def register(api):
     assert not (world.home.root / "workspace/a.txt").exists()
 
 
-async def test_an_installed_plugin_adds_a_channel(stopped, monkeypatch):
+async def test_an_installed_plugin_adds_a_channel(stopped, member, monkeypatch):
     code = """from channels.platforms import PLATFORMS
 def register(api):
     api.channel("relay", PLATFORMS["telegram"].connect, str.isdecimal)
@@ -98,6 +98,6 @@ def register(api):
     monkeypatch.syspath_prepend(site)
     with patch.dict(PLATFORMS):
         world = await stopped.start(channels={"telegram": {"type": "relay"}})
-        assert await world.chat("2").says("hi") == ["echo: hi"]
-        assert await world.chat("2").says("/stop") == ["There was nothing to stop."]
+        assert await member.says("hi") == ["echo: hi"]
+        assert await member.says("/stop") == ["There was nothing to stop."]
         assert "/stop exists already" in (await world.cli("hooks", "check", "clash")).out
