@@ -7,7 +7,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from gateway.config.values import Duration, Id, Section
+from gateway.config.models import Span
+from gateway.config.values import Id, Section
 from gateway.redact import hide
 
 
@@ -40,20 +41,19 @@ def _hide_secrets(values: dict[str, str]) -> dict[str, str]:
 
 Command = Annotated[tuple[Id, ...], BeforeValidator(_words)]
 Variables = Annotated[dict[str, Id], AfterValidator(_hide_secrets)]
-Timeout = Annotated[Duration, Field(gt=0)]
 
 
 class ToolsConfig(Section):
     # Owner-only tools to offer elsewhere, by `person:CHANNEL:USER` or `group:CHANNEL:CHAT`.
     grants: dict[Annotated[str, AfterValidator(_holder)], tuple[str, ...]] = {}  # noqa: RUF012
     shell_asks: bool = True
-    shell_timeout: Timeout = 120
+    shell_timeout: Span = 120
     fetch_allow: tuple[Annotated[str, AfterValidator(_host)], ...] = ()
-    fetch_timeout: Timeout = 20
+    fetch_timeout: Span = 20
     space_megabytes: float = Field(20, gt=0)
     max_subagents: int = Field(5, ge=1)
     max_depth: int = Field(2, ge=1)
-    subagent_timeout: Timeout = 900
+    subagent_timeout: Span = 900
 
 
 class Program(Section):
@@ -68,7 +68,7 @@ class McpServer(Program):
     headers: Variables = {}  # noqa: RUF012
     tools: tuple[str, ...] = ("*",)
     ask: tuple[str, ...] = ()
-    timeout: Timeout = 60
+    timeout: Span = 60
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
@@ -81,4 +81,4 @@ class McpServer(Program):
 
 class AcpAgent(Program):
     command: Annotated[Command, Field(min_length=1)]
-    timeout: Timeout = 7200
+    timeout: Span = 7200
