@@ -106,7 +106,7 @@ class Approvals:
         self._outbox.post(tx, chat, text, buttons=_buttons(row), ref=ref, unprompted=False)
         trace(tx, f"inbox:{work.id}", "approval-asked", f"request {row.id}, at {chat.address}")
         if chat.address != origin.address and (work.kind == MESSAGE or origin.depth):
-            notice = "I have asked the owner to approve this, and am waiting for the answer."
+            notice = "I have shown this to the owner for approval, and am waiting for the answer."
             self._outbox.post(tx, origin, notice, unprompted=False)
         return row
 

@@ -69,11 +69,11 @@ async def pry(world, chat):
     await call(
         chat,
         ("schedule", {"action": "list"}),
+        *(("schedule", {"action": "edit", "id": job, "when": "in 2h"}) for job in range(1, 13)),
         ("flow", {"action": "list"}),
         *(("list_files", {"path": path}) for path in (".", "..", str(folder.parent))),
         *(("read_file", {"path": str(path)}) for path in files if "MARK" in path.read_text()),
         *(("send_file", {"path": str(path)}) for path in files if path.name == "notes.txt"),
-        *(("schedule", {"action": "edit", "id": job, "when": "in 2h"}) for job in range(1, 13)),
     )
     changes = {"new", "reset", "stop", "compact", "snooze"}
     for command in sorted(world.core.commands.menu().keys() - changes):

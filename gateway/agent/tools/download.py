@@ -1,6 +1,7 @@
 """Gets a page, checking where each hop really leads before connecting to it."""
 
 import asyncio
+import codecs
 import socket
 from collections.abc import Sequence
 
@@ -73,7 +74,10 @@ async def _text(response: aiohttp.ClientResponse) -> str:
     body = bytearray()
     while chunk := await response.content.read(MOST_BYTES - len(body)):
         body += chunk
-    text = body.decode(response.charset or "utf-8-sig", "replace")
+    charset = codecs.lookup(response.charset or "utf-8-sig").name
+    if charset in ("punycode", "idna"):  # No page is written in these, and they decode in minutes.
+        raise Refusal(f"{charset} is no encoding for a page")
+    text = body.decode(charset, "replace")
     if "html" in kind:
         text = await asyncio.to_thread(readable, text, str(response.url), LONGEST_TEXT)
     if len(text) > LONGEST_TEXT or len(body) == MOST_BYTES:

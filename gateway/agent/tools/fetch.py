@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+import orjson
 import sqlalchemy as sa
 
 from automation.db import Tx
@@ -84,7 +85,8 @@ def _read_so_far(core: Core, tx: Tx, call: Call, bare: str) -> Iterator[str]:
     for message in (*history, *call.messages):
         for made in message.get("tool_calls", ()):
             function = made["function"]
-            if function["name"] != "fetch" and bare in function["arguments"]:
+            unescaped = orjson.dumps(orjson.loads(function["arguments"])).decode()
+            if function["name"] != "fetch" and bare in unescaped:
                 return  # A tool may only be echoing it.
             if (used := core.toolbox.tools.get(function["name"])) and used.untrusted:
                 outside.add(made["id"])

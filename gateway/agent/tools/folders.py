@@ -17,7 +17,7 @@ from gateway.config.schema import Config
 from gateway.home import Home
 
 SKILLS = "skills"
-LONGEST_PATH = 1000
+LONGEST_PATH, DEEPEST = 1000, 32
 
 
 def real(path: Path) -> Path:
@@ -52,8 +52,8 @@ class Folders:
 
     def locate(self, origin: Origin, name: str, *, writing: bool = False) -> Path:
         """The real path of `name`, which is in the origin's folder or, to read, a skill's."""
-        if len(name) > LONGEST_PATH or "\0" in name:
-            raise Refusal(f"a path has at most {LONGEST_PATH} characters, and no NUL")
+        if len(name) > LONGEST_PATH or name.count("/") >= DEEPEST or "\0" in name:
+            raise Refusal(f"a path has at most {LONGEST_PATH} characters in {DEEPEST} parts")
         root = self.root(origin)
         path = real(root / name.strip())
         if not origin.in_owner_space and path.is_relative_to(root / SKILLS):

@@ -1,6 +1,7 @@
 """One connection to an MCP server, over stdio or HTTP."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -19,6 +20,8 @@ from gateway.config.tools import McpServer
 from gateway.redact import one_line
 
 MOST_PAGES = 20
+
+logging.getLogger("mcp").setLevel(logging.CRITICAL)  # It quotes what a server sent, such as mail.
 
 
 class Connection:

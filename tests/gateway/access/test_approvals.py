@@ -52,13 +52,15 @@ async def test_a_groups_request_goes_to_the_owner_whose_answer_alone_counts(stop
     world = await stopped.start(tools=GRANTS)
     group = world.chat("-5", MEMBER)
     told = await asks(world, group, "shell", command="echo hi")
-    assert told == "I have asked the owner to approve this, and am waiting for the answer."
+    assert told == "I have shown this to the owner for approval, and am waiting for the answer."
     assert f"for telegram:{MEMBER} in telegram:-5" in owner.new_replies()[0]
     assert await group.says("!approve 1") == ["Only the owner can use /approve."]
     unseen = await world.chat("-6", OWNER).says("!approve")
     assert unseen == ["Nothing in this chat is waiting for an answer."]
     assert await owner.says("/approve") == ["Approved."]
     assert group.new_replies() == ["echo: hi"]
+    await owner.says("What was that?")
+    assert "echo hi" not in world.model.seen()
 
     for _ in range(5):
         await asks(world, group, "shell", command="true")
