@@ -57,6 +57,7 @@ class LocalChannel:
 
     async def send(self, message: Outgoing) -> str:
         frame = {
+            "key": message.key,
             "text": message.part.text,
             "buttons": [button._asdict() for button in message.buttons],
             "file": message.file and str(message.file),
