@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.db import Prepared, Row, Time, Tx, metadata, upsert
+from automation.units import iso
 
 
 class Standing(StrEnum):
@@ -40,3 +41,13 @@ def put(tx: Tx, person: str, **values: Any) -> None:
     tx.execute(
         upsert(people).values(id=person, **values).on_conflict_do_update(["id"], set_=values)
     )
+
+
+def view(person: Row) -> dict[str, Any]:
+    return {
+        "id": person.id,
+        "status": person.status,
+        "name": person.name,
+        "code": person.code,
+        "expires_at": person.code and iso(person.expires_at),
+    }

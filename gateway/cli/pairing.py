@@ -15,19 +15,10 @@ Who = Annotated[str, typer.Argument(help="A pairing code, or a sender such as te
 @group.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List requests, and people who were approved or revoked."""
-    from automation.units import iso
+    from gateway.access.people import view
 
     core = open_core()
-    rows = [
-        {
-            "id": person.id,
-            "status": person.status,
-            "name": person.name,
-            "code": person.code,
-            "expires_at": person.code and iso(person.expires_at),
-        }
-        for person in core.store.read_blocking(core.pairing.everyone)
-    ]
+    rows = [view(person) for person in core.store.read_blocking(core.pairing.everyone)]
     print_list(rows, ["id", "status", "name", "code", "expires_at"], as_json, "No one has asked.")
 
 

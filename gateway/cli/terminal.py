@@ -62,5 +62,7 @@ async def _show(socket: aiohttp.ClientWebSocketResponse, replied: asyncio.Event)
         extras = [f"{b['label']}: {b['command']}" for b in message["buttons"]]
         if line := "   ".join(filter(None, [*extras, message["file"]])):
             console.print(printable(line), style="dim", markup=False, highlight=False)
+        if "key" in message:
+            await socket.send_bytes(message["key"].encode())  # the receipt: only now is it sent
         replied.set()
     print("The gateway has stopped.")
