@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from automation.db import Json, Listeners, Prepared, Row, Time, Tx, metadata, serial
 from automation.origin import Origin, conversation_of
 from automation.ports import Bus, Delivery, Ending, Work
+from automation.refusal import Refusal
 from channels.contract import Button
 from channels.markdown import escape
 
@@ -184,6 +185,13 @@ class Ledger:
         for child in tx.all(sa.select(tasks.c.id).where(tasks.c.parent == task)):
             self.cancel(tx, child.id)
         return cancelled
+
+    def cancel_or_refuse(self, tx: Tx, task: Row) -> None:
+        """For a person's request. A task that has ended may still have children at work."""
+        open_child = sa.select(tasks.c.id).where(tasks.c.parent == task.id, tasks.c.status.in_(OPEN))
+        if task.status not in OPEN and not tx.first(open_child):
+            raise Refusal(f"Task {task.id} has already ended: {task.status}.")
+        self.cancel(tx, task.id)
 
     def deliver(self, tx: Tx, origin: Origin, markdown: str, *, unprompted: bool = True) -> None:
         """Send the output of the origin's task, and follow its delivery."""

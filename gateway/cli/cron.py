@@ -69,6 +69,11 @@ def _add_or_edit(
         print_json(views.job_view(row))
     else:
         print(printable(views.receipt(row, "set for" if job is None else "is now")))
+    if webhook and not core.config.cron.webhook_secret:
+        from gateway.web.outbound import signing_secret
+
+        secret = core.store.run_blocking(signing_secret, core)
+        typer.echo(f"Its posts are signed with this secret: {secret}", err=True)
 
 
 group.command("add", help="Add a job: one schedule, and one thing to do.")(_add_or_edit)

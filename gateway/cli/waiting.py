@@ -33,15 +33,17 @@ async def _wait(core: Core, task: int) -> None:
 async def _watch(core: Core, task: int) -> None:
     while (row := await core.store.read(core.ledger.get, task)) and row.status in OPEN:
         await asyncio.sleep(LOOK_EVERY)
-    await first_attempt(core, ref_of(task))
+    await first_attempt(core, outbox.c.ref == ref_of(task))
 
 
-async def first_attempt(core: Core, ref: str) -> None:
+async def first_attempt(core: Core, which: sa.ColumnElement[bool]) -> None:
+    """Wait, for a while, until the gateway has tried to send these outbox rows."""
+
     def untried(tx: Tx) -> bool:
         waiting = (outbox.c.status == "pending", outbox.c.error.is_(None))
         unattended = outbox.c.channel == "local"  # sent only while a terminal is attached
         return bool(
-            tx.first(sa.select(outbox.c.id).where(outbox.c.ref == ref, *waiting, ~unattended))
+            tx.first(sa.select(outbox.c.id).where(which, *waiting, ~unattended))
         )
 
     for _ in range(round(SEND_PATIENCE / LOOK_EVERY)):

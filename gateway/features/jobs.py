@@ -15,18 +15,22 @@ from automation.origin import Origin
 from automation.ports import Ending, Outcome, Work
 from automation.refusal import Refusal
 from automation.tasks import turns
+from automation.tasks.output import WEBHOOK
 from automation.tasks.turns import Turns
 from automation.units import parse_zone
 from channels.contract import Incoming
 from gateway.agent.tools.schedule import ScheduleTool
 from gateway.bus.inbox import MESSAGE, inbox
 from gateway.commands.jobs import JobCommands
+from gateway.commands.tasks import TaskCommands
 from gateway.core import Core
+from gateway.upkeep.sweeper import SWEEP, Sweeper
 
 
 def install(core: Core) -> None:
     _install_jobs(core)
     _install_reminders(core)
+    _install_tasks(core)
 
 
 def _install_jobs(core: Core) -> None:
@@ -60,6 +64,20 @@ def _install_reminders(core: Core) -> None:
     core.zone_set.add(reminders.zone_known)
     if core.config.timezone is None:
         core.intake.received.add(partial(_hear_zone, core))
+
+
+def _install_tasks(core: Core) -> None:
+    commands = TaskCommands(core)
+    core.commands.add("tasks", "List or cancel background tasks", commands.tasks)
+    core.commands.add("why", "Explain why something did not arrive", commands.why)
+    core.chores[SWEEP] = core.provide(Sweeper(core.ledger)).tick
+
+    async def open_webhook_channel() -> None:
+        from gateway.web.outbound import WebhookChannel
+
+        core.switchboard.channels[WEBHOOK] = WebhookChannel(core)
+
+    core.on_start.append(open_webhook_channel)
 
 
 def _is_false(tx: Tx, work: Work, outcome: Outcome) -> bool:

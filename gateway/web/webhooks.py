@@ -1,9 +1,96 @@
-"""Inbound webhooks."""
+"""Inbound webhooks: who may call, how often, and the one commit before the 202."""
 
+import secrets
+from codecs import BOM_UTF8
+from hashlib import sha256
+from math import ceil
+from typing import Any
+
+import orjson
 from aiohttp import web
 
+from automation.db import Tx
+from automation.refusal import Refusal
+from channels.contract import Rate
+from gateway.access.directory import TERMINAL
+from gateway.bus.pacing import Pacer
 from gateway.core import Core
+from gateway.web.auth import is_bearer
+from gateway.web.hook_actions import Act, Hook, hooks
+from gateway.web.outbound import SIGNATURE, signature
+
+BAD_TRIES_A_MINUTE = 20
 
 
 def add_routes(app: web.Application, core: Core) -> None:
-    pass
+    app.router.add_post("/hooks/{name}", _Door(core).receive)
+
+
+class _Door:
+    def __init__(self, core: Core) -> None:
+        self._core, self._hooks, self._pacer = core, hooks(core), Pacer()
+
+    async def receive(self, request: web.Request) -> web.Response:
+        name = request.match_info["name"]
+        if (hook := self._hooks.get(name)) is None:
+            return _refused(404, "There is no such webhook.")
+        try:
+            body = await request.read()
+        except web.HTTPRequestEntityTooLarge:
+            return _refused(413, "The body is over the limit of 1 MB.")
+        except web.RequestPayloadError:
+            return _refused(400, "The body cannot be read.")
+        if not _is_authentic(request, hook, body):
+            # Counted apart, so that a stranger's flood never shuts out the real caller.
+            if wait := self._wait(f"from {request.remote}", BAD_TRIES_A_MINUTE):
+                return _too_many(wait)
+            return _refused(
+                401, f"Send a bearer token in the Authorization header, or sign with {SIGNATURE}."
+            )
+        if wait := self._wait(name, hook.settings.per_minute):
+            return _too_many(wait)
+        try:
+            payload = orjson.loads(body.removeprefix(BOM_UTF8))
+            act = hook.read(payload)
+            given = request.headers.get("Idempotency-Key") or request.headers.get("X-GitHub-Delivery")
+            answer = await self._core.store.run(self._accept, name, given, act)
+        except orjson.JSONDecodeError:
+            return _refused(400, "The body is not JSON. Send it as application/json.")
+        except Refusal as refusal:
+            return _refused(400, str(refusal))
+        return web.json_response({"ok": True} | answer, status=202)
+
+    def _accept(self, tx: Tx, name: str, given: str | None, act: Act) -> dict[str, Any]:
+        if given:
+            key = f"webhook:{name}:{sha256(given.encode(errors='replace')).hexdigest()}"
+            operator = self._core.directory.origin_for(tx, TERMINAL)
+            if not self._core.inbox.record(tx, "webhook", operator, {}, key=key, status="done"):
+                return {"duplicate": True}
+        return act(tx)
+
+    def _wait(self, bucket: str, per_minute: int) -> int:
+        """Count a call, unless it is over the limit: then return the seconds to wait."""
+        rate, now = Rate(bucket, 60 / per_minute, per_minute), self._core.clock.now()
+        if not (wait := ceil(self._pacer.wait(rate, now))):
+            self._pacer.reserve(rate, now)
+        return wait
+
+
+def _is_authentic(request: web.Request, hook: Hook, body: bytes) -> bool:
+    headers = request.headers
+    if signed := headers.get(SIGNATURE):
+        expected = signature(hook.secret, body).encode()
+        if secrets.compare_digest(signed.lower().encode(errors="replace"), expected):
+            return True
+    bearers = (headers.get("Authorization"), f"Bearer {headers.get('X-OpenClaw-Token', '')}")
+    return any(is_bearer(header, hook.secret) for header in bearers)
+
+
+def _too_many(wait: int) -> web.Response:
+    response = _refused(429, "Too many calls in the last minute.")
+    response.headers["Retry-After"] = str(wait)
+    return response
+
+
+def _refused(status: int, reason: str) -> web.Response:
+    return web.json_response({"ok": False, "error": reason}, status=status)

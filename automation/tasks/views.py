@@ -1,0 +1,46 @@
+"""Finding tasks, and showing them as JSON."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation.db import Row, Tx
+from automation.refusal import Refusal
+from automation.tasks.ledger import tasks
+from automation.units import iso
+
+
+def task_view(task: Row) -> dict[str, Any]:
+    return {
+        "id": task.id,
+        "kind": task.kind,
+        "status": task.status,
+        "delivery": task.delivery,
+        "notify": task.notify,
+        "title": task.title,
+        "to": task.origin["address"],
+        "space": task.space,
+        "source": task.source,
+        "parent": task.parent,
+        "created_at": iso(task.created_at),
+        "started_at": iso(task.started_at),
+        "ended_at": iso(task.ended_at),
+        "error": task.error,
+        "result": task.result,
+    }
+
+
+def find(tx: Tx, task: int, space: str | None = None) -> Row:
+    row = tx.first(sa.select(tasks).where(tasks.c.id == task)) if 0 < task < 1 << 62 else None
+    if row is None or space not in (None, row.space):
+        raise Refusal(f"There is no task {task}{' here' if space else ''}.")
+    return row
+
+
+def listed(
+    tx: Tx, limit: int, space: str | None = None, status: str | None = None, kind: str | None = None
+) -> list[Row]:
+    """Latest first."""
+    wanted = {"space": space, "status": status, "kind": kind}
+    query = sa.select(tasks).filter_by(**{key: value for key, value in wanted.items() if value})
+    return tx.all(query.order_by(tasks.c.id.desc()).limit(limit))

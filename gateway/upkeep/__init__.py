@@ -1,0 +1,1 @@
+"""Looking after what is stored: the audit, the sweeper, and `why`."""

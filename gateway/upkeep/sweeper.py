@@ -1,0 +1,160 @@
+"""Marks tasks whose work has vanished, and deletes old records a batch at a time."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation import state
+from automation.cron.tables import jobs, occurrences
+from automation.db import Row, Tx
+from automation.flows.tables import LIVE_REFS, LIVE_TASKS
+from automation.origin import conversation_of
+from automation.tasks.ledger import OPEN, Ledger, Notify, Status, ref_of, tasks
+from automation.units import DAY, HOUR
+from gateway.access.approvals import approvals
+from gateway.bus import inbox as box
+from gateway.bus.inbox import inbox
+from gateway.bus.outbox import outbox
+from gateway.bus.trail import trail
+from gateway.sessions.conversations import conversations
+from gateway.sessions.transcript import turns
+from gateway.upkeep.audit import HAS_OPEN_CHILD, ORPHANED
+
+SWEEP = "sweep"  # the chore, and its place in the state table
+EVERY = 6 * HOUR
+KEEP = 7 * DAY
+BATCH = 500
+
+# Given the cutoff and an id to go on from. Returns the rows dealt with, and the id if more is left.
+Step = Callable[[Tx, float, int], tuple[int, int | None]]
+
+
+class Sweeper:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def tick(self, tx: Tx) -> float:
+        """The chore. Its place is stored, so a restart neither repeats nor postpones a sweep."""
+        place = state.get(tx, SWEEP) or state.setdefault(tx, SWEEP, {"at": tx.now + EVERY})
+        if place["at"] > tx.now:
+            return float(place["at"])
+        _, left = self.sweep(tx, place.get("left", (0, 0)))
+        due = tx.now if left else tx.now + EVERY
+        state.put(tx, SWEEP, {"at": due, "left": left} if left else {"at": due})
+        return due
+
+    def sweep(
+        self, tx: Tx, place: tuple[int, int]
+    ) -> tuple[dict[str, int], tuple[int, int] | None]:
+        """One bounded part of a sweep, from (0, 0). Returns counts, and where to go on from."""
+        counts, (first, after) = {}, place
+        for number, (name, step) in enumerate(self._steps()[first:], first):
+            count, more = step(tx, tx.now - KEEP, after)
+            if name:
+                counts[name] = count
+            if more is not None:
+                return counts, (number, more)
+            after = 0
+        return counts, None
+
+    def _steps(self) -> list[tuple[str, Step]]:
+        return [
+            ("lost", self._reconcile),
+            *(("", partial(_delegate, pruner)) for pruner in self._ledger.pruners),
+            ("jobs", _prune_jobs),
+            ("occurrences", _prune_occurrences),
+            ("tasks", _prune_tasks),
+            ("approvals", _prune_approvals),
+            ("inbox", _prune_inbox),
+            ("outbox", _prune_outbox),
+            ("trail", _prune_trail),
+        ]
+
+    def _reconcile(self, tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+        orphans = tx.all(sa.select(tasks).where(ORPHANED).limit(BATCH))
+        for task in orphans:
+            lost = self._ledger.finish(tx, task.id, Status.LOST, error="its work has disappeared")
+            if lost and task.notify == Notify.DONE_ONLY and task.kind != "cron":
+                self._ledger.announce(tx, self._ledger.get(tx, task.id))
+        return len(orphans), 0 if len(orphans) == BATCH else None
+
+
+def _delegate(
+    pruner: Callable[[Tx, float], bool], tx: Tx, before: float, after: int
+) -> tuple[int, int | None]:
+    return 0, 0 if pruner(tx, before) else None
+
+
+def _walk(
+    tx: Tx, born: sa.Column[Any], before: float, after: int, *spent: sa.ColumnElement[bool]
+) -> tuple[list[Row], int | None]:
+    """Delete the spent rows among the next few ids. Ids follow age, so young rows end the walk."""
+    table = born.table
+    window = sa.select(table.c.id, born).where(table.c.id > after).order_by(table.c.id)
+    old = [row_id for row_id, at in tx.all(window.limit(BATCH)) if at < before]
+    if not old:
+        return [], None
+    gone = table.delete().where(table.c.id.between(old[0], old[-1]), born < before, *spent)
+    return tx.all(gone.returning(table.c.id, *[c for c in table.c if c.name == "space"])), old[-1]
+
+
+def _counted(walked: tuple[list[Row], int | None]) -> tuple[int, int | None]:
+    return len(walked[0]), walked[1]
+
+
+def _under_way(link: sa.ColumnElement[bool]) -> sa.Exists:
+    return sa.exists().where(link, occurrences.c.ended_at.is_(None))
+
+
+def _outside_live_flows(ref: sa.Column[Any]) -> sa.ColumnElement[bool]:
+    return ref.is_(None) | ref.not_in(LIVE_REFS)
+
+
+def _prune_jobs(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    spent = (jobs.c.ended_at < before, ~_under_way(occurrences.c.job == jobs.c.id))
+    ids = [row.id for row in tx.all(sa.select(jobs.c.id).where(*spent).limit(BATCH))]
+    tx.execute(jobs.delete().where(jobs.c.id.in_(ids), *spent))
+    return len(ids), 0 if len(ids) == BATCH else None
+
+
+def _prune_occurrences(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    """A job that still exists keeps its last one, for `why`."""
+    later = occurrences.alias("later")
+    replaced = sa.exists().where(later.c.job == occurrences.c.job, later.c.id > occurrences.c.id)
+    spent = replaced | ~sa.exists().where(jobs.c.id == occurrences.c.job)
+    ended = occurrences.c.ended_at < before
+    return _counted(_walk(tx, occurrences.c.created_at, before, after, ended, spent))
+
+
+def _prune_tasks(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    spent = (tasks.c.status.not_in(OPEN), tasks.c.ended_at < before, tasks.c.delivery != "pending")
+    needed = HAS_OPEN_CHILD | _under_way(occurrences.c.task == tasks.c.id)
+    gone, last = _walk(
+        tx, tasks.c.created_at, before, after, *spent, ~needed, tasks.c.id.not_in(LIVE_TASKS)
+    )
+    own_sessions = [conversation_of(row.space.partition("/")[0], ref_of(row.id)) for row in gone]
+    for key in (turns.c.conversation, conversations.c.id):
+        tx.execute(key.table.delete().where(key.in_(own_sessions)))
+    return len(gone), last
+
+
+def _prune_approvals(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    needed = sa.exists().where(inbox.c.id == approvals.c.work, inbox.c.status.in_(box.OPEN))
+    return _counted(_walk(tx, approvals.c.created_at, before, after, ~needed))
+
+
+def _prune_inbox(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    spent = (inbox.c.ended_at < before, _outside_live_flows(inbox.c.ref))
+    return _counted(_walk(tx, inbox.c.created_at, before, after, *spent))
+
+
+def _prune_outbox(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    delivered = (outbox.c.status.not_in(("pending", "failed")), outbox.c.ended_at < before)
+    spent = (*delivered, _outside_live_flows(outbox.c.ref))
+    return _counted(_walk(tx, outbox.c.created_at, before, after, *spent))
+
+
+def _prune_trail(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    return _counted(_walk(tx, trail.c.at, before, after, _outside_live_flows(trail.c.ref)))
