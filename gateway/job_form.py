@@ -163,6 +163,10 @@ class JobForm:
             origin = replace(origin, space=destination(tx, core, self.space, origin.agent).space)
         if self.tools is not None:
             names = tuple(name for name in self.tools.replace(",", " ").split() if name != "none")
+            for name in names:  # Plugins and MCP servers add theirs only in a running gateway.
+                known = core.toolbox.tools
+                if name not in known and "_" not in name and (hint := did_you_mean(name, known)):
+                    raise Refusal(f"There is no tool '{name}'.{hint}")
             origin = replace(origin, tools=None if names == ("all",) else names)
         return origin
 

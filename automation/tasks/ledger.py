@@ -188,7 +188,9 @@ class Ledger:
 
     def cancel_or_refuse(self, tx: Tx, task: Row) -> None:
         """For a person's request. A task that has ended may still have children at work."""
-        open_child = sa.select(tasks.c.id).where(tasks.c.parent == task.id, tasks.c.status.in_(OPEN))
+        open_child = sa.select(tasks.c.id).where(
+            tasks.c.parent == task.id, tasks.c.status.in_(OPEN)
+        )
         if task.status not in OPEN and not tx.first(open_child):
             raise Refusal(f"Task {task.id} has already ended: {task.status}.")
         self.cancel(tx, task.id)

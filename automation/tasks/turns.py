@@ -10,7 +10,6 @@ from automation.silence import spoken, strip_tokens
 from automation.tasks.ledger import Ledger, Status, ref_of, task_of
 from automation.tasks.output import to_webhook
 from automation.units import MINUTE, show_duration
-from channels.contract import Address
 from channels.markdown import escape
 
 WORKER = "task.turn"
@@ -26,8 +25,8 @@ class Errand:
     timeout: float | None = None
     light: bool = False
     private_context: bool = True
-    to: str | None = None  # the address for the answer; None only records it
-    webhook: str | None = None  # a URL for the answer
+    deliver: bool = True  # False only records the answer
+    webhook: str | None = None  # a URL that takes the answer in place of the chat
     tell_failure: bool = True
     retry: bool = True
 
@@ -83,12 +82,11 @@ class Turns:
         origin = replace(work.origin, untrusted=untrusted)
         if errand.webhook:
             to_webhook(tx, self._ledger, origin, errand.webhook, answer)
-        elif errand.to:
-            chat = replace(origin, address=Address.parse(errand.to))
-            # A turn in the chat's own session is in its transcript already.
-            self._ledger.report(tx, chat, answer, unprompted=work.conversation != chat.conversation)
+        elif errand.deliver:
+            noted = work.conversation == origin.conversation  # It is in that transcript already.
+            self._ledger.report(tx, origin, answer, unprompted=not noted)
 
     def _tell_failure(self, tx: Tx, work: Work, errand: Errand) -> None:
-        if errand.to and errand.tell_failure and (task := self._ledger.get(tx, task_of(work))):
+        if errand.deliver and errand.tell_failure and (task := self._ledger.get(tx, task_of(work))):
             text = escape(f"Task {task.id} ({task.title[:60]}) failed: {task.error}.")
             self._ledger.report(tx, work.origin, text, unprompted=False)

@@ -41,7 +41,9 @@ def agent(
     from gateway.job_form import destination, known_model, read_timeout
 
     core, prompt = open_core(), _words(message)
-    errand = Errand(prompt, known_model(core, model), read_timeout(timeout), to=to, retry=not wait)
+    errand = Errand(
+        prompt, known_model(core, model), read_timeout(timeout), deliver=bool(to), retry=not wait
+    )
 
     def begin(tx: Tx) -> int:
         origin = core.ledger.open(tx, "cli", destination(tx, core, to, agent), prompt)
@@ -62,7 +64,9 @@ def agent(
     elif row.status == Status.SUCCEEDED or not wait:
         print(printable(row.result) if wait else task)
     if row.status not in (*OPEN, Status.SUCCEEDED):
-        raise Refusal(f"Task {task} ended: {row.status}" + (f": {row.error}." if row.error else "."))
+        raise Refusal(
+            f"Task {task} ended: {row.status}" + (f": {row.error}." if row.error else ".")
+        )
 
 
 @app.command()

@@ -20,7 +20,10 @@ State = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancel
 
 @group.command("list")
 def list_(
-    status: State | None = None, kind: Kind | None = None, limit: Limit = 200, as_json: AsJson = False
+    status: State | None = None,
+    kind: Kind | None = None,
+    limit: Limit = 200,
+    as_json: AsJson = False,
 ) -> None:
     """List tasks, latest first."""
     from automation.tasks import views

@@ -42,9 +42,7 @@ async def first_attempt(core: Core, which: sa.ColumnElement[bool]) -> None:
     def untried(tx: Tx) -> bool:
         waiting = (outbox.c.status == "pending", outbox.c.error.is_(None))
         unattended = outbox.c.channel == "local"  # sent only while a terminal is attached
-        return bool(
-            tx.first(sa.select(outbox.c.id).where(which, *waiting, ~unattended))
-        )
+        return bool(tx.first(sa.select(outbox.c.id).where(which, *waiting, ~unattended)))
 
     for _ in range(round(SEND_PATIENCE / LOOK_EVERY)):
         if not await core.store.read(untried):

@@ -34,7 +34,9 @@ class TaskCommands:
         lists = (views.listed(tx, MOST_LISTED, origin.space, status) for status in (*OPEN, None))
         zone, lines = self._core.directory.zone(tx, origin), []
         for task in {task.id: task for rows in lists for task in rows}.values():
-            state = task.status + ("" if task.delivery == "none" else f", delivery: {task.delivery}")
+            state = task.status + (
+                "" if task.delivery == "none" else f", delivery: {task.delivery}"
+            )
             when = f"{local(task.created_at, zone):%a %H:%M}"
             lines.append(escape(f"Task {task.id}, {task.kind}, {when}, {state}: {task.title[:60]}"))
         return "\n".join(f"- {line}" for line in lines) or "No tasks."

@@ -30,6 +30,7 @@ UNANSWERED: dict[str, str] = {
     Skip.FROM_BOT: "it came from a bot",
     Skip.NOT_ADDRESSED: "in a group I answer only a mention, a reply to me or a command",
     Skip.NOT_ALLOWED: "its sender is not allowed",
+    Skip.TOO_FAST: "its sender was over the limit of messages a minute",
     Skip.TOO_LONG: "it was too long",
     Skip.QUEUE_FULL: "too many messages were already waiting",
     Ending.STOPPED: "it was stopped with /stop, /new or /reset",
@@ -123,7 +124,9 @@ def _why_pending(tx: Tx, row: Row) -> str:
         return f"is waiting for a retry: {row.error}"
     earlier = (outbox.c.address == row.address, outbox.c.status == "pending", outbox.c.id < row.id)
     if ahead := tx.first(sa.select(outbox).where(*earlier).order_by(outbox.c.id).limit(1)):
-        return f"is waiting behind delivery {ahead.id}" + (f": {ahead.error}" if ahead.error else "")
+        return f"is waiting behind delivery {ahead.id}" + (
+            f": {ahead.error}" if ahead.error else ""
+        )
     if row.channel == "local":
         return "is waiting for a terminal; open one with `gateway chat`"
     return f"has not been tried yet; that needs a running gateway with the channel {row.channel}"
@@ -150,7 +153,9 @@ def _job(tx: Tx, job: Row) -> Story:
             story.events.append((at, f"{run.status}: {run.reason}"))
     if job.status == State.ACTIVE:
         overdue = job.next_run < tx.now - 5
-        story.events.append((job.next_run, "due, but no gateway is running" if overdue else "next due"))
+        story.events.append(
+            (job.next_run, "due, but no gateway is running" if overdue else "next due")
+        )
     return story
 
 
@@ -164,7 +169,9 @@ def _task(tx: Tx, task: Row) -> Story:
     for work in tx.all(sa.select(inbox).where(inbox.c.ref == ref).order_by(inbox.c.id)):
         events += _trail(tx, f"inbox:{work.id}") + _still_to_come(tx, work)
     if task.ended_at:
-        events.append((task.ended_at, f"ran: {task.status}" + (f" ({task.error})" if task.error else "")))
+        events.append(
+            (task.ended_at, f"ran: {task.status}" + (f" ({task.error})" if task.error else ""))
+        )
     return Story(ref, task.status, summary, events + _deliveries(tx, ref))
 
 

@@ -35,7 +35,9 @@ class Hook:
 
 
 class _Body(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True)
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True
+    )
 
 
 class _Wake(_Body):
@@ -155,10 +157,14 @@ def _named(core: Core, name: str, settings: WebhookConfig, payload: Any) -> Act:
     def act(tx: Tx) -> dict[str, Any]:
         core[Flows].signal(tx, name, payload)
         if settings.flow:
-            return {"flow": core[Flows].start(tx, settings.flow, _origin(tx, core, settings), payload)}
+            return {
+                "flow": core[Flows].start(tx, settings.flow, _origin(tx, core, settings), payload)
+            }
         if text:
             origin, source = _origin(tx, core, settings), f"webhook:{name}"
-            task = core.ledger.record_message(tx, "webhook", origin, text, title=name, source=source)
+            task = core.ledger.record_message(
+                tx, "webhook", origin, text, title=name, source=source
+            )
             return {"task": task}
         if prompt:
             mark = (
@@ -188,7 +194,7 @@ def _start_turn(
         known_model(core, settings.model),
         settings.timeout,
         private_context=settings.memory,
-        to=str(origin.address) if deliver else None,
+        deliver=deliver,
     )
     core[Turns].enqueue(tx, origin, errand)
     return {"task": origin.task}
