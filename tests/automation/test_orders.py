@@ -2,6 +2,7 @@ import pytest
 
 from automation.orders import LONGEST, Orders, program
 from automation.refusal import Refusal
+from tests.fakes.model import Use
 from tests.world import OWNER
 
 PROGRAMS = """\
@@ -81,3 +82,23 @@ def test_programs_and_their_rules(tmp_path):
         (tmp_path / "AGENTS.md").write_text(f"## Program: a\n{text}")
         with pytest.raises(Refusal, match=cause):
             program(tmp_path, "a")
+
+
+async def test_a_job_enforces_a_program_and_fails_visibly_without_it(world, owner):
+    async def listing():
+        rows = (await world.cli("orders", "list", "--json")).json
+        return [(row["status"], row["jobs"]) for row in rows]
+
+    world.write("workspace/AGENTS.md", PROGRAMS)
+    added = await world.cli("cron", "add", "--order", "weekly-report", "--every", "1h")
+    assert added.code == 0, added.err
+    assert await listing() == [("scheduled", [1]), ("unscheduled", [])]
+    world.model.will(Use("shell", {"command": "true"}), "Reported.")
+    await world.advance(hours=1)
+    assert sorted(world.model.tools()) == ["fetch", "read_file", "shell"]
+    assert (await owner.presses("Deny"))[-1] == "Reported."
+
+    world.write("workspace/AGENTS.md", "Nothing here.")
+    await world.advance(hours=1)
+    assert "Program: weekly-report" in owner.new_replies()[0]
+    assert await listing() == [("missing", [1])]

@@ -32,3 +32,15 @@ async def test_use_is_shown_by_origin_and_space_and_members_have_an_allowance(
         ("2027-01-04", "heartbeat", 1, 110),
         ("2027-01-05", "chat", 1, 110),
     ]
+
+
+async def test_a_spent_budget_stops_scheduled_turns_but_not_plain_reminders(stopped, owner):
+    world = await stopped.start(budget={"background_tokens_per_day": 200})
+    world.model.default = "NO_REPLY"
+    await world.cli("cron", "add", "--every", "10m", "--prompt", "Look around.")
+    await owner.says("/remind 55m water the ferns")
+    await world.advance(hours=1)
+    assert len(world.model.requests) == 2
+    notice, reminder = owner.new_replies()
+    assert "is spent" in notice and "water the ferns" in reminder
+    assert "cron 220" in (await owner.says("/usage"))[0]

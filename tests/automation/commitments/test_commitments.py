@@ -198,3 +198,15 @@ async def test_revoking_someone_pauses_their_check_ins(world, member):
     world.model.will("How did it go?")
     await world.advance(hours=2)
     assert member.new_replies() == ["How did it go?"]
+
+
+async def test_check_ins_and_checklists_follow_a_group_to_its_new_id(world):
+    old, new = world.chat("-5", OWNER), world.chat("-1005", OWNER)
+    await old.says("/followups on")
+    await old.says("/heartbeat on - Look at the build.")
+    await mention(world, old, found(due="2027-01-04T13:00"), mention=True)
+    world.telegram.upgrade("-5", "-1005")
+    world.model.will("Build is red.", "How did it go?")
+    await world.advance(hours=3)
+    assert new.new_replies() == ["Build is red.", "How did it go?"]
+    assert await new.says("/heartbeat off") == ["This chat's heartbeat is off."]
