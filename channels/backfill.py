@@ -26,6 +26,7 @@ class Backfill:
         self._host, self._history = host, history
         self._cursors: dict[str, str] = {}
         self._behind: dict[str, None] = {}  # the most recently used first
+        self._unsaved: list[str] = []
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.last_heard: float | None = None  # None when listening for the first time
 
@@ -40,7 +41,7 @@ class Backfill:
             if stale or len(self._cursors) >= MOST_PLACES:
                 await host.remember(key, None)
             else:
-                self.discover(place, cursor["after"])
+                self._cursors[place], self._behind[place] = cursor["after"], None
         if began := (await host.recall("began")).get("began"):
             self.last_heard = max([began, *(cursor["at"] for cursor in stored.values())])
         else:
@@ -53,6 +54,7 @@ class Backfill:
         """Read a place that has no cursor yet."""
         if place not in self._cursors:
             self._cursors[place], self._behind[place] = position, None
+            self._unsaved.append(place)
 
     async def run(self) -> None:
         """Read what was missed, and return when that is done."""
@@ -98,7 +100,14 @@ class Backfill:
         del self._behind[place]
 
     async def _save(self, place: str, position: str) -> None:
+        # Discoveries go first: once a cursor has moved on, they could not be made again.
+        while self._unsaved:
+            await self._store(self._unsaved.pop())
         if Decimal(position) > Decimal(self._cursors.get(place, 0)):
             self._cursors[place] = position
+            await self._store(place)
+
+    async def _store(self, place: str) -> None:
+        if position := self._cursors.get(place):
             cursor = {"after": position, "at": self._host.now()}
             await self._host.remember(f"cursor:{place}", cursor)

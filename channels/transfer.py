@@ -1,4 +1,4 @@
-"""What the Discord and Slack adapters share about requests and files."""
+"""What the Discord and Slack adapters share about tasks, requests and files."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
@@ -23,6 +23,16 @@ async def reaching(platform: str, patience: float) -> AsyncIterator[None]:
         raise RetryLater(f"cannot reach {platform}") from error
     except (aiohttp.ClientError, OSError) as error:  # Their text can hold a signed address.
         raise OutcomeUnknown(f"no answer from {platform} ({type(error).__name__})") from error
+
+
+@asynccontextmanager
+async def together(tasks: asyncio.TaskGroup) -> AsyncIterator[None]:
+    """No task outlives the block, and the first failure ends them all and is raised as itself."""
+    try:
+        async with tasks:
+            yield
+    except ExceptionGroup as group:
+        raise group.exceptions[0] from None
 
 
 def kind_of(media_type: str) -> str:

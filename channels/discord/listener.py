@@ -15,6 +15,7 @@ from channels.discord import events
 from channels.discord.api import Api, Json, Login, snowflake
 from channels.discord.deferrals import Deferrals
 from channels.discord.socket import Handlers, stay_connected
+from channels.transfer import together
 
 log = logging.getLogger(__name__)
 
@@ -51,11 +52,9 @@ class Listener:
         }
         await self._backfill.load()
         try:
-            async with self._tasks:
+            async with together(self._tasks):
                 self._spawning(self._register_commands)(application)
                 await stay_connected(self._client, url, self._host, handlers)
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None
         finally:
             self._deferrals.forget_unanswered()
 
@@ -92,7 +91,7 @@ class Listener:
         for channel in (*server.get("channels", ()), *server.get("threads", ())):
             self._learn(channel)
             if heard and int(channel.get("last_message_id") or 0) > int(snowflake(heard)):
-                self._backfill.discover(f"{channel['id']}/{server['id']}", snowflake(heard))
+                self._backfill.discover(_place(channel["id"], server["id"]), snowflake(heard))
         self._spawning(self._catch_up)()
 
     def _learn(self, channel: Json) -> None:
@@ -115,7 +114,7 @@ class Listener:
         if message["author"]["id"] == self._me:
             return
         channel, server = message["channel_id"], message.get("guild_id")
-        place = f"{channel}/{server or ''}"
+        place = _place(channel, server)
         with suppress(Rejected):  # A thread that is already gone cannot be answered.
             async with self._backfill.in_order(place):
                 await self._host.accept(await self._read([message], channel, server))
@@ -141,3 +140,10 @@ class Listener:
         else:
             deferral = await self._deferrals.accept_command(self._host, interaction, message)
             self._tasks.create_task(self._deferrals.expire(deferral))
+        # A bot cannot list its direct chats, so this may be the only news of one.
+        if (place := _place(channel["id"], message.server)) not in self._backfill:
+            await self._backfill.advance(place, interaction["id"])
+
+
+def _place(channel: str, server: str | None) -> str:
+    return f"{channel}/{server or ''}"

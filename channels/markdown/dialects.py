@@ -17,11 +17,14 @@ _ADDRESS = r"https?://[^\s<>*`|]+"
 _USERNAME = re.compile(r"(?<![\w/])@[A-Za-z]\w{2,31}", re.ASCII)
 _CROWD = re.compile(r"@(?=everyone|here|channel)", re.IGNORECASE)
 _DISCORD_MARKUP = re.compile(
+    r"(?=[h\\*~`_|(<>#-])(?:"  # lets the search pass quickly over everything else
     rf"({_ADDRESS})|[\\*~`]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|\|(?=\|)|(?<=\|)\||(?<=\])\("
-    r"|<(?=[@#]|https?:)|^(?:>|#(?=#* )|-(?=#? ))",
+    r"|<(?=[@#]|https?:)|^(?:>|#(?=#* )|-(?=#? )))",
     re.MULTILINE,
 )
-_SLACK_MARKUP = re.compile(rf"({_ADDRESS})|`|(?<![^\W_])([*_~])(?=\S)(?=[^\n]{{1,200}}?\2)")
+_SLACK_MARKUP = re.compile(
+    rf"(?=[h`*_~])(?:({_ADDRESS})|`|(?<![^\W_])([*_~])(?=\S)(?=[^\n]{{1,200}}?\2))"
+)
 
 
 def telegram(block: Block) -> Part:
@@ -67,7 +70,8 @@ class Markup:
         if block.language is not None:
             code = re.sub("``(?=`)", f"``{GAP}", text_of(block.runs))  # It would end the block.
             return Part(self.fenced(code, block.language))
-        text = self._styled(block.runs, STYLES)
+        is_plain = len(block.runs) == 1 and not any(block.runs[0][1:])
+        text = self._styled(block.runs, () if is_plain else STYLES)
         return Part("> " + text.replace("\n", "\n> ") if block.quoted else text)
 
     def _styled(self, runs: list[Run], styles: tuple[str, ...]) -> str:

@@ -30,19 +30,25 @@ def split(blocks: list[Block], write: Writer, limit: int) -> list[Part]:
 
 
 def _pieces(block: Block, write: Writer, limit: int) -> Iterator[Part]:
+    if 0 < len(text_of(block.runs)) <= limit and _fullness(whole := write(block), limit) <= 1:
+        yield whole
+        return
     rest = deque(block.runs)
     while rest:
         most = limit
         while True:
             head, skipped = _head(rest, most)
             piece, text = write(block._replace(runs=head)), text_of(head)
-            fullness = max(units(piece.text) / limit, len(piece.spans) / MOST_SPANS)
-            if fullness <= 1:
+            if (fullness := _fullness(piece, limit)) <= 1:
                 break
             most = max(1, int(len(text) / fullness))
         _drop(rest, len(text) + skipped)
         if text.strip():
             yield piece
+
+
+def _fullness(part: Part, limit: int) -> float:
+    return max(units(part.text) / limit, len(part.spans) / MOST_SPANS)
 
 
 def _head(runs: deque[Run], most: int) -> tuple[list[Run], int]:

@@ -1,24 +1,21 @@
-"""One Socket Mode connection. Nothing is acknowledged before it is stored."""
+"""Events, commands, buttons and history. Nothing is acknowledged before it is stored."""
 
-import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from functools import partial
 
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from channels.backfill import Backfill
-from channels.contract import SEND_ERRORS, Account, ChannelDown, ChatGone, Host, Incoming
+from channels.contract import SEND_ERRORS, Account, ChatGone, Host, Incoming
 from channels.slack.api import Api, Json
 from channels.slack.events import LOOKUP_SECONDS, Reader, thread_of
-from channels.transfer import reaching
+from channels.slack.socket import Connection
 
 log = logging.getLogger(__name__)
 
-PING_SECONDS = 10.0
 ANYTHING = re.compile("")
 NOT_HERE = "I am not in this conversation. Invite me to it, or write to me directly."
 
@@ -28,34 +25,14 @@ class Listener:
         self._account, self._api, self._me, self._host = account, api, me, host
         self._reader = Reader(account.name, api, me, host)
         self._backfill = Backfill(host, self._history)
-        self._failures: asyncio.Queue[BaseException] = asyncio.Queue()
 
     async def run(self, note: str) -> None:
         await self._backfill.load()
         await self._discover()
         url = await self._api.socket_url()  # The library would retry a bad token for ever.
-        socket = AsyncSocketModeHandler(
-            self._app(), self._account.app_token, ping_interval=PING_SECONDS
-        ).client
-        socket.wss_uri = url
-        socket.default_auto_reconnect_enabled = False  # Each reconnection needs a backfill.
-        socket.on_close_listeners.append(self._lost)
-        socket.on_error_listeners.append(self._lost)
-        catching_up = None
-        try:
-            async with reaching("Slack", 3 * PING_SECONDS):
-                await socket.connect()  # type: ignore[no-untyped-call]
-            catching_up = asyncio.create_task(self._backfill.run(), name="receiving")
-            catching_up.add_done_callback(self._caught_up)
-            while await socket.is_connected():
-                await self._host.receiving(note)
-                with suppress(TimeoutError):
-                    raise await asyncio.wait_for(self._failures.get(), PING_SECONDS)
-            raise ChannelDown("Slack stopped answering")
-        finally:
-            if catching_up:
-                catching_up.cancel()
-            await socket.close()  # type: ignore[no-untyped-call]
+        receiving = partial(self._host.receiving, note)
+        connection = Connection(self._app(), self._account.app_token, url)
+        await connection.run(self._backfill.run, receiving)
 
     def _app(self) -> AsyncApp:
         # Bolt's own check of the token would acknowledge, and so lose, an event when it fails.
@@ -75,15 +52,8 @@ class Listener:
         app.error(self._failed)
         return app
 
-    async def _failed(self, error: BaseException) -> None:
-        self._failures.put_nowait(error)
-
-    async def _lost(self, _: object) -> None:
-        await self._failed(ChannelDown("the connection to Slack was lost"))
-
-    def _caught_up(self, task: asyncio.Task[None]) -> None:
-        if not task.cancelled() and (error := task.exception()):
-            self._failures.put_nowait(error)
+    async def _failed(self, error: Exception) -> None:
+        raise error  # Bolt would only log it.
 
     async def _event(self, event: Json) -> None:
         if event["type"] in ("message", "app_mention") and self._reader.is_spoken(event):
