@@ -13,7 +13,6 @@ from automation.flows.engine import Engine
 from automation.flows.library import Library
 from automation.flows.tables import (
     BROKEN,
-    LIVE_REFS,
     MANAGED,
     MIRRORED,
     PENDING,
@@ -139,9 +138,6 @@ class Flows:
 
     def is_running(self, tx: Tx, flow: int) -> bool:
         return tx.scalar(sa.select(flows.c.status).where(flows.c.id == flow)) in OPEN
-
-    def live_refs(self) -> sa.Select[Any]:
-        return LIVE_REFS
 
     def prune(self, tx: Tx, before: float) -> bool:
         """Delete a batch of flows that ended before a time. True if more are left."""
