@@ -166,7 +166,6 @@ async def test_one_that_is_held_up_until_night_waits_for_the_morning(world, memb
     assert member.new_replies() == ["How did it go?"]
 
 
-@pytest.mark.databases
 async def test_people_list_snooze_and_dismiss_only_their_own(world, owner, member):
     await mention(world, member, found("a"), found("b"), found("c"), found("d"))
     assert await owner.says("/followups") == ["Follow-ups are on here, and none is pending."]

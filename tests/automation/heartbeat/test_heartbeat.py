@@ -103,7 +103,6 @@ async def test_silence_leaves_no_trace_and_the_200th_request_is_no_larger(world,
     assert await world.rows(sa.select(tasks)) == []
 
 
-@pytest.mark.databases
 async def test_alerts_reach_the_owner_who_can_answer_them(world, owner, member):
     world.write(FILE, "- Look at the disk.")
     await owner.says("hi")
@@ -251,7 +250,6 @@ async def test_alerts_sent_to_a_group_are_made_without_the_owners_secrets(stoppe
     assert owner.new_replies() == ["secret alert"]
 
 
-@pytest.mark.databases
 async def test_another_chat_gets_its_own_checklist(stopped, owner):
     stopped.write(FILE, "- Look at my payslip.")
     world = await stopped.start(heartbeat={"every": "30m"})
