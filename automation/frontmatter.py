@@ -19,7 +19,7 @@ def read(text: str) -> tuple[dict[str, Any], str]:
     if len(block[1]) > LONGEST:
         raise Refusal(f"the front matter is over the limit of {LONGEST:,} characters")
     try:
-        fields = yaml.load(block[1], yaml.BaseLoader) or {}
+        fields = yaml.load(block[1].replace("\xa0", " "), yaml.BaseLoader) or {}
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {text.count(chr(10), 0, block.start(1)) + mark.line + 1}" if mark else ""

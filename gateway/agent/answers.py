@@ -34,6 +34,7 @@ def visible(text: str) -> tuple[str, bool]:
     """
     kept: list[str] = []
     start = at = 0
+    last_close = max((tag.start() for tag in _CLOSES.finditer(text)), default=-1)
     while token := _TOKEN.search(text, at):
         at = token.end()
         match token.lastgroup:
@@ -43,19 +44,20 @@ def visible(text: str) -> tuple[str, bool]:
             case "tick":
                 end = text.find("`", at, at + 200)
                 at = at if end < 0 or "\n" in text[at:end] else end + 1
-            case "opens" if not text[start : token.start()].rpartition("\n")[2].strip():
+            case "opens" if at <= last_close or _starts_a_line(text, token.start()):
                 kept.append(text[start : token.start()])
                 closing = _CLOSES.search(text, at)
                 start = at = closing.end() if closing else len(text)
-            case "opens" if closing := _CLOSES.search(text, at, at + 20_000):
-                kept.append(text[start : token.start()])
-                start = at = closing.end()
             case "closes":  # With none kept, the server's template opened the thought.
                 kept += [text[start : token.start()] if kept else ""]
                 start = at
             case "markup":
                 return "".join([*kept, text[start : token.start()]]).strip(), True
     return "".join([*kept, text[start:]]).strip(), False
+
+
+def _starts_a_line(text: str, at: int) -> bool:
+    return text[max(0, at - 20) : at].rstrip(" \t")[-1:] in ("", "\n")
 
 
 def preview(so_far: str) -> str:

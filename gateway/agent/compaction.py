@@ -39,7 +39,7 @@ async def summarise(
     turns: Sequence[Row], room: int, focus: str, complete: Callable[[Prompt], Awaitable[Completion]]
 ) -> str:
     """In one request if that fits, else in a few, each extending the notes of the last."""
-    text = "\n".join(_lines(messages_of(turns))).encode()
+    text = "\n".join(_lines(messages_of(turns), room // 2)).encode()
     notes, piece = "", room * 3 // 4
     wish = f"\nGive most room to: {focus}" if focus else ""
     for left in range(MOST_PASSES, 0, -1):
@@ -60,12 +60,12 @@ async def summarise(
     raise Overflow
 
 
-def _lines(messages: list[Message]) -> Iterator[str]:
+def _lines(messages: list[Message], longest: int) -> Iterator[str]:
     for message in messages:
         if message["role"] == "tool":
             yield f"tool result: {_clip(message['content'], LONGEST_QUOTED_RESULT)}"
         elif message["content"]:
-            yield f"{message['role']}: {message['content']}"
+            yield f"{message['role']}: {_clip(message['content'], longest)}"
         for call in message.get("tool_calls", ()):
             name, arguments = call["function"]["name"], call["function"]["arguments"]
             yield f"assistant used {name}: {_clip(arguments, LONGEST_QUOTED_RESULT)}"

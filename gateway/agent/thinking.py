@@ -190,7 +190,7 @@ class Thinking:
             else:
                 claim.save(tx, turn=None)
         elif self._turn.keep and self._is_ours:
-            last_words = f"[No answer: {outcome.error}.]" if outcome.error else "[No answer.]"
+            last_words = f"[No answer: {outcome.error}.]" if outcome.error else "[Nothing more.]"
             transcript.append(tx, self._session, progress.closed(last_words), progress.untrusted)
 
     def _count_unrecorded(self) -> None:

@@ -118,7 +118,7 @@ class Inventory:
             return False
         path = self._core.home.config.resolve()
         text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
-        document = tomlkit.parse(text)
+        document = tomlkit.parse(text.replace("\r\n", "\n"))
         document.setdefault("hooks", {})
         document["hooks"].setdefault("enabled", [])
         enabled = document["hooks"]["enabled"]
@@ -126,7 +126,7 @@ class Inventory:
             enabled.remove(name)
         if on:
             enabled.append(name)
-        _replace(path, tomlkit.dumps(document))
+        _replace(path, tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n"))
         return True
 
 

@@ -22,7 +22,7 @@ def failure(status: int, body: object, headers: Mapping[str, str]) -> ModelError
     whole = str(body)[:5000]
     if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
         window = _WINDOW.search(whole)
-        return Overflow(int(window[1]) if window else None)
+        return Overflow(int(window[1]) if window else None, status)
     what = f"the model server answered {status}" if status else "the model failed"
     detail = one_line(_message(body), 200).rstrip(".")
     return ModelError(

@@ -50,8 +50,8 @@ class TimedOut(ModelError):
 class Overflow(ModelError):
     """The request is larger than the window, whose size in tokens the server may have named."""
 
-    def __init__(self, window: int | None = None) -> None:
-        super().__init__("it is too long for the model's context window")
+    def __init__(self, window: int | None = None, status: int = 0) -> None:
+        super().__init__("it is too long for the model's context window", status=status)
         self.window = window
 
 

@@ -16,11 +16,12 @@ import orjson
 from gateway.agent.models import images
 from gateway.agent.models.failures import failure
 from gateway.agent.models.images import Image
-from gateway.agent.models.provider import Completion, ModelError, OnText, Prompt, TimedOut
+from gateway.agent.models.provider import Completion, ModelError, OnText, Overflow, Prompt, TimedOut
 from gateway.config.models import ModelConfig
 from gateway.sessions.transcript import Message
 
 LONGEST_RESPONSE = 64_000_000
+REFUSALS = (400, 404, 415, 422)
 NOT_A_MODEL = "the server's reply is not a model's answer; check `base_url` and `provider`"
 
 
@@ -93,11 +94,12 @@ class Server(ABC):
             try:
                 return await self._post(self._body(prompt, style, shown), style, on_text)
             except ModelError as error:
-                refused, complaint = error.status in (400, 404, 415, 422), str(error).lower()
+                refused = error.status in REFUSALS and not isinstance(error, Overflow)
+                complaint = str(error).lower()
                 other = self._adapted(style, complaint) if refused else None
                 if other and other not in tried:
                     tried.add(style := other)
-                elif shown and (refused or "image" in complaint):
+                elif shown and (refused or error.status == 413 or "image" in complaint):
                     shown = {}
                 else:
                     raise
