@@ -120,8 +120,8 @@ class Courier:
                 message, replaces = _outgoing(row, parts, index), None if index else row.replaces
                 async with self._retry_slots if row.attempts > 1 else nullcontext():
                     sent.append(await self._send(message, replaces))
-                if len(sent) < len(parts):
-                    await self._store.run(self._progress, row, sent)
+                if len(sent) < len(parts) and not await self._store.run(self._progress, row, sent):
+                    break  # It has been withdrawn.
         except LeaseLost:
             raise
         except ChatMoved as move:
@@ -155,8 +155,8 @@ class Courier:
         self._hold_lease(tx)
         return bool(_UPDATE.run(tx, message=row.id, **values))
 
-    def _progress(self, tx: Tx, row: Row, sent: list[str]) -> None:
-        self._update(tx, row, sent_ids=sent, uncertain=False)
+    def _progress(self, tx: Tx, row: Row, sent: list[str]) -> bool:
+        return self._update(tx, row, sent_ids=sent, uncertain=False)
 
     def _delivered(self, tx: Tx, row: Row, sent: list[str]) -> Row | None:
         if self._update(tx, row, sent_ids=sent, status="sent", ended_at=tx.now, error=None):

@@ -143,7 +143,7 @@ class Intake:
         if work := self._record(tx, MESSAGE, origin, message, "queued", payload, **columns):
             if album:
                 albums.gather(tx, self._inbox, origin, album)
-            if message.is_group and (lines := talk.take(tx, conversation.id)):
+            if message.is_group and (lines := talk.take(tx, origin, conversation)):
                 payload["messages"][0]["talk"] = lines
                 untrusted = replace(origin, untrusted=True).dump()
                 UPDATE.run(tx, work=work, payload=payload, origin=untrusted)

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from automation.db import Prepared, Tx
+from automation.db import Prepared, Row, Tx
+from automation.origin import Origin, conversation_of
 from automation.units import DAY
 from channels.contract import Incoming
 from gateway.bus.inbox import inbox
@@ -40,11 +41,13 @@ def forget(tx: Tx, conversation: str) -> None:
     _FORGET.run(tx, lane=conversation)
 
 
-def take(tx: Tx, conversation: str) -> list[str]:
-    """One line for each message, oldest first. None is given twice."""
-    rows = [row for row in _READ.all(tx, lane=conversation) if row.payload]
-    if rows:
-        forget(tx, conversation)
+def take(tx: Tx, origin: Origin, conversation: Row) -> list[str]:
+    """One line for each message, oldest first. A conversation is given none of them twice."""
+    if rows := _unread(tx, conversation.id):
+        forget(tx, conversation.id)
+    elif origin.address.thread and conversation.last_message_at is None:
+        # A new thread grew out of the talk in its chat.
+        rows = _unread(tx, conversation_of(origin.agent, origin.address._replace(thread=None)))
     fresh = (r.payload["messages"][0] for r in rows[::-1] if r.created_at > tx.now - STALE_AFTER)
     return [
         " ".join(
@@ -52,3 +55,7 @@ def take(tx: Tx, conversation: str) -> list[str]:
         )
         for m in fresh
     ]
+
+
+def _unread(tx: Tx, conversation: str) -> list[Row]:
+    return [row for row in _READ.all(tx, lane=conversation) if row.payload]

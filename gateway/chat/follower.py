@@ -72,7 +72,8 @@ class Follower:
             if self._core.clock.now() < due or drafted == (self._text, self._tool):
                 continue
             drafted = self._text, self._tool
-            if (text := fit_to_show(self._text)) or self._tool:
+            whole = "\n" if self._tool else ""  # Text before a tool call has its last word.
+            if (text := fit_to_show(self._text + whole)) or self._tool:
                 self.may_have_preview, due = True, self._core.clock.now() + PREVIEW_EVERY
                 await self._core.store.run(previews.draft, self._work, text, self._activity())
 

@@ -3,67 +3,27 @@
 import asyncio
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import count
 
 from aiohttp import web
 
-from tests.fakes.server import Server
+from tests.fakes.platform import DROP, FakePlatform, Refused, Shown
 
 TOKEN = "4242:telegram-secret"
 ME = {"id": 4242, "is_bot": True, "first_name": "Bot", "username": "the_bot"}
 
 
-@dataclass
-class Shown:
-    id: str
-    chat: str
-    thread: str | None
-    text: str
-    buttons: dict = field(default_factory=dict)  # label: command
-    entities: list = field(default_factory=list)
-    file: tuple[str, bytes] | None = None
-    versions: list = field(default_factory=list)  # the texts that edits have replaced
-
-
-class Refused(Exception):
-    def __init__(self, status, description, **parameters):
-        self.status, self.description, self.parameters = status, description, parameters
-
-
-class Stall:
-    """A call that waits for `release` before it takes effect."""
-
-    def __init__(self):
-        self.reached, self._released = asyncio.Event(), asyncio.Event()
-
-    def release(self):
-        self._released.set()
-
-    async def wait(self):
-        self.reached.set()
-        await self._released.wait()
-
-
-DROP = object()
-
-
-class FakeTelegram(Server):
+class FakeTelegram(FakePlatform):
     """A negative chat id is a group."""
 
     def __init__(self, token=TOKEN):
+        super().__init__()
         self.config = {"token": token}
         self.me = ME | {"id": int(token.partition(":")[0])}
         self.webhook = ""
-        self.shown = []
-        self.calls = []
         self.updates = []
         self.polls = self.open_polls = self.most_open_polls = 0
         self._token = token
-        self._faults = []
-        self._files = {}
         self._moved = {}
-        self._ids = count(1)
         self._arrived = asyncio.Event()
 
     async def __aenter__(self):
@@ -75,9 +35,6 @@ class FakeTelegram(Server):
     def quiet(self):
         """Everything said has been acknowledged."""
         return not self.updates
-
-    def called(self, method):
-        return [params for name, params in self.calls if name == method]
 
     def say(self, chat, user, text, *, thread=None, mention=False, reply_to=None, **fields):
         """`reply_to` is a Shown of ours, or the text of a stranger's message."""
@@ -116,27 +73,10 @@ class FakeTelegram(Server):
         self.updates.append({"update_id": next(self._ids), **update})
         self._arrived.set()
 
-    def fail(
-        self, status, description="Error", *, method="sendMessage", times=1, skip=0, **parameters
-    ):
-        refusal = Refused(status, description, **parameters)
-        self._faults += [(method, None)] * skip + [(method, refusal)] * times
-
-    def drop_response(self, method="sendMessage", times=1):
-        """The call takes effect, and its connection closes without an answer."""
-        self._faults += [(method, DROP)] * times
-
-    def stall(self, method):
-        self._faults.append((method, stall := Stall()))
-        return stall
-
     def mute(self):
         """The open poll, or else the next, never ends. Later ones work."""
         self._arrived.set()
         return self.stall("getUpdates")
-
-    def heal(self):
-        self._faults.clear()
 
     def _message(self, chat, thread, user):
         return {
@@ -169,15 +109,6 @@ class FakeTelegram(Server):
             return web.json_response(body, status=refusal.status)
         finally:
             self.open_polls -= is_poll
-
-    async def _meet_fault(self, method):
-        at = next((at for at, fault in enumerate(self._faults) if fault[0] == method), None)
-        fault = None if at is None else self._faults.pop(at)[1]
-        if isinstance(fault, Refused):
-            raise fault
-        if isinstance(fault, Stall):
-            await fault.wait()
-        return fault
 
     async def _poll(self, params):
         self.updates = [u for u in self.updates if u["update_id"] >= int(params.get("offset", 0))]

@@ -1,0 +1,131 @@
+import subprocess
+import sys
+
+import pytest
+import sqlalchemy as sa
+
+from automation.refusal import Refusal
+from channels.contract import Account, ChannelDown
+from channels.telegram import adapter
+from gateway.bus.leases import receivers
+from tests.fakes.server import until
+from tests.fakes.telegram import ME, TOKEN
+from tests.world import MEMBER, ROOT
+
+
+async def reported(world, caplog, words):
+    """The channel went down for this reason."""
+    await until(lambda: any(words in message for message in caplog.messages))
+    assert TOKEN not in caplog.text
+
+
+async def test_formatting_goes_as_entities_and_a_refusal_gets_a_plain_retry(world, owner):
+    world.model.default = "😀 **Mail** <ana@example.com> & <b> **see [this](https://example.com/a)"
+    (text,) = await owner.says("a")
+    assert all(piece in text for piece in ("ana@example.com", "& <b>", "**see this"))
+    assert {"type": "bold", "offset": 3, "length": 4} in owner.shown[0].entities
+    assert "true" in world.telegram.called("sendMessage")[0]["link_preview_options"]
+
+    world.telegram.fail(400, "Bad Request: can't parse entities")
+    (plain,) = await owner.says("b")
+    assert plain.startswith(text) and plain.endswith("https://example.com/a")
+    assert owner.shown[1].entities == []
+
+
+async def test_what_counts_as_addressing_us_in_a_group(world):
+    ana = world.chat("-5", MEMBER, thread="42")
+    root = {"from": ME, "message_id": 42, "forum_topic_created": {"name": "Ours"}}
+    assert await ana.says("in a topic that the bot opened", reply_to_message=root) == []
+    assert await ana.says("/help@other_bot") == []
+    assert await ana.says("ask @the_bot_2 or write to x@the_bot.org") == []
+    assert await ana.says("", new_chat_members=[ME]) == []
+    assert await ana.says("/new@The_Bot") == ["New session."]
+    assert await ana.says("@THE_BOT, hello") == ["echo: User2: hello"]
+    assert await ana.says("/stop@other_bot", reply_to=ana.shown[-1]) == []
+    assert len(await ana.says("and you?", reply_to=ana.shown[-1])) == 1
+
+    plain = world.chat("-6", MEMBER)  # A reply thread has an id too, and is no topic.
+    assert len(await plain.says("hi", mention=True, message_thread_id=9)) == 1
+
+
+async def test_an_anonymous_admin_is_answered_only_in_an_open_group(stopped):
+    await stopped.start(channels={"telegram": {"allow_groups": [-5]}})
+    for chat, replies in (("-5", ["echo: Club: hi"]), ("-6", [])):
+        stand_in = {"id": 1087968824, "is_bot": True, "first_name": "Group"}
+        anonymous = {"from": stand_in, "sender_chat": {"id": int(chat), "title": "Club"}}
+        group = stopped.chat(chat, MEMBER)
+        assert await group.says("hi", mention=True, **anonymous) == replies
+        assert await group.says("hi", mention=True, is_automatic_forward=True, **anonymous) == []
+
+
+async def test_a_forwarded_command_is_only_quoted_and_links_keep_their_targets(world, owner):
+    link = {"type": "text_link", "offset": 0, "length": 4, "url": "https://example.com/x"}
+    await owner.says("/new", forward_origin={"type": "hidden_user"}, entities=[link])
+    assert '[Quoting "/new\\nhttps://example.com/x"]' in world.model.seen()
+
+
+async def test_a_malformed_update_or_a_slow_button_receipt_holds_nothing_up(world, owner):
+    world.telegram.offer(message={"text": "no chat"})
+    world.telegram.offer(something_new={})
+    assert await owner.says("a") == ["echo: a"]
+    receipt = world.telegram.stall("answerCallbackQuery")
+    world.telegram.press(owner.shown[0], owner.user, "/stop")
+    await receipt.reached.wait()
+    assert await owner.says("b") == ["There was nothing to stop.", "echo: b"]
+
+
+async def test_a_send_whose_response_is_lost_is_repeated(world, owner):
+    world.telegram.drop_response()
+    await owner.says("a")
+    await world.advance(seconds=5)
+    assert [shown.text for shown in owner.shown] == ["echo: a", "echo: a"]
+
+
+async def test_a_stalled_poll_is_reported_and_restarted(stopped, owner, monkeypatch, caplog):
+    monkeypatch.setattr(adapter, "STALLED_AFTER", 0.2)
+    stall = stopped.telegram.mute()
+    await stopped.start()
+    await stall.reached.wait()
+    monkeypatch.undo()
+    assert await owner.says("a") == ["echo: a"]
+    await reported(stopped, caplog, "telegram is down: the connection stalled")
+
+
+async def test_conflicts_back_off_and_never_overlap_polls(stopped, owner, caplog):
+    stopped.telegram.fail(409, "Conflict: terminated", method="getUpdates", times=10)
+    await stopped.start()
+    assert await owner.says("a") == ["echo: a"]
+    await reported(stopped, caplog, "a second instance is polling with this token, or a webhook")
+    assert stopped.clock.slept == [5, 5, 5, 5, 8, 16, 32, 60, 60, 60]
+    assert stopped.telegram.most_open_polls == 1
+
+
+async def test_a_bad_token_is_named(stopped, caplog):
+    with pytest.raises(Refusal, match=r"channels\.telegram: the token is malformed") as refusal:
+        await stopped.start(channels={"telegram": {"token": "bot 42:wrong-shape"}})
+    assert "wrong-shape" not in str(refusal.value)
+
+    await stopped.start(channels={"telegram": {"token": "4242:revoked-token"}})
+    await until(lambda: stopped.clock.slept)
+    (row,) = await stopped.rows(sa.select(receivers))
+    assert (row.status, stopped.clock.slept[0]) == ("down", 300)
+    assert "refused the token" in row.detail
+
+
+async def test_check_names_the_bot_and_what_is_in_its_way(stopped):
+    fake = stopped.telegram
+    channel = adapter.Telegram(Account("telegram", TOKEN, api_url=fake.url))
+    assert await channel.check() == ("@the_bot", [adapter.PRIVACY_MODE])
+    fake.me["can_read_all_group_messages"] = True
+    assert await channel.check() == ("@the_bot", [])
+    fake.webhook = "https://example.com/hook"
+    with pytest.raises(ChannelDown, match="webhook"):
+        await channel.check()
+    await channel.close()
+
+
+def test_the_adapter_loads_few_of_aiograms_models():
+    script = (
+        "import sys, channels.telegram.adapter; print(sum('aiogram' in m for m in sys.modules))"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT)) < 50
