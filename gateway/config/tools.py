@@ -29,7 +29,7 @@ def _host(entry: str) -> str:
 
 
 def _words(command: object) -> object:
-    return shlex.split(command) if isinstance(command, str) else command
+    return shlex.split(command.replace("\xa0", " ")) if isinstance(command, str) else command
 
 
 def _hide_secrets(values: dict[str, str]) -> dict[str, str]:

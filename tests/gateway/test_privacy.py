@@ -3,8 +3,6 @@
 import json
 import re
 
-import pytest
-
 from tests.fakes.model import Use, text_of
 from tests.world import MEMBER, OTHER_MEMBER, OWNER
 
@@ -43,6 +41,7 @@ async def call(chat, *calls):
 
 async def store(world, chat, who):
     mark = f"MARK{who}X"
+    await say(chat, "!followups on")
     await say(chat, f"I have an exam: {mark}said")
     await say(chat, f"!remind every 2h {mark}reminder")
     letter = world.telegram.upload("document", f"{mark}upload".encode(), "letter.txt", "text/plain")
@@ -85,10 +84,8 @@ async def pry(world, chat):
     await say(chat, "What do you know?")
 
 
-@pytest.mark.databases
 async def test_a_marker_stays_in_its_space(stopped):
     world = await stopped.start(
-        commitments={"enabled": True},
         heartbeat={"every": "3h"},
         hooks={"enabled": ["session-memory", "bootstrap-extra-files"]},
     )

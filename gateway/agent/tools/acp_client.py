@@ -1,6 +1,7 @@
 """One prompt to an external agent, over the Agent Client Protocol."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -18,6 +19,8 @@ from gateway.config.tools import AcpAgent
 LONGEST_ANSWER = 50_000
 LONGEST_LINE = 16_000_000
 SHOWN = {"title", "kind", "raw_input", "locations", "content"}  # of a tool call
+
+logging.getLogger("acp").setLevel(logging.CRITICAL)  # It quotes what the agent sent.
 
 # Given what the agent wants to do, and whether that says exactly what would run.
 Permits = Callable[[str, bool], Awaitable[bool]]

@@ -21,7 +21,8 @@ from gateway.redact import one_line
 
 MOST_PAGES = 20
 
-logging.getLogger("mcp").setLevel(logging.CRITICAL)  # It quotes what a server sent, such as mail.
+for _name in ("mcp", "client"):  # The SDK's loggers quote what a server sent, such as mail.
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
 
 
 class Connection:

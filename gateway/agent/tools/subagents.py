@@ -11,7 +11,8 @@ from automation.origin import Origin
 from automation.ports import Call, Claim, Ending, Outcome, Question, Tool, Turn, Work
 from automation.refusal import Refusal
 from automation.silence import spoken
-from automation.tasks.ledger import OPEN, Status, ref_of, task_of, tasks
+from automation.tasks import turns
+from automation.tasks.ledger import OPEN, Notify, Status, ref_of, task_of, tasks
 from automation.units import DAY
 from channels.markdown import escape
 from gateway.access.wording import exactly
@@ -72,11 +73,21 @@ class Subagents:
             raise Blocked(f"the limit of {settings.max_subagents} sub-agents has been reached")
         task, name = call.arguments["task"].strip(), call.arguments.get("acp")
         kind = ACP if name else SUBAGENT
-        child = self._ledger.open(tx, kind, replace(parent, depth=parent.depth + 1), task)
+        notify = Notify.DONE_ONLY if self._speaks(tx, call.claim.work) else Notify.SILENT
+        deeper = replace(parent, depth=parent.depth + 1)
+        child = self._ledger.open(tx, kind, deeper, task, notify=notify)
         payload = {"prompt": task, "acp": name} if name else {"prompt": BRIEF + task, "heard": 0}
         payload["asker"] = call.claim.work.conversation
         self._ledger.enqueue(tx, kind, child, payload)
         return f"Started task {child.task}. Its result will arrive by itself."
+
+    def _speaks(self, tx: Tx, work: Work) -> bool:
+        """Whether the work's own answer goes to its chat. If not, nor does its child's."""
+        if work.kind == turns.WORKER:
+            errand = turns.Errand(**work.payload)
+            if errand.webhook or not errand.deliver:
+                return False
+        return work.origin.task is None or self._task(tx, task_of(work)).notify != Notify.SILENT
 
     async def run(self, claim: Claim) -> None:
         work = claim.work

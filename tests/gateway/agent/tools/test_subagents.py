@@ -100,3 +100,12 @@ async def test_stop_and_cancel_reach_all_descendants(world, how):
         assert (await world.cli("tasks", "cancel", "1")).code == 0
     await held.hung_up.wait()
     assert await states(world) == ["cancelled"] * 2
+
+
+async def test_the_child_of_a_job_that_delivers_nothing_is_silent_too(world, owner):
+    script(world, go=[spawn("count"), "On it."], count=["There are 7."])
+    job = ("--at", "1m", "--prompt", "go", "--to", "telegram:1", "--no-deliver")
+    assert (await world.cli("cron", "add", *job)).code == 0
+    await world.advance(minutes=1)
+    assert await states(world) == ["succeeded"] * 2
+    assert owner.new_replies() == []
