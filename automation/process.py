@@ -4,11 +4,12 @@ import asyncio
 import os
 import signal
 import subprocess
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from automation.refusal import Refusal
 from automation.units import show_duration
@@ -43,44 +44,47 @@ def kill_group(leader: int) -> None:
 @contextmanager
 def tethered(leader: int) -> Iterator[None]:
     """Kill the child's group on leaving the block, or if this process dies inside it."""
-    try:
-        # Its `read` returns when our end of the pipe closes, which even kill -9 brings about.
-        watch = ("/bin/sh", "-c", f"read _; kill -9 -{leader} 2>/dev/null")
-        with subprocess.Popen(watch, stdin=subprocess.PIPE, env={}, start_new_session=True) as sh:
-            try:
-                yield
-            finally:
-                sh.kill()
-    finally:
-        kill_group(leader)
+    with ExitStack() as stack:
+        _tether(stack)(leader)
+        yield
 
 
-class _Child(asyncio.SubprocessProtocol):
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self.kept = {1: bytearray(), 2: bytearray()}
-        self.printed = {1: 0, 2: 0}
-        self.over, self.closed = asyncio.Event(), asyncio.Event()
+def _tether(stack: ExitStack) -> Callable[[int], None]:
+    """Start the watcher, best before the child, and return the function that ties one to it."""
+    # The second `read` returns when our end of the pipe closes, which even kill -9 brings about.
+    script = ("/bin/sh", "-c", 'read leader && { read _; kill -9 "-$leader" 2>/dev/null; }')
+    watcher = subprocess.Popen(script, stdin=subprocess.PIPE, env={}, start_new_session=True)
+    stack.enter_context(watcher)
+    stack.callback(watcher.kill)
 
-    @property
-    def flooded(self) -> bool:
-        return sum(self.printed.values()) > FLOOD_BYTES
+    def tie(leader: int) -> None:
+        assert watcher.stdin is not None
+        stack.callback(kill_group, leader)
+        os.write(watcher.stdin.fileno(), b"%d\n" % leader)
 
-    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
-        assert isinstance(data, bytes)
-        self.kept[fd] += data[: self._limit - len(self.kept[fd])]
-        self.printed[fd] += len(data)
-        if self.flooded:
-            self.over.set()
+    return tie
 
-    def process_exited(self) -> None:
-        self.over.set()
+
+class _Stream(asyncio.Protocol):
+    def __init__(self, limit: int, over: asyncio.Event) -> None:
+        self._limit, self._over, self._kept = limit, over, bytearray()
+        self.printed, self.closed = 0, asyncio.Event()
+
+    async def attach(self, pipe: object) -> asyncio.BaseTransport:
+        return (await asyncio.get_running_loop().connect_read_pipe(lambda: self, pipe))[0]
+
+    def data_received(self, data: bytes) -> None:
+        self._kept += data[: self._limit - len(self._kept)]
+        self.printed += len(data)
+        if self.printed > FLOOD_BYTES:
+            self._over.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed.set()
 
-    def text(self, fd: int) -> str:
-        return self.kept[fd].decode("utf-8-sig", "replace").replace("\0", "")
+    @property
+    def text(self) -> str:
+        return self._kept.decode("utf-8-sig", "replace").replace("\0", "")
 
 
 async def run(
@@ -94,46 +98,60 @@ async def run(
     merge_errors: bool = False,
 ) -> Finished:
     """Run a program, not a shell. Refuses one that cannot start. `env` adds to `environment`."""
-    child = _Child(limit)
-    starting = asyncio.create_task(
-        asyncio.get_running_loop().subprocess_exec(
-            lambda: child,
-            *arguments,
-            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-            stderr=subprocess.STDOUT if merge_errors else subprocess.PIPE,
-            cwd=cwd,
-            env=environment(env),
-            start_new_session=True,
-        )
-    )
-    try:
-        transport, _ = await asyncio.shield(starting)
-    except asyncio.CancelledError:  # The child runs already, and may have children of its own.
-        with suppress(OSError, ValueError), closing((await starting)[0]) as transport:
-            kill_group(transport.get_pid())
-        raise
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise Refusal(f"cannot run {arguments[0][:200]}: {reason}") from None
-    with closing(transport):
-        with tethered(transport.get_pid()):
-            if stdin:
-                pipe: Any = transport.get_pipe_transport(0)
-                pipe.write(stdin.encode(errors="replace"))
-                pipe.close()
-            timed_out = not await _within(timeout, child.over)
-        await _within(1, child.closed)  # A daemon that left the group may hold the pipes for ever.
-        code = transport.get_returncode()
-    code = -signal.SIGKILL if code is None else code
+    over = asyncio.Event()
+    output, errors = _Stream(limit, over), _Stream(limit, over)
+    with ExitStack() as pipes:
+        with ExitStack() as life:
+            # Not asyncio's spawn: a cancellation or a crash during its `await` orphans the child.
+            tie = _tether(life)
+            child = _spawn(arguments, cwd, stdin, environment(env), merge_errors)
+            tie(child.pid)
+            exited = _exit_of(child)
+            exited.add_done_callback(lambda _: over.set())
+            streams = [(child.stdout, output), *([] if merge_errors else [(child.stderr, errors)])]
+            for pipe, stream in streams:
+                pipes.callback((await stream.attach(pipe)).close)
+            timed_out = not await _within(timeout, over)
+        code = await exited
+        for _, stream in streams:
+            await _within(1, stream.closed)  # A daemon that left the group may hold it for ever.
     failure: str | None
     if timed_out:
         failure = f"it took more than {show_duration(timeout)}"
-    elif child.flooded:
+    elif max(output.printed, errors.printed) > FLOOD_BYTES:
         failure = f"it printed more than {FLOOD_BYTES // 1_000_000} MB"
     else:
         failure = f"killed by signal {-code}" if code < 0 else f"exit code {code}" if code else None
-    cut = child.printed[1] > limit
-    return Finished(code, child.text(1), child.text(2), cut, timed_out, failure)
+    return Finished(code, output.text, errors.text, output.printed > limit, timed_out, failure)
+
+
+def _spawn(
+    arguments: Sequence[str], cwd: Path, stdin: str, env: dict[str, str], merge_errors: bool
+) -> subprocess.Popen[bytes]:
+    with tempfile.TemporaryFile() as given:
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        try:
+            return subprocess.Popen(
+                arguments,
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merge_errors else subprocess.PIPE,
+                cwd=cwd,
+                env=env,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise Refusal(f"cannot run {arguments[0][:200]}: {reason}") from None
+
+
+def _exit_of(child: subprocess.Popen[bytes]) -> asyncio.Future[int]:
+    """Waits on a thread of its own, since long commands would use up the shared ones."""
+    thread = ThreadPoolExecutor(1)
+    exited = asyncio.wrap_future(thread.submit(child.wait))
+    thread.shutdown(wait=False)
+    return exited
 
 
 async def _within(seconds: float, event: asyncio.Event) -> bool:
