@@ -29,7 +29,7 @@ def read_message(
 
     content = message.get("content", "")
     forwarded = [snapshot["message"] for snapshot in message.get("message_snapshots", ())]
-    quote = message.get("referenced_message") or next(iter(forwarded), {})
+    quote: Json = message.get("referenced_message") or next(iter(forwarded), {})
     quoted_author = quote.get("author", {}).get("id")
     return Incoming(
         id=message["id"],
@@ -69,7 +69,7 @@ def read_interaction(interaction: Json, address: Address) -> Incoming:
 
 
 def _name(user: Json, member: Json | None = None) -> str:
-    return (member or {}).get("nick") or user.get("global_name") or user.get("username", "")
+    return str((member or {}).get("nick") or user.get("global_name") or user.get("username", ""))
 
 
 def _attachments(message: Json) -> Iterator[Attachment]:

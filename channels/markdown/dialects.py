@@ -16,10 +16,12 @@ GAP = "\N{ZERO WIDTH SPACE}"
 _ADDRESS = r"https?://[^\s<>*`|]+"
 _USERNAME = re.compile(r"(?<![\w/])@[A-Za-z]\w{2,31}", re.ASCII)
 _CROWD = re.compile(r"@(?=everyone|here|channel)", re.IGNORECASE)
+# Each begins with a look at one character, so that the search passes quickly over prose.
 _DISCORD_MARKUP = re.compile(
-    r"(?=[h\\*~`_|(<>#-])(?:"  # lets the search pass quickly over everything else
-    rf"({_ADDRESS})|[\\*~`]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|\|(?=\|)|(?<=\|)\||(?<=\])\("
-    r"|<(?=[@#]|https?:)|^(?:>|#(?=#* )|-(?=#? )))",
+    rf"(?=[h\\*~`_|(<>#-])(?:({_ADDRESS})"
+    r"|[\\*~`]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|\|(?=\|)|(?<=\|)\|"  # styles and spoilers
+    r"|(?<=\])\(|<(?=[@#]|https?:)"  # links and mentions
+    r"|^(?:>|#(?=#* )|-(?=#? )))",  # quotes, headings and lists
     re.MULTILINE,
 )
 _SLACK_MARKUP = re.compile(

@@ -73,7 +73,7 @@ class Api:
             async with self.calling(10) as slack:
                 page = await slack.api_call(method, http_verb="GET", params=dict(params))
             found += page[field] or ()
-            params["cursor"] = page.get("response_metadata", {}).get("next_cursor")
+            params["cursor"] = (page["response_metadata"] or {}).get("next_cursor")
             if not params["cursor"]:
                 return found
 

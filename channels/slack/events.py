@@ -81,7 +81,7 @@ class Reader:
 
     def note_root(self, chat: str, message: Json) -> None:
         _make_room(self._roots)
-        kept = {key: message[key] for key in ("text", "user", "bot_id") if key in message}
+        kept: Json = {key: message[key] for key in ("text", "user", "bot_id") if key in message}
         self._roots.setdefault((chat, message["ts"]), kept)
 
     async def _in_thread(self, incoming: Incoming, thread: str, raw: str) -> Incoming:
@@ -129,7 +129,7 @@ class Reader:
         return profile
 
     def _is_ours(self, message: Json) -> bool:
-        return message.get("user") == self._me or message.get("bot_id", "") == self._bot
+        return bool(message.get("user") == self._me or message.get("bot_id", "") == self._bot)
 
     def _readable(self, text: str) -> str:
         text = _REFERENCE.sub(self._reference, self._mention.sub("", text))
