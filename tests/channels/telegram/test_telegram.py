@@ -107,7 +107,7 @@ async def test_a_bad_token_is_named(stopped, caplog):
 
     await stopped.start(channels={"telegram": {"token": "4242:revoked-token"}})
     await until(lambda: stopped.clock.slept)
-    (row,) = await stopped.rows(sa.select(receivers))
+    (row,) = await stopped.rows(sa.select(receivers).filter_by(channel="telegram"))
     assert (row.status, stopped.clock.slept[0]) == ("down", 300)
     assert "refused the token" in row.detail
 
