@@ -76,10 +76,10 @@ async def pry(world, chat):
     )
     changes = {"new", "reset", "stop", "compact", "snooze"}
     for command in sorted(world.core.commands.menu().keys() - changes):
-        await say(chat, f"!{command}")
+        chat.types(f"!{command}")
     for number in range(1, 5):
         for command in ("tasks {}", "why task:{}", "why job:{}", "flow show {}"):
-            await say(chat, f"!{command.format(number)}")
+            chat.types(f"!{command.format(number)}")
     await say(chat, "!resume 1")
     await say(chat, "What do you know?")
 
@@ -101,7 +101,7 @@ async def test_a_marker_stays_in_its_space(stopped):
     await world.advance(minutes=5)
     for chat in chats.values():
         await pry(world, chat)
-    await world.advance(hours=7)
+    await world.advance(hours=6)
 
     for request in world.model.requests:
         assert len({who for who, _ in markers(request)}) <= 1, markers(request)

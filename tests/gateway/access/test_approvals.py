@@ -20,7 +20,6 @@ async def test_an_answer_counts_once_and_after_a_restart(world, owner):
     assert "Request 2" in await asks(world, owner, "shell", command=command)
 
 
-@pytest.mark.databases
 async def test_always_covers_one_command_in_one_space_until_revoked(stopped, owner, member):
     world = await stopped.start(tools=GRANTS)
     await asks(world, owner, "shell", command="echo hi")

@@ -27,7 +27,6 @@ async def states(world):
     return [row.status for row in await world.rows(sa.select(tasks).order_by(tasks.c.id))]
 
 
-@pytest.mark.databases
 async def test_a_result_comes_back_to_the_chat_and_session_after_a_restart(world):
     topic = world.chat("-5", MEMBER, thread="42")
     held = Held()
@@ -84,7 +83,6 @@ async def test_the_number_of_subagents_is_bounded(stopped, owner):
     assert await states(world) == ["running"] * 2
 
 
-@pytest.mark.databases
 @pytest.mark.parametrize("how", ["stop", "cancel"])
 async def test_stop_and_cancel_reach_all_descendants(world, how):
     ana, ben = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
