@@ -144,7 +144,7 @@ class JobForm:
             changes |= {"kind": Kind(kind), "body": storable(getattr(self, kind))}
         if kind == Kind.EVENT and self.session == MAIN:  # where an event goes anyway
             changes["session"] = None
-        given = {
+        given: dict[str, Any] = {
             key: getattr(Action, key, "") if value == "" else value
             for key, value in changes.items()
             if value is not None

@@ -51,7 +51,8 @@ def audit(tx: Tx) -> list[dict[str, Any]]:
     ]
     facts = sa.select(tasks.c.id, tasks.c.status, tasks.c.kind, tasks.c.title)
     return [
-        task._asdict() | {"code": code, "severity": severity, "detail": detail}
+        {"id": task.id, "status": task.status, "kind": task.kind, "title": task.title}
+        | {"code": code, "severity": severity, "detail": detail}
         for code, severity, found, detail in checks
         for task in tx.all(facts.where(found).order_by(tasks.c.id.desc()).limit(MOST_FINDINGS))
     ]

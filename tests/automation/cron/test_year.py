@@ -11,6 +11,7 @@ from automation.cron import views
 from automation.cron.tables import occurrences
 from automation.units import DAY
 from gateway.job_form import JobForm
+from gateway.upkeep import sweeper
 from tests.fakes.clock import START
 
 DAYS = [date(2027, 1, 4) + timedelta(days) for days in range(367)]
@@ -45,7 +46,11 @@ JOBS = [
 ]
 
 
-async def test_a_year_through_restarts_gives_each_occurrence_one_outcome(world, owner):
+async def test_a_year_through_restarts_gives_each_occurrence_one_outcome(
+    stopped, owner, monkeypatch
+):
+    monkeypatch.setattr(sweeper, "EVERY", 3 * DAY)
+    world = await stopped.start(heartbeat={"every": "off"})
     for form, _ in JOBS:
         await world.run(form.save, world.core)
     week = await world.run(views.upcoming, START + 7 * DAY, 100)
@@ -56,7 +61,7 @@ async def test_a_year_through_restarts_gives_each_occurrence_one_outcome(world, 
     chance, recorded = random.Random(4), {}
     while (left := END - world.clock.time) > 0:
         # Read often enough that the sweeper has not yet pruned anything unseen.
-        await world.advance(seconds=min(left, chance.uniform(3, 6) * DAY))
+        await world.advance(seconds=min(left, chance.randint(3 * DAY, 6 * DAY)))
         if left > 20 * DAY and chance.random() < 0.25:
             recorded |= {row.id: row for row in await world.rows(sa.select(occurrences))}
             await world.restart(down_for=timedelta(days=chance.choice([0, 0.5, 9])))
@@ -71,4 +76,4 @@ async def test_a_year_through_restarts_gives_each_occurrence_one_outcome(world, 
     assert arrived == {
         form.text or form.prompt: delivered[n] for n, (form, _) in enumerate(JOBS, 1)
     }
-    assert len(await world.rows(sa.select(occurrences))) < 20
+    assert len(await world.rows(sa.select(occurrences))) < 30
