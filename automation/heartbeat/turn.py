@@ -16,7 +16,7 @@ from automation.units import DAY, HOUR, MINUTE, local, show_duration
 from channels.contract import Address
 from channels.markdown import escape
 
-TIMEOUT = 5 * MINUTE  # It holds its chat's lane.
+TIMEOUT = 5 * MINUTE
 ALERTS_SHOWN, ALERT_EXCERPT = 5, 200
 PASSING_FAILURES = 3  # in a row, before a pause
 LONGEST_SHORT_PAUSE = 4 * HOUR

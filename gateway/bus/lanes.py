@@ -66,6 +66,8 @@ class Lanes:
         self._open = False
         # By kind: folds the rows that wait behind the first into it, before it is claimed.
         self.mergers: dict[str, Callable[[Tx, Row, list[Row]], None]] = {}
+        # Kinds that only read their conversation's session, so a person need not wait for them.
+        self.onlookers: set[str] = set()
 
     def start(self) -> None:
         self._open = True
@@ -115,6 +117,8 @@ class Lanes:
     def _claim(self, tx: Tx, pool: str, lane: str) -> Claim | None:
         conversation = conversations.try_lock(tx, lane)
         ready = _READY.all(tx, lane=lane, now=tx.now)
+        if pool == box.PEOPLE:
+            ready = [r for r in ready if r.status != "running" or r.kind not in self.onlookers]
         if not ready or any(row.status == "running" for row in ready):
             return None
         if conversation is None:

@@ -16,7 +16,6 @@ from channels.contract import Button
 from channels.markdown import escape
 from gateway.commands.registry import Reply, Request
 from gateway.core import Core
-from gateway.sessions import conversations
 
 MOST_BUTTONS = 5
 USAGE_DAYS = 30
@@ -78,7 +77,7 @@ def _followups(core: Core, tx: Tx, request: Request) -> Reply | str:
     if action in ("", "list"):
         return _list(book, tx, origin, zone)
     if action in ("on", "off"):
-        conversations.change_settings(tx, origin, **{SETTING: action == "on"})
+        core.sessions.change(tx, origin, **{SETTING: action == "on"})
         if action == "off":
             count = forget_chat(tx, book, origin, "turned off")
             return "Follow-ups are off here." + (f" I dismissed {count}." if count else "")

@@ -105,8 +105,11 @@ class Config(Section):
                 check(f"{key}.fallbacks", fallback, models)
         for name, agent in self.agents.items():
             check(f"agents.{name}.model", agent.model, models)
-        for key in ("heartbeat", "commitments"):
-            check(f"{key}.model", getattr(getattr(self, key), "model", None), models)
+        check("commitments.model", self.commitments.model, models)
+        own = {f"agents.{n}.heartbeat": a.heartbeat for n, a in self.agents.items() if a.heartbeat}
+        for key, heartbeat in ({"heartbeat": self.heartbeat} | own).items():
+            check(f"{key}.model", heartbeat.model, models)
+            check(f"{key}.to", heartbeat.to.channel if heartbeat.to else None, [*channels, "local"])
         for binding in self.bindings:
             check("bindings.agent", binding.agent, list(self.all_agents))
             check("bindings.channel", binding.channel, [*channels, "local"])

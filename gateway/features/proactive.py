@@ -78,6 +78,7 @@ def _install_heartbeat(core: Core, around: Surroundings) -> None:
     heartbeats, turn = core.provide(Heartbeats(around)), HeartbeatTurn(around)
     core.chores[tables.CHORE] = heartbeats.pulse.tick
     core.inbox.workers[tables.WORK] = turn
+    core.lanes.onlookers.add(tables.WORK)
     core.bus.on_delivery(tables.WORK, turn.delivered)
     core.agent.context.append(partial(_unread_events, core))
     core.on_start.append(lambda: core.store.run(heartbeats.lift_pauses))

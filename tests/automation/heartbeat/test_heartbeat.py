@@ -292,3 +292,13 @@ async def test_a_broken_task_is_reported_once_and_the_rest_run(world, owner):
     assert len(world.model.requests) == 2
     checked = await world.cli("heartbeat", "check")
     assert checked.code == 1 and "mail" in checked.out and "sometimes" in checked.err
+
+
+async def test_a_person_never_waits_for_a_heartbeat(world, owner):
+    world.write("workspace/HEARTBEAT.md", "- Check the oven")
+    held = world.model.hold("HEARTBEAT_OK")
+    while not held.reached.is_set():
+        world.clock.ring_next(world.clock.time + 1800)
+        await until(lambda: held.reached.is_set() or not world.core.supervisor.busy)
+    owner.types("hello")
+    assert await owner.next_replies() == ["echo: hello"]
