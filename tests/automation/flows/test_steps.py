@@ -127,7 +127,7 @@ async def test_approvals_and_revisions(world, owner, member, desk):
     assert (await world.cli("tasks", "flow", "list", "--json")).json[0]["status"] == "cancelled"
 
     await owner.says("/flow run ask")
-    await world.advance(days=6)
+    await world.restart(down_for=timedelta(days=6))
     assert owner.new_replies() == ["Flow 2 (ask) stopped: step ok timed out: no answer came in 6d."]
     assert (await owner.presses("Retry"))[-1].endswith("Go?")
     assert "the owner said no" in (await owner.presses("Deny"))[-1]

@@ -2,13 +2,13 @@
 
 import re
 import shlex
+from datetime import timedelta
 
 import aiohttp
 import pytest
 
 from tests.automation.flows.conftest import PAGE, save_examples
 
-pytestmark = pytest.mark.databases
 SECRET = "webhook-secret"
 
 
@@ -18,6 +18,7 @@ async def call(world, name, **payload):
         assert response.status == 202
 
 
+@pytest.mark.databases
 async def test_a_call_that_comes_before_its_wait_is_kept(stopped, owner, desk):
     save_examples(stopped)
     desk.path("start-build.sh").write_text(
@@ -71,26 +72,25 @@ async def test_a_webhooks_text_makes_later_prompts_untrusted(stopped, owner, des
         assert "4711" not in world.model.seen() and world.model.tools() == []
 
 
+@pytest.mark.databases
 async def test_three_jobs_show_as_one_routine(world, owner, desk):
     for line in re.findall(r"^\$ gateway (cron add .*--mirror.*)", PAGE, re.MULTILINE):
         assert (await world.cli(*shlex.split(line))).code == 0
-    await world.advance(hours=22)
+    await world.restart(down_for=timedelta(hours=20, minutes=59))
+    await world.advance(minutes=21)
     assert len(owner.new_replies()) == 3
     assert await desk.states() == ("succeeded", ["succeeded"] * 3)
     assert "Take your keys" in (await owner.says("/flow show 1"))[0]
 
     held = world.model.hold()
-    morning = world.clock.time + 23 * 3600
-    while world.clock.ring_next(morning) and world.clock.time < morning:
-        await world.settle()
-    while world.clock.ring_next(morning):
-        pass
+    await world.restart(down_for=timedelta(hours=23, minutes=40), settle=False)
     await held.reached.wait()
     assert await owner.says("/flow cancel 2") == ["Cancelled flow 2."]
     await world.restart()
-    await world.advance(hours=1)
+    await world.advance(minutes=20)
     assert (owner.new_replies(), (await desk.states(2))[0]) == ([], "cancelled")
 
-    await world.advance(days=1)
+    await world.restart(down_for=timedelta(hours=23, minutes=39))
+    await world.advance(minutes=21)
     assert len(owner.new_replies()) == 3
     assert (await desk.states(3))[0] == "succeeded"
