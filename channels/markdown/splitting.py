@@ -52,14 +52,14 @@ def _fullness(part: Part, limit: int) -> float:
 
 
 def _head(runs: deque[Run], most: int) -> tuple[list[Run], int]:
-    """Up to `most` characters, ending with a line or word if possible; 1 if a separator follows."""
+    """Up to `most` characters, cut at the best separator, and that separator's length."""
     window = _first(runs, most + 1)
     text = text_of(window)
     if len(text) <= most:
         return window, 0
-    for separator in "\n ":
+    for separator in ("\n\n", "\n", " "):
         if (end := text.rfind(separator, most // 2 + 1)) > 0:
-            return _first(runs, end), 1
+            return _first(runs, end), len(separator)
     return _first(runs, most), 0
 
 
