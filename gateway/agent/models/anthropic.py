@@ -1,7 +1,7 @@
 """Anthropic's messages API."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import anthropic
 import orjson
@@ -25,7 +25,7 @@ DELTAS = {
 
 
 class Anthropic(Server):
-    SDK = anthropic
+    SDK: ClassVar[Any] = anthropic
     PATH = "/v1/messages"
     MODELS_PATH = "/v1/models?limit=1000"
 

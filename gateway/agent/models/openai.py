@@ -1,7 +1,7 @@
 """Any server that speaks OpenAI's chat completions."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import openai
 import orjson
@@ -16,7 +16,7 @@ NEXT_REASONING = {"own": "always", "always": "never", "never": "own"}
 
 
 class OpenAi(Server):
-    SDK = openai
+    SDK: ClassVar[Any] = openai
     PATH = "/chat/completions"
     MODELS_PATH = "/models"
 
