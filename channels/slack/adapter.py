@@ -29,6 +29,7 @@ from channels.transfer import FILE_SECONDS, fetch, read_file
 EVENT_TYPE = "gateway_message"  # Slack ignores a name with a dot in it.
 CLOCK_SKEW = 300
 HISTORY_LAG = 3.0
+STATUS_SECONDS = 2
 
 _FILE_HOST = re.compile(r".+\.slack(-gov)?\.com")
 
@@ -116,6 +117,8 @@ class Slack:
             await slack.chat_update(
                 channel=chat, ts=message_id, text=message.part.text, blocks=_blocks(message)
             )
+        with suppress(*SEND_ERRORS):  # A new message clears the status, but an edit does not.
+            await self._set_status(message.to, "")
 
     async def delete(self, to: Address, message_id: str) -> None:
         chat = await self._chat(to)
@@ -123,10 +126,13 @@ class Slack:
             await slack.chat_delete(channel=chat, ts=message_id)
 
     async def typing(self, to: Address) -> None:
+        await self._set_status(to, "is thinking…")
+
+    async def _set_status(self, to: Address, status: str) -> None:
         if to.thread:  # Slack has nothing like it outside threads.
-            async with self._api.calling() as slack:
+            async with self._api.calling(STATUS_SECONDS) as slack:
                 await slack.assistant_threads_setStatus(
-                    channel_id=to.chat, thread_ts=to.thread, status="is thinking…"
+                    channel_id=to.chat, thread_ts=to.thread, status=status
                 )
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:

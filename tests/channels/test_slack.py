@@ -167,6 +167,15 @@ async def test_check_names_a_missing_scope_and_a_bad_app_token(slack, adapter):
         await adapter.check()
 
 
+async def test_an_answer_that_ends_as_an_edit_clears_the_thinking_status(slack, adapter):
+    message = Outgoing(Address("slack", "C5", "42.000000"), Part("answer"), "key")
+    sent = await adapter.send(message)
+    await adapter.typing(message.to)
+    await adapter.edit(sent, message)
+    statuses = [call["status"] for call in slack.called("assistant.threads.setStatus")]
+    assert statuses == ["is thinking…", ""]
+
+
 async def test_a_user_id_is_an_address(adapter, ana):
     await adapter.send(Outgoing(Address("slack", f"U{MEMBER}"), Part("hello"), "key"))
     assert ana.new_replies() == ["hello"]
