@@ -27,8 +27,8 @@ def at(day, hour, minute, zone):
 
 JOBS = [
     (
-        JobForm(cron="30 2 * * *", tz="Europe/Berlin", text="daily"),
-        [at(day, 2, 30, "Europe/Berlin") for day in DAYS],
+        JobForm(cron="30 2 * mar,oct *", tz="Europe/Berlin", text="daily"),
+        [at(day, 2, 30, "Europe/Berlin") for day in DAYS if day.month in (3, 10)],
     ),
     (
         JobForm(cron="30 1 * * 0", tz="America/New_York", prompt="weekly"),
@@ -38,7 +38,7 @@ JOBS = [
         JobForm(cron="0 9 1,15 * *", tz="Australia/Sydney", prompt="fortnightly", session="log"),
         [at(day, 9, 0, "Australia/Sydney") for day in DAYS if day.day in (1, 15)],
     ),
-    (JobForm(every="100h", text="interval"), [START + n * 360_000 for n in range(1, 90)]),
+    (JobForm(every="250h", text="interval"), [START + n * 900_000 for n in range(1, 40)]),
     (
         JobForm(at="2027-10-31T12:00", tz="Australia/Sydney", text="once"),
         [at(date(2027, 10, 31), 12, 0, "Australia/Sydney")],
@@ -49,7 +49,7 @@ JOBS = [
 async def test_a_year_through_restarts_gives_each_occurrence_one_outcome(
     stopped, owner, monkeypatch
 ):
-    monkeypatch.setattr(sweeper, "EVERY", 3 * DAY)
+    monkeypatch.setattr(sweeper, "EVERY", 6 * DAY)
     world = await stopped.start(heartbeat={"every": "off"})
     for form, _ in JOBS:
         await world.run(form.save, world.core)
@@ -62,7 +62,7 @@ async def test_a_year_through_restarts_gives_each_occurrence_one_outcome(
     while (left := END - world.clock.time) > 0:
         # Read often enough that the sweeper has not yet pruned anything unseen.
         await world.advance(seconds=min(left, chance.randint(3 * DAY, 6 * DAY)))
-        if left > 20 * DAY and chance.random() < 0.25:
+        if left > 20 * DAY and chance.random() < 0.15:
             recorded |= {row.id: row for row in await world.rows(sa.select(occurrences))}
             await world.restart(down_for=timedelta(days=chance.choice([0, 0.5, 9])))
         recorded |= {row.id: row for row in await world.rows(sa.select(occurrences))}

@@ -94,7 +94,7 @@ async def test_named_webhooks_keep_the_payload_as_data(stopped, owner, member):
     hooks = {
         "push": {
             "to": "telegram:2",
-            "text": "{% if payload.m %}**Push:** {{ payload.m }}{% endif %}",
+            "text": "{% if payload.m is defined %}**Push:** {{ payload.m }}{% endif %}",
         },
         "issue": {"prompt": "Triage {{ payload.title }}"},
         "release": {"flow": "ship"},
