@@ -1,14 +1,24 @@
 """The state of the whole gateway, read from the store."""
 
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
 
+from automation.cron import jobs
+from automation.cron.views import job_view, title
 from automation.db import Row, Tx
+from automation.tasks.ledger import Status, tasks
+from automation.units import DAY, iso
+from automation.usage import Usage
+from gateway.access.approvals import PENDING, approvals
 from gateway.bus.inbox import OPEN, inbox
 from gateway.bus.leases import DATABASE_NOW, nodes, receivers
 from gateway.bus.outbox import outbox
 from gateway.core import Core
+
+NEXT_JOBS = 5
+RECEIVING = "receiving"
 
 
 def running_nodes(tx: Tx, core: Core) -> list[Row]:
@@ -17,20 +27,85 @@ def running_nodes(tx: Tx, core: Core) -> list[Row]:
     return tx.all(sa.select(nodes)) if core.home.in_use() else []
 
 
+def is_receiving(tx: Tx, core: Core) -> bool:
+    """Whether this node has started, and every channel receives here or on another node."""
+    living = {node.id for node in running_nodes(tx, core)}
+    # A lone process does not trust what its crashed predecessor left behind.
+    held = _held(tx, living if core.store.shared else {core.node.id})
+    receiving = {name for name, row in held.items() if row.status == RECEIVING}
+    return core.node.id in living and receiving >= core.config.channels.keys()
+
+
 def summary(tx: Tx, core: Core) -> dict[str, Any]:
-    running = bool(running_nodes(tx, core))
-    known = {row.channel: row for row in tx.all(sa.select(receivers))} if running else {}
-    count = sa.select(sa.func.count())
+    living, usage, zone = running_nodes(tx, core), core[Usage], core.config.timezone
+    held = _held(tx, {node.id for node in living})
+    broken = tasks.c.status.in_((Status.FAILED, Status.TIMED_OUT, Status.LOST))
+    asking = (approvals.c.status == PENDING, approvals.c.expires_at > tx.now)
     return {
-        "status": "running" if running else "stopped",
-        "channels": [
-            {
-                "id": name,
-                "status": known[name].status if name in known else "stopped",
-                "detail": known[name].detail if name in known else "",
-            }
-            for name in core.config.channels
+        "status": "running" if living else "stopped",
+        "now": iso(tx.now, zone),
+        "dashboard": core.node.url or next((node.url for node in living), None),
+        "nodes": [
+            {"id": node.id, "url": node.url, "started_at": iso(node.started_at, zone)}
+            for node in living
         ],
-        "inbox": tx.scalar(count.where(inbox.c.status.in_(OPEN))),
-        "outbox": tx.scalar(count.where(outbox.c.status == "pending")),
+        "channels": [_channel(tx, name, held.get(name), zone) for name in core.config.channels],
+        "inbox": _by_status(tx, inbox, OPEN),
+        "outbox": _by_status(tx, outbox, ("pending", "failed")),
+        "tasks": _by_status(tx, tasks, (Status.QUEUED.value, Status.RUNNING.value))
+        | {"failed_last_day": _count(tx, broken, tasks.c.ended_at > tx.now - DAY)},
+        "requests": {
+            "approvals": _count(tx, *asking),
+            "pairing": len(core.pairing.pending(tx)),
+        },
+        "next_jobs": [
+            job_view(job) | {"title": title(job)}
+            for job in jobs.listed(tx, NEXT_JOBS)
+            if job.next_run
+        ],
+        "tokens": {
+            "today": usage.today(tx),
+            "background": usage.background_today(tx),
+            "background_limit": usage.background_limit,
+        },
     }
+
+
+def _held(tx: Tx, holders: Collection[str]) -> dict[str, Row]:
+    return {row.channel: row for row in tx.all(sa.select(receivers)) if row.holder in holders}
+
+
+def _channel(tx: Tx, name: str, state: Row | None, zone: str | None) -> dict[str, Any]:
+    received = _latest(tx, inbox.c.created_at, _of_channel(tx, inbox.c.key, name))
+    to_it = _of_channel(tx, outbox.c.address, name)
+    # The concatenation keeps the planner on the index of addresses, which holds all that is asked.
+    sent = _latest(tx, outbox.c.ended_at, to_it, outbox.c.status + "" == "sent")
+    return {
+        "id": name,
+        "status": state.status if state else "stopped",
+        "detail": state.detail if state else "",
+        "since": state and iso(state.changed_at, zone),
+        "last_received": iso(received, zone),
+        "last_sent": iso(sent, zone),
+    }
+
+
+def _of_channel(tx: Tx, column: sa.Column[str], name: str) -> sa.ColumnElement[bool]:
+    """The values that start with `name:`, as a range in byte order."""
+    plain = column.collate("C") if tx.connection.dialect.name == "postgresql" else column
+    return (plain > f"{name}:") & (plain < f"{name};")
+
+
+def _latest(tx: Tx, time: sa.Column[float], *which: sa.ColumnElement[bool]) -> Any:
+    serial = time.table.c.id
+    # Without the sum, a quiet channel would be sought by walking the whole table backwards.
+    last = tx.scalar(sa.select(sa.func.max(serial + 0)).where(*which))
+    return last and tx.scalar(sa.select(time).where(serial == last))
+
+
+def _by_status(tx: Tx, table: sa.Table, states: Collection[str]) -> dict[str, int]:
+    return {state: _count(tx, table.c.status == state) for state in states}
+
+
+def _count(tx: Tx, *which: sa.ColumnElement[bool]) -> int:
+    return int(tx.scalar(sa.select(sa.func.count()).where(*which)))

@@ -1,50 +1,70 @@
 """The `local` channel: the owner, over a WebSocket, from a terminal or the dashboard.
 
-Its mail waits in the outbox until someone is attached.
+A client speaks in text frames. It gets each message as JSON and, once it has shown it, answers
+with the message's key in a binary frame. Until then the message stays in the outbox.
 """
 
 import asyncio
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
+from automation.db import Tx
 from channels.contract import Address, Host, Incoming, Outgoing, Part, Rate, RetryLater
 from gateway.access.directory import TERMINAL
 from gateway.core import Core
-from gateway.web.auth import is_bearer
+from gateway.web.messages import message_view
+
+BROWSER = "dashboard"  # the subprotocol of a client that cannot read Markdown
 
 
-def add_routes(app: web.Application, core: Core, token: str) -> None:
-    channel = LocalChannel(core, token)
+def add_routes(app: web.Application, core: Core) -> None:
+    channel = LocalChannel(core)
     app.router.add_get("/api/chat", channel.attach)
     app.on_shutdown.append(lambda _: channel.close())
 
 
+def say(tx: Tx, core: Core, key: str, text: str) -> None:
+    """A repeat of a key is ignored."""
+    if text := text.strip():
+        core.intake.accept(tx, Incoming(key, TERMINAL, TERMINAL.chat, text))
+
+
 class LocalChannel:
-    def __init__(self, core: Core, token: str) -> None:
-        self._core, self._token = core, token
+    def __init__(self, core: Core) -> None:
+        self._core = core
         self._sockets: set[web.WebSocketResponse] = set()
+        # The one message under way, and whether anyone has shown it.
+        self._offer: tuple[Outgoing, asyncio.Future[bool]] | None = None
         self._courier = core.switchboard.courier(TERMINAL.channel, self)
 
     async def attach(self, request: web.Request) -> web.StreamResponse:
-        if not is_bearer(request.headers.get("Authorization"), self._token):
-            raise web.HTTPUnauthorized
-        socket = web.WebSocketResponse(heartbeat=30)
+        socket = web.WebSocketResponse(heartbeat=30, protocols=[BROWSER])
         await socket.prepare(request)
         if not self._sockets:
             self._courier.start()
         self._sockets.add(socket)
         try:
+            if self._offer:
+                await _show(socket, self._offer[0])
             async for frame in socket:
-                if frame.type is WSMsgType.TEXT and (text := frame.data.strip()):
-                    message = Incoming(secrets.token_hex(8), TERMINAL, TERMINAL.chat, text)
-                    await self._core.store.run(self._core.intake.accept, message)
+                if frame.type is WSMsgType.TEXT:
+                    await self._core.store.run(say, self._core, secrets.token_hex(8), frame.data)
+                elif self._offer and frame.data == self._offer[0].key.encode():
+                    self._settle(shown=True)
         finally:
             self._sockets.discard(socket)
             if not self._sockets:
                 self._courier.stop()
+                self._settle(shown=False)
         return socket
+
+    def _settle(self, *, shown: bool) -> None:
+        if self._offer and not self._offer[1].done():
+            self._offer[1].set_result(shown)
+        self._offer = None
 
     async def listen(self, host: Host) -> None:
         """Messages come through `attach`, on whichever node the owner reaches."""
@@ -56,16 +76,19 @@ class LocalChannel:
         return ()
 
     async def send(self, message: Outgoing) -> str:
-        frame = {
-            "key": message.key,
-            "text": message.part.text,
-            "buttons": [button._asdict() for button in message.buttons],
-            "file": message.file and str(message.file),
-        }
-        sends = (socket.send_json(frame) for socket in self._sockets)
-        if all(await asyncio.gather(*sends, return_exceptions=True)):
-            raise RetryLater("no terminal is attached")
-        return message.key
+        if self._sockets:
+            shown: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+            self._offer = message, shown
+            await asyncio.gather(*(_show(socket, message) for socket in self._sockets))
+            if await shown:
+                return message.key
+        raise RetryLater("no terminal or dashboard chat is open", after=0)
 
     async def close(self) -> None:
         await asyncio.gather(*(socket.close() for socket in self._sockets))
+
+
+async def _show(socket: web.WebSocketResponse, message: Outgoing) -> None:
+    parts = (message.key, message.part.text, message.buttons, message.file)
+    with suppress(ConnectionError):  # `attach` sees the socket end.
+        await socket.send_json(message_view(*parts, parsed=socket.ws_protocol == BROWSER))

@@ -9,7 +9,7 @@ from yarl import URL
 from automation.refusal import Refusal
 from gateway.core import Core
 from gateway.redact import hide
-from gateway.web import chat, webhooks
+from gateway.web import chat, dashboard, guard, health, webhooks
 from gateway.web.auth import http_token
 
 LARGEST_BODY = 1 << 20
@@ -20,9 +20,11 @@ async def serving(core: Core) -> AsyncIterator[str]:
     """Yields the server's URL."""
     token = await core.store.run(http_token, core.config)
     hide(token)
-    app = web.Application(client_max_size=LARGEST_BODY)
-    chat.add_routes(app, core, token)
-    webhooks.add_routes(app, core)
+    checks = [guard.guard(core.config.http, token)]
+    app = web.Application(client_max_size=LARGEST_BODY, middlewares=checks)
+    app.on_response_prepare.append(guard.add_headers)
+    for part in (chat, webhooks, health, dashboard):
+        part.add_routes(app, core)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
     await runner.setup()
     host, port = core.config.http.host, core.config.http.port

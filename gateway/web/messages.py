@@ -1,0 +1,109 @@
+"""The local chat's messages as JSON. A browser gets Markdown as a tree, and never as HTML."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from automation.db import Row, Tx
+from automation.ports import Ending
+from automation.units import iso
+from gateway.access.directory import TERMINAL
+from gateway.bus.inbox import MESSAGE, OPEN, inbox
+from gateway.bus.outbox import outbox
+from gateway.core import Core
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+HISTORY = 50
+LONGEST_PARSED = 20_000  # Longer text is shown as it was written.
+
+Node = str | dict[str, Any]  # text, or an element's `tag` and `children`
+
+
+def message_view(
+    key: str, text: str, buttons: Iterable[Sequence[str]], file: Path | str | None, *, parsed: bool
+) -> dict[str, Any]:
+    return {
+        "key": key,
+        "text": text,
+        "buttons": [{"label": label, "command": command} for label, command in buttons],
+        "file": file and str(file),
+    } | ({"tree": tree(text)} if parsed else {})
+
+
+def history(tx: Tx, core: Core) -> list[dict[str, Any]]:
+    """Oldest first. What has not been shown anywhere yet comes over the socket instead."""
+    sent = sa.select(outbox).filter_by(address=str(TERMINAL), status="sent")
+    entries = [
+        (row.created_at, True, _answer_view(row))
+        for row in reversed(tx.all(sent.order_by(outbox.c.id.desc()).limit(HISTORY)))
+    ]
+    entries += ((at, False, {"mine": True, "text": text}) for at, text in _typed(tx, core))
+    entries.sort(key=lambda entry: entry[:2])
+    return [view | {"at": iso(at)} for at, _, view in entries[-HISTORY:]]
+
+
+def _answer_view(row: Row) -> dict[str, Any]:
+    return message_view(row.sent_ids[0], row.text, row.buttons or (), row.file, parsed=True)
+
+
+def _typed(tx: Tx, core: Core) -> Iterator[tuple[float, str]]:
+    lane = core.directory.origin_for(tx, TERMINAL).conversation
+    latest = sa.select(inbox).where(inbox.c.kind.in_((MESSAGE, "command")))
+    latest = latest.order_by(inbox.c.id.desc()).limit(HISTORY)
+    # One status at a time, since that is the order of the index.
+    queries = (latest.filter_by(conversation=lane, status=s) for s in (*_SAID, *Ending))
+    cut_short: list[Any] = []
+    for row in sorted((row for query in queries for row in tx.all(query)), key=lambda row: row.id):
+        if row.kind != MESSAGE:
+            yield row.created_at, f"/{row.payload['name']}"
+        elif messages := row.payload.get("messages"):
+            # A row also holds the messages that it interrupted, and those merged into it.
+            is_sequel = len(messages) > len(cut_short) and messages[: len(cut_short)] == cut_short
+            yield row.created_at, messages[len(cut_short) if is_sequel else 0]["text"]
+            cut_short = messages if row.status in list(Ending) else []
+
+
+_SAID = (*OPEN, "done", "merged")
+
+
+def tree(markdown: str) -> list[Node]:
+    from channels.markdown.parser import PARSER
+
+    if len(markdown) > LONGEST_PARSED:
+        return [markdown]
+    return _nodes(PARSER.parse(markdown)) or [markdown]
+
+
+def _nodes(tokens: Iterable["Token"]) -> list[Node]:
+    open_lists: list[list[Node]] = [[]]
+    for token in tokens:
+        if token.nesting > 0:
+            children: list[Node] = []
+            kept = {name: token.attrs[name] for name in ("href", "start") if name in token.attrs}
+            open_lists[-1].append({"tag": token.tag, "children": children} | kept)
+            open_lists.append(children)
+        elif token.nesting < 0:
+            open_lists.pop()
+        else:
+            open_lists[-1] += _leaf(token)
+    return open_lists[0]
+
+
+def _leaf(token: "Token") -> list[Node]:
+    match token.type:
+        case "inline":
+            return _nodes(token.children or ())
+        case "softbreak" | "hardbreak":
+            return ["\n"]
+        case "fence" | "code_block":
+            return [{"tag": "pre", "children": [token.content.rstrip("\n")]}]
+        case "code_inline" | "hr":
+            return [{"tag": token.tag, "children": [token.content]}]
+        case "image":  # Loading it would tell its server what the model had read.
+            source = str(token.attrs["src"])
+            return [{"tag": "a", "href": source, "children": [token.content or source]}]
+    return [token.content]

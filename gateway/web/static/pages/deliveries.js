@@ -1,0 +1,23 @@
+import { h, prose } from "../dom.js";
+import { action, badge, card, empty, more, row, rows, story, when } from "../parts.js";
+
+export const deliveries = {
+  title: "Deliveries",
+  summary: "Messages that failed or are still waiting, and why.",
+  icon: "M21 3L10 14M21 3l-7 18-4-7-7-4z",
+  waiting: ({ outbox }) => outbox.failed,
+  draw: (page, route) => [
+    card(null, null, page.rows.length ? rows(page.rows.map(delivery)) : empty("Everything has arrived", "A message that a platform refuses, or that waits for a retry, appears here.")),
+    more(route, page),
+  ],
+};
+
+function delivery({ id, status, tree, why, created_at }) {
+  return row(
+    why.summary,
+    [h("blockquote", prose(tree)), story(why.timeline)],
+    h("span.muted", when(created_at)),
+    badge(status),
+    status === "failed" && action("Retry", `deliveries/${id}/retry`, { done: `Sending delivery ${id} again.` }),
+  );
+}

@@ -1,0 +1,58 @@
+"""What will fire in the next seven days: jobs, follow-ups and heartbeats."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from automation.commitments.records import Commitments
+from automation.cron import views
+from automation.cron.schedule import Schedule
+from automation.db import Row, Tx
+from automation.heartbeat.service import Heartbeats
+from automation.units import DAY, iso
+from gateway.core import Core
+
+SPAN = 7 * DAY
+MOST_ENTRIES = 300
+MOST_OF_ONE = 15  # A job that fires more than twice a day is named once, under `often`.
+
+
+def timeline(tx: Tx, core: Core) -> dict[str, Any]:
+    until = tx.now + SPAN
+    firings = views.upcoming(tx, until, MOST_ENTRIES, MOST_OF_ONE)
+    counts = Counter(job.id for _, job in firings)
+    frequent = {job.id: job for _, job in firings if counts[job.id] == MOST_OF_ONE}
+    entries = [_job(job, at) for at, job in firings if job.id not in frequent]
+    follow_ups = core[Commitments].views(tx, limit=MOST_ENTRIES)
+    entries += (
+        {"kind": "follow-up", "at": row["due"], "title": row["summary"], "to": row["to"]}
+        for row in follow_ups
+    )
+    if len(firings) == MOST_ENTRIES:
+        until = min(until, firings[-1][0])
+    if len(follow_ups) == MOST_ENTRIES:
+        until = min(until, _moment(entries[-1]))
+    often = [
+        _job(job, job.next_run) | {"schedule": Schedule.load(job.schedule).describe()}
+        for job in frequent.values()
+    ]
+    often += (
+        {"kind": "heartbeat", "at": beat["next_run"], "title": f"Heartbeat of {beat['id']}"}
+        | {"to": beat["to"], "schedule": f"every {beat['every']}", "outcome": beat["outcome"]}
+        for beat in core[Heartbeats].all(tx, 20)
+        if beat["next_run"]
+    )
+    return {
+        "entries": sorted((entry for entry in entries if _moment(entry) <= until), key=_moment),
+        "often": often,
+        "cut_at": iso(until) if until < tx.now + SPAN else None,
+    }
+
+
+def _job(job: Row, at: float) -> dict[str, Any]:
+    title = views.title(job)
+    return {"kind": job.kind, "at": iso(at), "title": title, "to": job.address, "job": job.id}
+
+
+def _moment(entry: dict[str, Any]) -> float:
+    return datetime.fromisoformat(entry["at"]).timestamp()
