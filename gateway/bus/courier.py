@@ -44,6 +44,7 @@ RETRIES_AT_ONCE = 16  # of those, and of the account's rate, all that failing ch
 CANCELLED = "a plugin cancelled it"
 GIVE_UP_AFTER = 3 * DAY
 TRACED_ATTEMPTS = 10
+SLOW_TO_RENDER = 4000  # characters
 
 _HEAD = Prepared(
     sa.select(outbox)
@@ -114,7 +115,7 @@ class Courier:
                 return await self._store.run(self._cancelled, row)
             if row.file and not Path(row.file).is_file():
                 raise Rejected("the file is no longer there")
-            if not (parts := [Part(text)] if row.file else self._channel.render(text)):
+            if not (parts := [Part(text)] if row.file else await self._render(text)):
                 raise Rejected("there is nothing to show")
             for index in range(len(sent), len(parts)):
                 message, replaces = _outgoing(row, parts, index), None if index else row.replaces
@@ -132,6 +133,11 @@ class Courier:
                 log.exception("sending message %d failed", row.id)
             return await self._store.run(self._failed, row, sent, error)
         return await self._store.run(self._delivered, row, sent)
+
+    async def _render(self, text: str) -> list[Part]:
+        if len(text) < SLOW_TO_RENDER:
+            return self._channel.render(text)
+        return await asyncio.to_thread(self._channel.render, text)  # Other chats carry on.
 
     async def _filter(self, row: Row) -> str | None:
         """The result is stored, so that a retry sends the same parts."""

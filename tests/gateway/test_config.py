@@ -1,7 +1,12 @@
+import re
+from collections import defaultdict
+
 import pytest
 
 from automation.refusal import Refusal
 from gateway.config.load import load_config
+from gateway.config.values import Section
+from tests.world import ROOT
 
 
 @pytest.fixture
@@ -55,3 +60,29 @@ def test_a_providers_key_is_not_sent_to_another_server(load):
 def test_a_token_in_use_does_not_become_a_second_channel(load):
     text = '[channels.work]\ntype = "telegram"\ntoken = "${TELEGRAM_BOT_TOKEN}"'
     assert list(load(text, TELEGRAM_BOT_TOKEN="1:a").channels) == ["work"]
+
+
+EXAMPLE = (ROOT / "config.example.toml").read_text()
+
+
+def test_the_example_shows_the_defaults(load):
+    assert load(EXAMPLE) == load("")
+
+
+def test_the_example_documents_every_key(load):
+    everything = re.sub(r"(?m)^# ", "", EXAMPLE)
+    config = load(everything, **dict.fromkeys(re.findall(r"\$\{(\w+)", everything), "1:a"))
+    shown = defaultdict(set)
+
+    def visit(value):
+        if isinstance(value, Section):
+            shown[type(value)] |= value.model_fields_set
+            value = vars(value)
+        for item in (
+            value.values() if isinstance(value, dict) else value if type(value) is tuple else ()
+        ):
+            visit(item)
+
+    visit(config)
+    missing = {kind.__name__: set(kind.model_fields) - keys for kind, keys in shown.items()}
+    assert {kind: keys for kind, keys in missing.items() if keys} == {}
