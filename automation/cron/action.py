@@ -60,6 +60,8 @@ class Action:
             raise Refusal("A timeout is longer than nothing.")
         if (self.webhook or not self.deliver) and self.kind in (Kind.FLOW, Kind.EVENT):
             raise Refusal(f"A {self.kind} job has no output of its own to redirect.")
+        if not self.wake_now and self.kind != Kind.EVENT:
+            raise Refusal("Only a system event takes 'wake'.")
         for option in ("session", "model", "timeout", "light", "may_schedule"):
             if not self.thinks and getattr(self, option) != getattr(Action, option):
                 raise Refusal(f"Only a job with a prompt or an order takes '{option}'.")

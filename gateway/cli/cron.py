@@ -22,7 +22,7 @@ Zone = Annotated[str | None, _option("The zone of clock times.", "ZONE")]
 
 def _add_or_edit(
     context: typer.Context,
-    job: Annotated[int | None, typer.Argument(metavar="ID", help="The job to edit.")] = None,
+    job: Annotated[int | None, typer.Argument(hidden=True)] = None,
     at: Annotated[str | None, _option("Once: ISO 8601, 20m, or 'friday 9am'.", "WHEN")] = None,
     every: Annotated[str | None, _option("At an interval, such as 2h.", "DURATION")] = None,
     cron: Annotated[str | None, _option("By a crontab line.", "LINE")] = None,
@@ -77,7 +77,9 @@ def _add_or_edit(
 
 
 group.command("add", help="Add a job: one schedule, and one thing to do.")(_add_or_edit)
-group.command("edit", help="Change a job. An empty value clears an option.")(_add_or_edit)
+group.command("edit", help="Change a job: edit ID OPTIONS. An empty value clears one.")(
+    _add_or_edit
+)
 
 
 @group.command("list")

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+from contextlib import AsyncExitStack
 
 import sqlalchemy as sa
 
@@ -10,6 +11,7 @@ from automation.tasks.ledger import OPEN, ref_of
 from gateway.app import running
 from gateway.bus.outbox import outbox
 from gateway.core import Core
+from gateway.logs import start_logging
 from gateway.status import running_nodes
 
 LOOK_EVERY = 0.05
@@ -23,17 +25,13 @@ def wait_for(core: Core, task: int) -> None:
 
 
 async def _wait(core: Core, task: int) -> None:
-    if await core.store.read(running_nodes, core):
-        await _watch(core, task)
-    else:
-        async with running(core.home, core.config, core.clock):
-            await _watch(core, task)
-
-
-async def _watch(core: Core, task: int) -> None:
-    while (row := await core.store.read(core.ledger.get, task)) and row.status in OPEN:
-        await asyncio.sleep(LOOK_EVERY)
-    await first_attempt(core, outbox.c.ref == ref_of(task))
+    async with AsyncExitStack() as stack:
+        while (row := await core.store.read(core.ledger.get, task)) and row.status in OPEN:
+            if not core.home.in_use() and not await core.store.read(running_nodes, core):
+                start_logging(as_json=False, file=core.home.root / "gateway.log")
+                await stack.enter_async_context(running(core.home, core.config, core.clock))
+            await asyncio.sleep(LOOK_EVERY)
+        await first_attempt(core, outbox.c.ref == ref_of(task))
 
 
 async def first_attempt(core: Core, which: sa.ColumnElement[bool]) -> None:

@@ -133,8 +133,10 @@ def _why_pending(tx: Tx, row: Row) -> str:
 
 
 def _job_or_task(tx: Tx, task: Row) -> Story:
-    if task.kind == "cron" and (job := tx.first(sa.select(jobs).filter_by(id=id_in(task.source)))):
-        return _job(tx, job)
+    if task.kind == "cron":
+        its_job = sa.select(jobs).filter_by(id=id_in(task.source), space=task.space)
+        if job := tx.first(its_job):
+            return _job(tx, job)
     return _task(tx, task)
 
 
@@ -146,9 +148,9 @@ def _job(tx: Tx, job: Row) -> Story:
         story.events.append((run.due or run.created_at, "due" if run.due else "run on request"))
         if run.task:
             story.events.append((run.created_at, f"claimed, as task {run.task}"))
-        if task := run.task and tx.first(sa.select(tasks).filter_by(id=run.task)):
+        if task := run.task and tx.first(sa.select(tasks).filter_by(id=run.task, space=job.space)):
             story.events += _task(tx, task).events[1:]
-        if run.ended_at and run.reason:
+        if run.reason and not (task and task.error == run.reason):
             at = run.due if run.status == Run.MISSED else run.ended_at
             story.events.append((at, f"{run.status}: {run.reason}"))
     if job.status == State.ACTIVE:

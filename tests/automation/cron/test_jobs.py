@@ -1,3 +1,4 @@
+import asyncio
 import hmac
 import json
 from datetime import timedelta
@@ -5,6 +6,8 @@ from datetime import timedelta
 import pytest
 from aiohttp import web
 
+from automation.cron.scheduler import Scheduler
+from gateway.job_form import JobForm
 from tests.fakes.model import Fail, Use
 from tests.fakes.server import Server, until
 from tests.world import MEMBER
@@ -216,6 +219,17 @@ async def test_after_downtime_a_job_runs_once_and_the_rest_are_missed(world, own
     ]
     assert await outcomes(world) == ["missed"] * 3 + ["delivered"]
     assert "also for 16,149 later runs" in (await world.cli("why", "2")).out
+
+
+@pytest.mark.databases
+async def test_schedulers_that_race_claim_each_occurrence_once(world):
+    core = world.core
+    forms = [JobForm(at="1m", text="now", to=f"telegram:{chat}") for chat in range(100, 220)]
+    await world.run(lambda tx: [form.save(tx, core) for form in forms])
+    world.clock.time += 60
+    await asyncio.gather(*(core.store.run(core[Scheduler].tick) for _ in range(3)))
+    await world.advance(seconds=1)
+    assert sorted(int(shown.chat) for shown in world.telegram.shown) == list(range(100, 220))
 
 
 async def test_a_gone_thread_is_told_to_the_creator_alone(world, member):

@@ -29,13 +29,13 @@ async def ask(world, *options):
 
 async def test_the_agent_command_answers_with_the_gateway_up_or_down(stopped, owner):
     world = stopped
-    assert (await world.cli("agent", "two and two")).out == "echo: two and two\n"
-    world.model.will(Fail(401, "bad key"))
-    failed = await world.cli("agent", "-", stdin="again")
-    assert failed.code == 1 and "Task 2 ended: failed" in failed.err
+    assert (await world.shell("agent", "-", stdin="two and two")).out == "echo: two and two\n"
     assert "has not been tried yet" in (await world.cli("send", "--to", "telegram:1", "**hi**")).out
     await world.start()
     await owner.says("an ordinary turn")
+    world.model.will(Fail(401, "bad key"))
+    failed = await world.cli("agent", "again")
+    assert failed.code == 1 and "Task 2 ended: failed" in failed.err
     await world.cli("agent", "tell me", "--to", "telegram:1")
     assert [shown.text for shown in owner.shown] == [
         "hi",
