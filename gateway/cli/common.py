@@ -1,8 +1,9 @@
 """What the commands share: the stored state, and two ways to print it."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import orjson
 import typer
@@ -10,6 +11,7 @@ import typer
 if TYPE_CHECKING:
     from gateway.core import Core
 
+T = TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 WIDEST_CELL = 60
@@ -28,6 +30,20 @@ def open_core() -> "Core":
     core = build(home, load_config(home.config), SystemClock())
     opened.callback(core.store.engine.dispose)
     return core
+
+
+def read_stored(unit: Callable[..., T], *args: Any) -> T:
+    """Run a query that needs no service, in half the time that building them all takes."""
+    from gateway.clock import SystemClock
+    from gateway.config import source
+    from gateway.home import Home
+    from gateway.store.opening import open_store
+
+    home = Home.find()
+    url = source.read(home.config, lambda data: source.database(data, os.environ))
+    store = open_store(home, url, SystemClock())
+    opened.callback(store.engine.dispose)
+    return store.read_blocking(unit, *args)
 
 
 def printable(value: object) -> str:

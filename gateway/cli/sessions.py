@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import AsJson, open_core, print_list, print_one, printable
+from gateway.cli.common import AsJson, print_list, print_one, printable, read_stored
 
 app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
 app.add_typer(group, name="sessions", help="Read what was said.")
@@ -18,7 +18,7 @@ def list_(
     """List sessions, the latest first."""
     from gateway.sessions import archive
 
-    rows = open_core().store.read_blocking(archive.latest, limit)
+    rows = read_stored(archive.latest, limit)
     print_list(rows, ["id", "status", "turns", "updated_at", "title"], as_json, "No sessions yet.")
 
 
@@ -30,7 +30,7 @@ def show(
     """Print a session's full history."""
     from gateway.sessions import archive
 
-    view = open_core().store.read_blocking(archive.show, session)
+    view = read_stored(archive.show, session)
     print_one(view if as_json else view | {"messages": None}, as_json)
     for message in () if as_json else view["messages"]:
         functions = (call["function"] for call in message.get("tool_calls", ()))

@@ -1,8 +1,6 @@
 """Reads the file and the environment, and explains what is wrong with them."""
 
 import os
-import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +8,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, ValidationError
 
 from automation.refusal import Refusal
+from gateway.config import source
 from gateway.config.schema import Config
 from gateway.spelling import did_you_mean
 
@@ -22,43 +21,16 @@ TOKEN_VARIABLES = {
 
 
 def load_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
-    try:
-        text = path.read_text("utf-8-sig") if path.exists() else ""
-        return parse_config(tomllib.loads(text), environment)
-    except UnicodeDecodeError:
-        raise Refusal(f"{path}: save the file as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        line = re.search(r"line (\d+)", str(error))
-        key = re.match(r"\s*([\w.-]+)\s*[=:]", text.split("\n")[int(line[1]) - 1]) if line else None
-        where = f"{key[1]}: " if key else ""
-        raise Refusal(f'{path}: {where}{error}. TOML writes text as key = "text".') from None
-    except (OSError, Refusal) as error:
-        raise Refusal(f"{path}: {error}") from None
+    return source.read(path, lambda data: parse_config(data, environment))
 
 
 def parse_config(data: dict[str, Any], environment: Mapping[str, str]) -> Config:
-    data = _expand(data, environment, "")
+    data = source.expand(data, environment)
     _fill_from(environment, data)
     try:
         return Config.model_validate(data)
     except ValidationError as error:
         raise Refusal(_explain(error.errors()[0])) from None
-
-
-def _expand(value: Any, environment: Mapping[str, str], key: str) -> Any:
-    def variable(match: re.Match[str]) -> str:
-        if match[1] not in environment:
-            raise Refusal(f"{key}: the environment variable {match[1]} is not set.")
-        return environment[match[1]]
-
-    match value:
-        case dict():
-            return {k: _expand(v, environment, f"{key}.{k}".lstrip(".")) for k, v in value.items()}
-        case list():
-            return [_expand(item, environment, key) for item in value]
-        case str():
-            return re.sub(r"\$\{(\w+)\}", variable, value)
-    return value
 
 
 def _tables(value: object) -> dict[str, dict[str, Any]]:

@@ -4,16 +4,15 @@ import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
-from sqlalchemy import make_url
 
 from channels.platforms import PLATFORMS
 from gateway.config.channels import Binding, ChannelConfig, Transcription
 from gateway.config.jobs import CronConfig, WebhookConfig
 from gateway.config.models import HooksConfig, ModelConfig, SessionConfig
 from gateway.config.proactive import BudgetConfig, CommitmentsConfig, HeartbeatConfig
+from gateway.config.source import database_url
 from gateway.config.tools import AcpAgent, McpServer, ToolsConfig
-from gateway.config.values import Id, Secret, Section, Zone
-from gateway.redact import hide
+from gateway.config.values import Id, Secret, Section, Zone, parsed
 from gateway.spelling import did_you_mean
 
 DEFAULT_AGENT = "main"
@@ -25,13 +24,6 @@ def _name(text: str) -> str:
     if not re.fullmatch(r"[\w-]+", text):
         raise ValueError("a name has only letters, digits, - and _")
     return text
-
-
-def _database(url: str) -> str:
-    if not url.startswith(("postgresql://", "postgres://")):
-        raise ValueError("write a postgresql:// URL, or leave it out for SQLite")
-    hide(make_url(url).password)
-    return url
 
 
 Name = Annotated[str, AfterValidator(_name)]
@@ -55,7 +47,7 @@ class AgentConfig(Section):
 class Config(Section):
     timezone: Zone | None = None
     owners: tuple[Id, ...] = ()
-    database: Annotated[str, AfterValidator(_database)] | None = None
+    database: Annotated[str, parsed(database_url)] | None = None
     model: ModelConfig | None = None
     models: dict[Name, ModelConfig] = Field(default_factory=dict)
     transcription: Transcription | None = None
