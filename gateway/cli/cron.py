@@ -4,7 +4,15 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.common import AsJson, open_core, print_json, print_list, print_one, printable
+from gateway.cli.common import (
+    AsJson,
+    open_core,
+    print_json,
+    print_list,
+    print_one,
+    printable,
+    read_stored,
+)
 
 app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
 app.add_typer(group, name="cron", help="Schedule reminders and agent turns.")
@@ -91,7 +99,7 @@ def list_(
     """List jobs, soonest first."""
     from automation.cron import jobs, views
 
-    rows = open_core().store.read_blocking(lambda tx: jobs.listed(tx, limit + 1, ended=ended))
+    rows = read_stored(lambda tx: jobs.listed(tx, limit + 1, ended=ended))
     shown = [views.job_view(job) | {"title": views.title(job)} for job in rows[:limit]]
     columns = ["id", "status", "next_run", "schedule", "to", "kind", "title"]
     print_list(shown, columns, as_json, "No jobs.")
@@ -104,7 +112,7 @@ def show(job: JobId, as_json: AsJson = False) -> None:
     """Show one job."""
     from automation.cron import jobs, views
 
-    print_one(views.job_view(open_core().store.read_blocking(jobs.find, job)), as_json)
+    print_one(views.job_view(read_stored(jobs.find, job)), as_json)
 
 
 def _change(context: typer.Context, job: JobId, as_json: AsJson = False) -> None:

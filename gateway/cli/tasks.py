@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from gateway.cli import flows
-from gateway.cli.common import AsJson, open_core, print_list, print_one
+from gateway.cli.common import AsJson, open_core, print_list, print_one, read_stored
 from gateway.cli.cron import Limit
 
 app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
@@ -28,7 +28,7 @@ def list_(
     """List tasks, latest first."""
     from automation.tasks import views
 
-    rows = open_core().store.read_blocking(views.listed, limit + 1, None, status, kind)
+    rows = read_stored(views.listed, limit + 1, None, status, kind)
     columns = ["id", "kind", "status", "delivery", "created_at", "title"]
     print_list([views.task_view(row) for row in rows[:limit]], columns, as_json, "No tasks.")
     if len(rows) > limit:
@@ -40,7 +40,7 @@ def show(task: TaskId, as_json: AsJson = False) -> None:
     """Show one task, with its result."""
     from automation.tasks import views
 
-    print_one(views.task_view(open_core().store.read_blocking(views.find, task)), as_json)
+    print_one(views.task_view(read_stored(views.find, task)), as_json)
 
 
 @group.command()
@@ -72,7 +72,7 @@ def audit(as_json: AsJson = False) -> None:
     """Find tasks that are stuck, lost or undelivered. Exits 1 if any finding is an error."""
     from gateway.upkeep.audit import audit
 
-    findings = open_core().store.read_blocking(audit)
+    findings = read_stored(audit)
     print_list(findings, ["id", "severity", "code", "detail", "title"], as_json, "No findings.")
     if any(finding["severity"] == "error" for finding in findings):
         raise typer.Exit(1)
