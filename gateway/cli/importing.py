@@ -1,3 +1,49 @@
+"""`gateway import`."""
+
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-app = typer.Typer()
+from gateway.cli.common import AsJson, print_json, printable
+
+app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
+app.add_typer(group, name="import", help="Move in from another gateway.")
+
+
+@group.command()
+def openclaw(
+    path: Annotated[Path, typer.Argument(help="Its home, or a JSON file of its jobs.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report.")] = False,
+    owner: Annotated[
+        list[str] | None, typer.Option(metavar="CHANNEL:USER", help="You, if it names no owner.")
+    ] = None,
+    tz: Annotated[str | None, typer.Option(metavar="ZONE", help="The old host's zone.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bring over settings, allowlists, workspaces and jobs. What you have here stays."""
+    from automation.units import parse_zone
+    from gateway.clock import SystemClock
+    from gateway.home import Home
+    from gateway.setup.openclaw.importer import bring
+    from gateway.setup.openclaw.report import Outcome
+
+    zone = tz and parse_zone(tz)
+    items = bring(path, Home.find(), SystemClock(), dry_run=dry_run, owners=owner or [], zone=zone)
+    if as_json:
+        return print_json(items)
+    for status, title in {
+        Outcome.IMPORTED: "Would import" if dry_run else "Imported",
+        Outcome.KEPT: "Kept as you have it",
+        Outcome.SKIPPED: "Not mapped",
+    }.items():
+        lines = [f"  {i.id}{i.note and ': '}{i.note}" for i in items if i.status == status]
+        if lines:
+            print(printable("\n".join([f"{title} ({len(lines)}):", *lines, ""])))
+    if present := sum(item.status == Outcome.PRESENT for item in items):
+        print(f"Already here, or imported before: {present}.")
+    if dry_run:
+        print("This was a dry run: nothing changed.")
+    else:
+        print("Stop OpenClaw, so that only one of them uses your bots. Then run `gateway doctor`")
+        print("and start, or restart, the gateway.")

@@ -1,3 +1,111 @@
+"""`gateway init`."""
+
+from contextlib import suppress
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from automation.refusal import Refusal
+from gateway.cli.common import print_json, printable
+
+if TYPE_CHECKING:
+    from gateway.setup.answers import Answers
+
 app = typer.Typer()
+
+
+class Provider(StrEnum):
+    OPENAI = "openai"
+    ANTHROPIC = "anthropic"
+    OLLAMA = "ollama"
+
+
+def _option(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar)
+
+
+@app.command()
+def init(
+    provider: Annotated[
+        Provider | None, typer.Option(help="Default: openai.", case_sensitive=False)
+    ] = None,
+    model: Annotated[str | None, _option("The provider's name for it.", "NAME")] = None,
+    base_url: Annotated[str | None, _option("A compatible model server.", "URL")] = None,
+    api_key: Annotated[str | None, _option("Or '${VARIABLE}', as for tokens.", "KEY")] = None,
+    telegram_token: Annotated[str | None, _option("From @BotFather.", "TOKEN")] = None,
+    discord_token: Annotated[str | None, _option("From the Developer Portal.", "TOKEN")] = None,
+    slack_bot_token: Annotated[str | None, _option("xoxb-...", "TOKEN")] = None,
+    slack_app_token: Annotated[str | None, _option("xapp-...", "TOKEN")] = None,
+    api_url: Annotated[str | None, _option("The platform's API, if self-hosted.", "URL")] = None,
+    owner: Annotated[list[str] | None, _option("You; may be repeated.", "CHANNEL:USER")] = None,
+    timezone: Annotated[str | None, _option("Such as Europe/Rome.", "ZONE")] = None,
+    follow_ups: Annotated[bool | None, typer.Option(help="Check in on things mentioned.")] = None,
+    check: Annotated[bool, typer.Option(help="Try the model and the tokens.")] = True,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Change an existing config.")] = False,
+    slack_manifest: Annotated[
+        bool, typer.Option("--slack-manifest", help="Only print the Slack app's manifest.")
+    ] = False,
+) -> None:
+    """Write a config. Asks questions, unless options give the answers."""
+    if slack_manifest:
+        from channels.slack import manifest
+
+        return print_json(manifest())
+
+    from automation.units import parse_zone
+    from gateway.config.editing import read_document
+    from gateway.home import Home
+    from gateway.setup import answers, wizard
+
+    given = answers.Answers(owners=owner or [], follow_ups=follow_ups)
+    given.timezone = None if timezone is None else parse_zone(timezone)
+    if provider or model or base_url or api_key:
+        given.model = answers.endpoint(provider or "openai", base_url, api_key) | {"name": model}
+    for name, tokens in {
+        "telegram": {"token": telegram_token},
+        "discord": {"token": discord_token},
+        "slack": {"bot_token": slack_bot_token, "app_token": slack_app_token},
+    }.items():
+        if any(token is not None for token in tokens.values()):
+            if not all(tokens.values()):
+                raise typer.BadParameter(f"{name} needs its {' and '.join(tokens)}")
+            given.channels[name] = tokens | ({"api_url": api_url} if api_url else {})
+    if api_url and len(given.channels) > 1:
+        raise typer.BadParameter("--api-url goes with one platform")
+
+    home, scripted = Home.find(), yes or given != answers.Answers()
+    if home.config.exists() and not force:
+        exists = f"{home.config} exists. Its other settings stay, and a copy is kept"
+        if scripted:
+            raise Refusal(f"{exists}, if you add --force.")
+        typer.confirm(f"{exists}. Go on?", abort=True)
+    if scripted:
+        _complete(given, check)
+    else:
+        earlier = {}
+        with suppress(Refusal):
+            earlier = read_document(home.config).unwrap()
+        given = wizard.interview(earlier, api_url, check)
+    kept = answers.save(home, given)
+    print(f"\nWrote {home.config}." + (f" The earlier one is {kept.name}." if kept else ""))
+    print("Start with `gateway run`. `gateway service` keeps it running.")
+    if given.channels and "owners" not in read_document(home.config):
+        print("Until the bot has an owner, it prints a code at start: send that to the bot.")
+
+
+def _complete(given: "Answers", check: bool) -> None:
+    from gateway.setup import answers
+
+    if (model := given.model) and not model["name"]:
+        names = answers.offered(model) if check and "base_url" in model else []
+        model["name"] = answers.usual_name(model, names)
+        if not model["name"]:
+            offers = f" It offers: {', '.join(names)}." if names else ""
+            raise Refusal(printable(f"Name the model with --model.{offers}"))
+    if check:
+        if model:
+            print(printable(answers.check_model(model)))
+        for name, table in given.channels.items():
+            print(printable(answers.check_channel(name, table)))

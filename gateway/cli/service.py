@@ -1,3 +1,48 @@
+"""`gateway service`."""
+
+import sys
+from enum import StrEnum
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+
+
+class Manager(StrEnum):
+    SYSTEMD = "systemd"
+    LAUNCHD = "launchd"
+
+
+STEPS = {
+    Manager.SYSTEMD: """\
+  mkdir -p ~/.config/systemd/user
+  gateway service systemd > ~/.config/systemd/user/gateway.service
+  systemctl --user enable --now gateway
+  loginctl enable-linger""",
+    Manager.LAUNCHD: """\
+  gateway service launchd > ~/Library/LaunchAgents/chat-agent-gateway.plist
+  launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/chat-agent-gateway.plist""",
+}
+
+
+@app.command()
+def service(
+    manager: Annotated[Manager | None, typer.Argument(help="Default: this system's.")] = None,
+) -> None:
+    """Print a systemd unit or a launchd plist that keeps the gateway running."""
+    from gateway.home import Home
+    from gateway.setup import service
+
+    home = Home.find()
+    manager = manager or (Manager.LAUNCHD if sys.platform == "darwin" else Manager.SYSTEMD)
+    write = service.systemd_unit if manager == Manager.SYSTEMD else service.launchd_plist
+    print(write(home), end="", flush=True)
+    if sys.stdout.isatty():
+        typer.echo(f"\nTo install it:\n{STEPS[manager]}", err=True)
+    if missing := service.missing_variables(home):
+        typer.echo(
+            f"A service does not see this shell's variables. Put {', '.join(missing)} in "
+            f"{home.root / service.VARIABLES_FILE}, as NAME=value lines, with mode 600.",
+            err=True,
+        )

@@ -1,0 +1,1 @@
+"""Setting up, checking, backing up and moving in."""

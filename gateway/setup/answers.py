@@ -1,0 +1,144 @@
+"""What `gateway init` is told, how each answer is checked, and the config that comes of it."""
+
+import asyncio
+import os
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import tomlkit
+from tomlkit.items import InlineTable
+
+from automation.refusal import Refusal
+from gateway.agent.models.catalog import DEFAULT_NAMES
+from gateway.config.editing import read_document, write_document
+from gateway.config.load import parse_config
+from gateway.config.models import ModelConfig
+from gateway.home import Home
+from gateway.setup import live
+
+Table = dict[str, Any]
+
+HEADER = "Restart the gateway after an edit. `gateway doctor` checks this file."
+COMMENTS = {
+    "timezone": "each person may set their own with /tz",
+    "owners": "channel:user id",
+    "provider": '"openai" for any compatible server, or "anthropic"',
+    "api_key": 'or "${VARIABLE}", to read it from the environment',
+    "allow_from": "user ids; anyone else needs your approval",
+    "enabled": "check in on things that people mention; costs model calls",
+}
+ENDPOINT_KEYS = ("provider", "name", "base_url", "api_key")
+
+
+@dataclass
+class Answers:
+    model: Table = field(default_factory=dict)
+    channels: dict[str, Table] = field(default_factory=dict)
+    owners: list[str] = field(default_factory=list)
+    timezone: str | None = None
+    follow_ups: bool | None = None
+
+
+def ollama_url() -> str:
+    """OLLAMA_HOST is Ollama's own variable, and may lack the scheme or the port."""
+    host = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "localhost"
+    if "://" not in host:
+        host = f"http://{host}" if urlsplit(f"//{host}").port else f"http://{host}:11434"
+    return host.removesuffix("/v1") + "/v1"
+
+
+def endpoint(provider: str, base_url: str | None, api_key: str | None) -> Table:
+    if provider == "ollama":
+        provider, base_url = "openai", base_url or ollama_url()
+    table = {"provider": provider, "base_url": base_url, "api_key": api_key}
+    return {key: value.strip() for key, value in table.items() if value}
+
+
+def model_of(table: Table) -> ModelConfig:
+    model = parse_config({"model": table}, os.environ).all_models.popitem()[1]
+    if not model.api_key and not model.base_url:
+        raise Refusal(f"{model.provider} needs an API key.")
+    return model
+
+
+def offered(table: Table) -> list[str]:
+    return asyncio.run(live.model_names(model_of(table)))
+
+
+def usual_name(table: Table, names: list[str]) -> str | None:
+    if not table.get("base_url"):
+        return DEFAULT_NAMES[table["provider"]]
+    return names[0] if len(names) == 1 else None
+
+
+def check_model(table: Table) -> str:
+    works = asyncio.run(live.calls_tools(model_of(table)))
+    return f"{table['name']}: {'it answers and calls tools' if works else live.NO_TOOLS}."
+
+
+def check_channel(name: str, table: Table) -> str:
+    settings = parse_config({"channels": {name: table}}, os.environ).channels[name]
+    bot, warnings = asyncio.run(live.bot_of(name, settings))
+    return "\n".join([f"{name}: connected as {bot}.", *(f"Note: {each}." for each in warnings)])
+
+
+def save(home: Home, answers: Answers) -> Path | None:
+    """Settings that were not asked about stay. Returns where the earlier file was kept."""
+    try:
+        document = read_document(home.config)
+    except Refusal:
+        document = tomlkit.document()
+    if not document.body:
+        document.add(tomlkit.comment(HEADER))
+    _apply(answers, document)
+    parse_config(document.unwrap(), _AnyVariable(os.environ))
+    home.create()
+    kept = _keep_copy(home.config) if home.config.exists() else None
+    write_document(home.config, document)
+    return kept
+
+
+class _AnyVariable(dict[str, str]):
+    """A config may name variables that only its service will have."""
+
+    def __contains__(self, name: object) -> bool:
+        return True
+
+    def __missing__(self, name: str) -> str:
+        return "unset"
+
+
+def _apply(answers: Answers, document: tomlkit.TOMLDocument) -> None:
+    owners = list(dict.fromkeys([*document.get("owners", ()), *answers.owners]))
+    _set(document, {"timezone": answers.timezone, "owners": owners or None})
+    if answers.model:
+        model = document.setdefault("model", tomlkit.table())
+        for key in ENDPOINT_KEYS:  # The old key must not reach the new server.
+            model.pop(key, None)
+        _set(model, {key: answers.model.get(key) for key in ENDPOINT_KEYS})
+    for name, values in answers.channels.items():
+        channels = document.setdefault("channels", tomlkit.table(is_super_table=True))
+        channel = channels.setdefault(name, tomlkit.table())
+        _set(channel, values | {"allow_from": None if "allow_from" in channel else []})
+    if answers.follow_ups is not None:
+        _set(document.setdefault("commitments", tomlkit.table()), {"enabled": answers.follow_ups})
+
+
+def _set(table: Any, values: Table) -> None:
+    for key, value in values.items():
+        if value is not None:
+            item = tomlkit.item(value)
+            if key in COMMENTS and key not in table and not isinstance(table, InlineTable):
+                item.comment(COMMENTS[key])
+            table[key] = item
+
+
+def _keep_copy(path: Path) -> Path:
+    copies = (path.with_name(f"{path.name}.{number}") for number in count(1))
+    copy = next(copy for copy in copies if not copy.exists())
+    copy.touch(0o600)
+    copy.write_bytes(path.read_bytes())
+    return copy

@@ -1,0 +1,1 @@
+"""Moving in from OpenClaw, whose files are only ever read."""
