@@ -1,0 +1,1 @@
+"""Real gateway processes under load and faults. See docs/reliability.md."""

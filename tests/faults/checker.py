@@ -1,0 +1,116 @@
+"""Judges a run by what the chats show. It knows when faults struck, and never sees the database."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from tests.faults.stage import TAG
+
+IN_FLIGHT = 2.0  # seconds between a message's arrival and its sender having recorded that
+EARLY = 0.5  # a dead sender's request can still be on its way
+
+# What a message can be. With a tag, each must be in that tag's chat exactly once.
+ROLES = {
+    "answer": re.compile(r"(Thinking it over now\. )?Answer "),
+    "receipt": re.compile(r"Reminder \d+ set for "),
+    "reminder": re.compile(r"Reminder: "),
+    "opening": re.compile(r"Opening "),
+    "closing": re.compile(r"Closing "),
+    "notice": re.compile(r"Started flow \d+ |Queue mode: "),
+    "preview": re.compile(r".*(Writing|Using \w+)…", re.DOTALL),
+}
+OWED = {"m": ["answer"], "r": ["receipt", "reminder"], "f": ["opening", "closing"]}
+
+
+@dataclass
+class Verdict:
+    faults: dict = field(default_factory=lambda: defaultdict(list))  # by name, with examples
+    allowed: Counter = field(default_factory=Counter)  # duplicates, by cause
+    seen: Counter = field(default_factory=Counter)  # tags, by role
+
+
+FAULTS = ("lost", "out of order", "wrong chat", "apologies", "garbled history", "duplicates")
+
+
+def check(chats, platforms, struck):
+    """`struck` has, for each kind of fault, when each began and ended."""
+    verdict, shown_in = Verdict(), defaultdict(list)
+    for channel, platform in platforms.items():
+        for shown in platform.shown:
+            shown_in[channel, shown.chat, shown.thread].append(shown)
+    for chat in chats:
+        _check_chat(chat, shown_in.pop(chat.place, []), struck, verdict)
+    for place, strays in shown_in.items():
+        verdict.faults["wrong chat"] += [f"{shown.text!r} in {place}" for shown in strays]
+    return verdict
+
+
+def _check_chat(chat, messages, struck, verdict):
+    def fault(name, what):
+        verdict.faults[name].append(f"{what} in {chat.place}")
+
+    owed = {
+        (role, kind, count)
+        for kind, roles in OWED.items()
+        for role in roles
+        for count in range(1, chat.asked[kind] + 1)
+    }
+    arrived, copies, latest, previous = set(), {}, Counter(), None
+    for shown in messages:
+        role = next((role for role, form in ROLES.items() if form.match(shown.text)), None)
+        if role == "preview":
+            verdict.seen["stray preview"] += 1
+            continue
+        earlier, copies[shown.text] = copies.get(shown.text), shown
+        is_next, previous = previous is earlier, shown
+        if earlier:
+            if cause := _cause(chat.channel, earlier, shown, is_next, struck):
+                verdict.allowed[cause] += 1
+            else:
+                fault("duplicates", repr(shown.text))
+            continue
+        if role is None:
+            fault("apologies", repr(shown.text))
+            continue
+        if "GARBLED" in shown.text:
+            fault("garbled history", repr(shown.text))
+        for tag in TAG.finditer(shown.text):
+            kind, count = tag[1], int(tag[3])
+            if int(tag[2]) != chat.number:
+                fault("wrong chat", tag[0])
+            elif (role, kind) == ("answer", "t"):  # The model was told that it is set.
+                owed.add(("reminder", kind, count))
+            elif (role, kind, count) in arrived:  # Not sent twice, but done twice.
+                fault("duplicates", f"{role} {tag[0]}")
+            else:
+                arrived.add((role, kind, count))
+                verdict.seen[role] += 1
+                overtaken = role in ("answer", "receipt") and count < latest[role]
+                first = OWED.get(kind, [role])[0]
+                if overtaken or (role != first and (first, kind, count) in owed - arrived):
+                    fault("out of order", f"{role} {tag[0]}")
+                latest[role] = max(latest[role], count)
+    for role, kind, count in sorted(owed - arrived):
+        fault("lost", f"{role} {kind}{chat.number}n{count}")
+
+
+def _cause(channel, first, second, is_next, struck):
+    """Why the platform could not have told the gateway of the first copy, if so."""
+
+    def during(kind, start, end):
+        return any(began <= end and start <= ended for began, ended in struck[kind])
+
+    if channel == "telegram" and is_next:
+        if first.unanswered:
+            return "Telegram's answer was lost"
+        if during("kill", first.at - EARLY, first.at + IN_FLIGHT):
+            return "a Telegram send in flight at a kill"
+        outages = ("full disk", "database restart", "pause")
+        unrecorded = any(during(kind, first.at - EARLY, first.at + IN_FLIGHT) for kind in outages)
+        if unrecorded and during("kill", first.at, second.at):
+            return "a Telegram send that could not be recorded before a kill"
+    stopped_after = channel == "telegram" and during(
+        "pause", first.at - EARLY, first.at + IN_FLIGHT
+    )
+    woke_before = any(0 <= second.at - ended <= IN_FLIGHT for _, ended in struck["pause"])
+    return "a paused sender" if stopped_after or woke_before else None

@@ -1,0 +1,73 @@
+"""The people of a run: their chats, and what they ask for."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from tests.world import OWNER
+
+DIRECT_CHATS = 24  # on each platform
+GROUPS, THREADS = 2, 2
+
+# Time leaps by hours during a run, which must not time a step out.
+FLOW = """
+[[steps]]
+send = "Opening {{ input.tag }}"
+[[steps]]
+wait = "2s"
+[[steps]]
+id = "think"
+prompt = "{{ input.tag }}"
+timeout = "2d"
+[[steps]]
+send = "Closing {{ steps.think.output }}"
+"""
+
+
+@dataclass
+class Chat:
+    number: int
+    channel: str
+    platform: object
+    id: str
+    user: str
+    thread: str | None = None
+    asked: Counter = field(default_factory=Counter)  # how many tags of each kind
+
+    @property
+    def place(self):
+        return self.channel, self.id, self.thread
+
+    @property
+    def weight(self):
+        """Telegram lets a bot post to a group only every three seconds."""
+        return 1 if self.thread else 6
+
+    def say(self, text):
+        self.platform.say(self.id, self.user, text, thread=self.thread, mention=bool(self.thread))
+
+    def _tag(self, kind):
+        self.asked[kind] += 1
+        return f"{kind}{self.number}n{self.asked[kind]}"
+
+    def message(self):
+        self.say(self._tag("m"))
+
+    def reminder(self, seconds):
+        self.say(f"!remind in {seconds}s {self._tag('r')}")
+
+    def flow(self):
+        self.say(f"!flow run errand tag={self._tag('f')}")
+
+
+def open_chats(platforms):
+    """Members in private, the owner in private, and the owner in threads of groups."""
+    members = [(str(100 + n), str(100 + n)) for n in range(DIRECT_CHATS)]
+    threads = [
+        (f"-{group}", OWNER, f"{group}{thread}")
+        for group in range(5, 5 + GROUPS)
+        for thread in range(THREADS)
+    ]
+    places = [
+        (*p, *place) for p in platforms.items() for place in [*members, (OWNER,) * 2, *threads]
+    ]
+    return [Chat(number, *place) for number, place in enumerate(places)]

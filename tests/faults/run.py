@@ -1,0 +1,115 @@
+"""One fault run: a timeline made from the seed, played against a cluster, and then judged."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+
+from tests.fakes.server import until
+from tests.faults.checker import FAULTS, check
+from tests.faults.cluster import cluster_in
+from tests.faults.injuries import Injuries
+from tests.faults.load import FLOW, open_chats
+from tests.world import OWNER
+
+
+@dataclass(frozen=True)
+class Size:
+    messages: int
+    reminders: int
+    flows: int
+    kills: int
+    rounds: int  # of every other fault
+    seconds: float
+    patience: float = 60  # how long to wait for a missing message while nothing arrives
+
+
+def timeline(size, random, chats, injuries):
+    """Pairs of a time and what to do then."""
+
+    def spread(count):
+        return [(n + random.random()) * size.seconds / count for n in range(count)]
+
+    def someone(among=chats):
+        return random.choices(among, [chat.weight for chat in among])[0]
+
+    owners = [chat for chat in chats if chat.user == OWNER]
+    events = [(at, someone().message) for at in spread(size.messages)]
+    events += [
+        (at, partial(someone().reminder, random.randint(2, 12))) for at in spread(size.reminders)
+    ]
+    events += [(at, someone(owners).flow) for at in spread(size.flows)]
+    counts = {injuries.kill: size.kills} | dict.fromkeys(injuries.besides_kills(), size.rounds)
+    for injury, count in counts.items():
+        events += [(at, partial(injury, Random(random.random()))) for at in spread(count)]
+    return sorted(events, key=lambda event: event[0])
+
+
+async def play(events, injuries):
+    """A kill waits for its victim to have started, and holds up the timeline meanwhile."""
+    start = time.monotonic()
+    async with asyncio.TaskGroup() as under_way:
+        for at, event in events:
+            await asyncio.sleep(start + at - time.monotonic())
+            injuries.revive()
+            if getattr(event, "func", None) == injuries.kill:
+                await event()
+                start = max(start, time.monotonic() - at - 0.5)
+            elif injury := event():
+                under_way.create_task(injury)
+
+
+async def fault_run(folder, nodes, size, seed, broken=False):
+    """Prints a report, and returns the faults found, by name."""
+    began = time.monotonic()
+    async with cluster_in(folder, nodes, broken=broken) as cluster:
+        cluster.write("flows/errand.toml", FLOW)
+        await cluster.start()
+        injuries, chats = Injuries(cluster), open_chats(cluster.platforms)
+        await injuries.prepare()
+
+        def shown():
+            return sum(len(platform.shown) for platform in cluster.platforms.values())
+
+        # A Discord bot cannot list its direct chats, so each is opened while someone listens.
+        for chat in chats:
+            chat.say(f"!queue {'followup' if chat.number % 2 else 'collect'}")
+        await until(lambda: shown() == len(chats), 120)
+        await play(timeline(size, Random(seed), chats, injuries), injuries)
+
+        count, changed = 0, time.monotonic()
+        while True:
+            await asyncio.sleep(1)
+            injuries.revive()
+            if count != shown():
+                count, changed = shown(), time.monotonic()
+            verdict = check(chats, cluster.platforms, injuries.struck)
+            if time.monotonic() - changed > (size.patience if verdict.faults["lost"] else 2):
+                break
+    verdict.faults["unplanned exits"], verdict.faults["errors logged"] = (
+        injuries.exits,
+        cluster.errors(),
+    )
+    verdict.faults["invalid requests"] = cluster.model.faults + [
+        violation for p in cluster.platforms.values() for violation in getattr(p, "violations", ())
+    ]
+    database = f"{nodes} PostgreSQL nodes" if nodes > 1 else "SQLite"
+    print(f"{database}{', broken build' * broken}, seed {seed}, {time.monotonic() - began:.0f} s")
+    _report(size, injuries.struck, verdict)
+    return {name: found for name, found in verdict.faults.items() if found}
+
+
+def _report(size, struck, verdict):
+    def line(title, counts):
+        print(f"  {title}:", ", ".join(f"{name} {n:,}" for name, n in counts.items()) or "none")
+
+    line("asked", {"messages": size.messages, "reminders": size.reminders, "flows": size.flows})
+    line("injected", {kind: len(spans) for kind, spans in sorted(struck.items()) if spans})
+    line("arrived", verdict.seen)
+    line("allowed duplicates", verdict.allowed)
+    line("faults", {name: len(verdict.faults[name]) for name in (*FAULTS, *verdict.faults)})
+    for name, found in verdict.faults.items():
+        for example in found[:3]:
+            print(f"    {name}: {example}")
+    print(flush=True)

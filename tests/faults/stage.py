@@ -1,0 +1,153 @@
+"""The outside world of a run: three platforms that note when things arrive, and a model."""
+
+import asyncio
+import json
+import re
+import time
+from collections import defaultdict, deque
+from contextlib import suppress
+
+from aiohttp import web
+
+from tests.fakes.discord import FakeDiscord
+from tests.fakes.model import Fail, FakeModel, Held, Say, Use, text_of
+from tests.fakes.platform import DROP
+from tests.fakes.slack import FakeSlack
+from tests.fakes.telegram import FakeTelegram
+
+# A tag is a kind, a chat's number and a count: m7n3 is the third message in chat 7. The other
+# kinds are r for a reminder, t for one that the model's tool sets, and f for a flow.
+TAG = re.compile(r"\b([mrtf])(\d+)n(\d+)\b")
+TOOL_EVERY, SLOW_EVERY = 20, 47
+
+
+class Arrivals(list):
+    """A platform's `shown`. Each message gains `at`, and whether its sender got no answer."""
+
+    unanswered = False
+
+    def append(self, shown):
+        shown.at, shown.unanswered = time.monotonic(), self.unanswered
+        super().append(shown)
+
+
+class Witness:
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.shown, self.calls = Arrivals(), deque(maxlen=1000)
+
+    async def _meet_fault(self, method):
+        fault = await super()._meet_fault(method)
+        self.shown.unanswered = fault is DROP
+        return fault
+
+
+class Indexed(Witness):
+    """Reads one chat's history without going through every chat's."""
+
+    def __init__(self, now):
+        super().__init__(now)
+        self._by_place = defaultdict(list)
+
+    def _keep(self, key, chat, thread, message):
+        self._by_place[chat, thread].append(key)
+        return super()._keep(key, chat, thread, message)
+
+    def _history(self, chat, thread):
+        kept = self._messages
+        return [kept[key][-1] for key in self._by_place[chat, thread] if key in kept]
+
+    def drop_socket(self):
+        if self._socket:
+            self.hang_up()
+
+
+class Telegram(Witness, FakeTelegram):
+    READ = "getUpdates"
+
+    def drop_socket(self):
+        self.drop_response(self.READ)
+
+
+class Discord(Indexed, FakeDiscord):
+    READ = "history"
+
+    def drop_socket(self):
+        if self.connections % 2:
+            self.expire_session()
+        super().drop_socket()
+
+
+class Slack(Indexed, FakeSlack):
+    READ = "conversations.history"
+
+    def drop_socket(self):
+        super().drop_socket()
+        if self.connections % 2:  # Slack gave up on them, so only history has them.
+            self.unacknowledged.clear()
+
+
+class Model(FakeModel):
+    """Names the tags that it was asked. Trouble strikes only the first model, never the spare."""
+
+    def __init__(self):
+        super().__init__()
+        self.requests = deque(maxlen=100)
+        self.default, self.troubles = self._answer, deque()
+        self.pause = 0.05
+        self._slowed = set()
+
+    def hang(self, requests):
+        self.troubles.extend(Held() for _ in range(requests))
+
+    def fail(self, status, requests):
+        self.troubles.extend([Fail(status)] * requests)
+
+    async def handle(self, request):
+        body = await request.json()
+        tags = _tags(body["messages"][-1])
+        if tags and tags[-1] not in self._slowed and _count(tags[-1]) % SLOW_EVERY == 0:
+            self._slowed.add(tags[-1])
+            return await self._write_slowly(request, self._words(body))
+        await asyncio.sleep(self.pause)
+        return await super().handle(request)
+
+    async def _write_slowly(self, request, text):
+        """Long enough for a preview."""
+        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        with suppress(ConnectionError):
+            await response.prepare(request)
+            for word in ("Thinking ", "it ", "over ", "now. "):
+                event = {"choices": [{"index": 0, "delta": {"content": word}}]}
+                await response.write(f"data: {json.dumps(event)}\n\n".encode())
+                await asyncio.sleep(0.7)
+            await response.write(self.respond(Say(text), {}).body)
+        return response
+
+    def _answer(self, body):
+        if body["model"] == "first" and self.troubles:
+            return self.troubles.popleft()
+        last = body["messages"][-1]
+        tags = _tags(last) if last["role"] == "user" else []
+        if tags and tags[-1][0] == "m" and _count(tags[-1]) % TOOL_EVERY == 0:
+            return Use("schedule", {"action": "add", "when": "in 5s", "text": f"t{tags[-1][1:]}"})
+        return self._words(body)
+
+    def _words(self, body):
+        asked = [_tags(message) for message in body["messages"] if message["role"] == "user"]
+        words = ["Answer", *asked[-1]]
+        if (last := body["messages"][-1])["role"] == "tool":
+            words += _tags(last)[:1]  # The tool's receipt. An interrupted call has none.
+        so_far = [tag for tags in asked for tag in tags if tag[0] == "m"]
+        chat = so_far and so_far[-1].partition("n")[0]
+        if so_far != [f"{chat}n{number}" for number in range(1, len(so_far) + 1)]:
+            words.append("GARBLED")  # Its history is not this chat's messages, each once.
+        return " ".join(words)
+
+
+def _tags(message):
+    return [match[0] for match in TAG.finditer(text_of(message))]
+
+
+def _count(tag):
+    return int(tag.rpartition("n")[2])
