@@ -1,0 +1,90 @@
+"""Benchmarks whose size is the rows in every table. Only a backup should cost more with them."""
+
+import asyncio
+from functools import partial
+
+from gateway.web.pages import DETAILS, PAGES
+from tests.benchmarks import rows
+from tests.benchmarks.rig import benchmark, people
+
+IDLE_SECONDS = 10
+
+# Each with a piece of its answer.
+CHAT = {
+    "hello": "echo: hello",
+    "/status": "fake",
+    "/remind in 2 days call Bob": "set for",
+    "/reminders": "stretch",
+    "/tasks": "stretch",
+    "/why": "stretch",
+    "/flow": "report",
+    "/followups": "Follow-ups",
+    "/heartbeat": "Heartbeat",
+    "/usage": "Tokens today",
+    "/resume": "earlier session",
+    "/stop": "nothing to stop",
+}
+CLI = {
+    "status": "running",
+    "why": "stretch",
+    "cron list": "stretch",
+    "cron runs": "delivered",
+    "tasks list": "stretch",
+    "tasks list --status failed": "stretch",
+    "tasks audit": "",
+    "tasks flow list": "report",
+    "commitments list": "Call",
+    "sessions list": "Question",
+    "pairing list": "Person",
+    "approvals list": "echo",
+    "heartbeat last": "main",
+    "hooks list": "boot-md",
+    "orders list": "",
+}
+HTTP = (
+    {f"/api/{page}": "" for page in PAGES if page != "preview"}
+    | {f"/api/{page}/1": '"id":1,' for page in DETAILS}
+    | dict.fromkeys(("/api/status", "/api/timeline", "/api/jobs", "/api/tasks"), "stretch")
+    | {"/api/flows": "report", "/api/commitments": "Call", "/api/deliveries": "Reminder"}
+    | {"/api/history": "hello", "/api/requests": "echo", "/api/usage": "input_tokens"}
+    | {"/api/preview?at=every+day+at+9": "09:00", "/metrics": "gateway_inbox", "/readyz": "true"}
+)
+
+
+async def _filled(rig, size):
+    rig.commit(rows.fill_everything, size)
+    await rig.ready()
+
+
+@benchmark(10_000)
+async def idle(rig, size):
+    rig.commit(rows.fill_everything, size)
+    await rig.time("start to first reply", rig.launch)
+    await asyncio.sleep(2)
+    await rig.time(f"{IDLE_SECONDS} s of nothing", asyncio.sleep, IDLE_SECONDS)
+    add = partial(rig.command, "cron add --at 1s --text ferns")
+    await rig.time("CLI: add a reminder for 1 s later", rig.shows, add, "Reminder: ferns")
+    assert len(rig.model.requests) == 1
+
+
+@benchmark(10_000)
+async def commands(rig, size):
+    await _filled(rig, size)
+    for text, answer in CHAT.items():
+        await rig.time(f"chat: {text}", rig.ask, text, answer, repeat=5)
+    await rig.time("chat: 100 chats", rig.ask, "hi", "echo: hi", people(100))
+
+
+@benchmark(10_000)
+async def pages(rig, size):
+    await _filled(rig, size)
+    await rig.request("/api/chat/say", body={"text": "hello"})
+    for path, expected in HTTP.items():
+        await rig.time(f"HTTP: {path}", rig.request, path, expected, repeat=5)
+
+
+@benchmark(10_000)
+async def lists(rig, size):
+    await _filled(rig, size)
+    for line, expected in CLI.items():
+        await rig.time(f"CLI: {line}", rig.command, line, expected)
