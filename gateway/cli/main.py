@@ -34,6 +34,7 @@ MODULES = {
     "service": "service",
     "import": "importing",
     "db": "db",
+    "completion": "completion",
 }
 
 

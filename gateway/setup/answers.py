@@ -93,12 +93,19 @@ def save(home: Home, answers: Answers) -> Path | None:
         document = tomlkit.document()
     if not document.body:
         document.add(tomlkit.comment(HEADER))
+    _validate(answers, [*document.get("channels", ())])
     _apply(answers, document)
-    parse_config(document.unwrap(), _AnyVariable(os.environ))
     home.create()
     kept = _keep_copy(home.config) if home.config.exists() else None
     write_document(home.config, document)
     return kept
+
+
+def _validate(answers: Answers, earlier_channels: list[str]) -> None:
+    """Only the answers: a mistake elsewhere in the file is no reason to lose them."""
+    channels = {name: {"token": "set"} for name in earlier_channels} | answers.channels
+    given = {"model": answers.model, "channels": channels, "owners": answers.owners}
+    parse_config(given, _AnyVariable(os.environ))
 
 
 class _AnyVariable(dict[str, str]):

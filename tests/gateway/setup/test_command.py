@@ -1,0 +1,61 @@
+"""The command as a shell and a service manager meet it."""
+
+import os
+import plistlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+from gateway.home import Home
+from tests.world import ROOT
+
+SDKS = {"aiogram", "discord", "slack_bolt", "slack_sdk", "openai", "anthropic", "mcp", "acp"}
+
+
+async def test_help_and_cron_list_load_no_sdk(stopped):
+    for arguments in (["--help"], ["cron", "list"]):
+        result = await stopped.shell(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        loaded = set(re.findall(r"\| +(\w+)", result.err))
+        assert (result.code, "typer" in loaded, loaded & SDKS) == (0, True, set())
+
+
+async def test_bash_completes_commands_and_options(tmp_path):
+    command = tmp_path / "gateway"
+    command.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m gateway "$@"\n')
+    command.chmod(0o755)
+    script = """
+        eval "$(gateway completion bash)"
+        complete_line() {
+            COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+            $(complete -p gateway | grep -o '_gateway[a-z_]*') gateway; echo "${COMPREPLY[@]}"
+        }
+        complete_line gateway doc; complete_line gateway cron add --ev
+    """
+    environment = {"PATH": f"{tmp_path}:{os.defpath}", "PYTHONPATH": str(ROOT)}
+    out = subprocess.check_output(["bash", "-c", script], env=environment, text=True)
+    assert out.split() == ["doctor", "--every"]
+
+
+async def test_service_files_survive_an_awkward_home(stopped, tmp_path):
+    stopped.home = Home(tmp_path / 'my 100% "bot" & $HOME')
+    stopped.write("config.toml", 'model = {api_key = "${ONE}${TWO}"} # or "${VARIABLE}"')
+    stopped.write("service.env", "ONE=1\n")
+
+    unit = await stopped.cli("service", "systemd")
+    assert "Put TWO in" in unit.err
+    settings = dict(line.split("=", 1) for line in unit.out.splitlines() if "=" in line)
+    assert f'"GATEWAY_HOME={tmp_path}/my 100%% \\"bot\\" & $HOME"' in settings["Environment"]
+    assert shlex.split(settings["ExecStart"])[0] == sys.executable
+    if shutil.which("systemd-analyze"):
+        (file := tmp_path / "gateway.service").write_text(unit.out)
+        verdict = subprocess.run(["systemd-analyze", "verify", file], capture_output=True)
+        assert b"gateway.service" not in verdict.stdout + verdict.stderr
+
+    job = plistlib.loads((await stopped.cli("service", "launchd")).out.encode())
+    wrapper = job["ProgramArguments"][: job["ProgramArguments"].index(sys.executable)]
+    shown = subprocess.check_output(
+        [*wrapper, "printenv", "ONE", "GATEWAY_HOME"], env=job["EnvironmentVariables"], text=True
+    )
+    assert shown.splitlines() == ["1", str(stopped.home.root)]
