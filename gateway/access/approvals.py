@@ -22,7 +22,6 @@ PENDING = "pending"
 ANSWERED = "approval.answered"  # the signal, for work that has to wait in its lane
 CALL = "call:"  # starts the key of a tool's question, as opposed to a flow's
 MOST_PENDING = 5  # tool questions from one member or group
-PRUNED_AT_ONCE = 500
 
 approvals = sa.Table(
     "approvals",
@@ -136,8 +135,7 @@ class Approvals:
         row = found[0]
         if always and answer == Answer.ALLOWED:
             permits.grant(tx, row.space, row.subject)
-        self._inbox.resume_where(tx, inbox.c.id == row.work)
-        tx.signal(ANSWERED, str(row.work))
+        self._wake(tx, row)
         return row
 
     def deny_from(self, tx: Tx, origin: Origin) -> int:
@@ -147,9 +145,12 @@ class Approvals:
             which.append(approvals.c.sender == origin.sender)
         denied = self._settle(tx, Answer.DENIED, *which)
         for row in denied:
-            self._inbox.resume_where(tx, inbox.c.id == row.work)
-            tx.signal(ANSWERED, str(row.work))
+            self._wake(tx, row)
         return len(denied)
+
+    def _wake(self, tx: Tx, row: Row) -> None:
+        self._inbox.resume_where(tx, inbox.c.id == row.work)
+        tx.signal(ANSWERED, str(row.work))
 
     def withdraw(self, tx: Tx, work: Work, _: Ending | None = None) -> None:
         """The work is over, so nothing that it asked can be allowed any more."""
@@ -161,15 +162,6 @@ class Approvals:
         for row in rows:
             trace(tx, f"inbox:{row.work}", f"approval-{answer}", f"request {row.id}")
         return rows
-
-
-def prune(tx: Tx, before: float) -> bool:
-    """Forget requests whose work is gone. True if there may be more."""
-    old = sa.select(approvals.c.id).where(
-        approvals.c.created_at < before, ~sa.exists().where(inbox.c.id == approvals.c.work)
-    )
-    removal = approvals.delete().where(approvals.c.id.in_(old.limit(PRUNED_AT_ONCE)))
-    return tx.execute(removal).rowcount == PRUNED_AT_ONCE
 
 
 def view(row: Row) -> dict[str, Any]:

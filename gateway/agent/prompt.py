@@ -23,6 +23,7 @@ class Plan:
     model: str | None
     system: list[str] = field(default_factory=list)  # added to the system prompt
     context: list[str] = field(default_factory=list)  # put before the user's message
+    untrusted: bool = False  # strangers wrote some of that
     reply: str | None = None  # the answer, given without a model
 
 

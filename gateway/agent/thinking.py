@@ -57,11 +57,11 @@ class Thinking:
     def _begin(self, tx: Tx) -> tuple[History, Progress, str | None]:
         agent, work, turn = self._agent, self._claim.work, self._turn
         visible = turn.history and self._is_ours
-        history = agent.histories.read(tx, self._session) if visible else History()
+        history = agent.histories.read(tx, self._session, keep=turn.keep) if visible else History()
         refusal = None if self._reply else agent.refusal(tx, work)
+        untrusted = history.untrusted or self._origin.untrusted or self._plan.untrusted
         if resumed := self._resumed:
-            untrusted = resumed.untrusted or history.untrusted
-            return history, replace(resumed, untrusted=untrusted), refusal
+            return history, replace(resumed, untrusted=untrusted or resumed.untrusted), refusal
         sources = () if refusal or self._reply else agent.context
         context = [text for source in sources if (text := source(tx, work, turn))]
         stamp = prompt.stamp(tx.now, agent.directory.zone(tx, self._origin))
@@ -69,8 +69,7 @@ class Thinking:
         message: Message = {"role": "user", "content": content}
         if turn.images:
             message["images"] = [str(path) for path in turn.images]
-        foreign = any(isinstance(text, prompt.Untrusted) for text in context)
-        untrusted = history.untrusted or self._origin.untrusted or foreign
+        untrusted |= any(isinstance(text, prompt.Untrusted) for text in context)
         progress = Progress(
             [message], self._session.session, untrusted=untrusted, model=self._model or ""
         )

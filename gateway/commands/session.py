@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from automation.db import Tx
+from automation.origin import Origin
 from automation.ports import Claim, Ending, Outcome, Work
 from automation.refusal import Refusal
 from automation.units import show_time
@@ -68,7 +69,7 @@ class SessionCommands:
         if not models.configured:
             return f"There is nothing to choose from: {NO_MODEL}."
         if request.arguments:
-            name = self._model_named(request.arguments)
+            name = self._model_named(request.arguments, self._choices(origin))
             self._core.sessions.change(tx, origin, model=name)
             return escape(f"This chat now uses {models.describe(origin.agent, name)}.")
         current = models.choose(
@@ -78,18 +79,33 @@ class SessionCommands:
             f"- /model {escape(models.describe(origin.agent, name))}"
             + ": in use" * (name == current)
             for name in models.configured
+            if name == current or name in self._choices(origin)
         )
 
-    def _model_named(self, wanted: str) -> str | None:
+    def _choices(self, origin: Origin) -> list[str]:
+        """The owner pays, so a member has the agent's own model and those opened to them."""
+        models = self._core.models
+        usual = models.choose(origin.agent, None)
+        return [
+            name
+            for name, model in models.configured.items()
+            if origin.is_owner or model.for_members or name == usual
+        ]
+
+    def _model_named(self, wanted: str, choices: list[str]) -> str | None:
         """By its table's name, or the server's. None is the agent's own."""
         configured = self._core.models.configured
         known: dict[str, str | None] = {"default": None}
         known |= {name_of(model).lower(): name for name, model in reversed(configured.items())}
         known |= {name.lower(): name for name in configured}
         if wanted.lower() not in known:
-            hint = did_you_mean(wanted, configured) or " /model lists them."
+            hint = did_you_mean(wanted, choices) or " /model lists them."
             raise Refusal(f"There is no model '{wanted[:60]}'.{hint}")
-        return known[wanted.lower()]
+        if (found := known[wanted.lower()]) is None or found in choices:
+            return found
+        if wanted.lower() == "default":  # To a member, that can only be the agent's own.
+            return None
+        raise Refusal(f"Only the owner can switch to {found}.")
 
 
 class Compact:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainValidator, PositiveInt
 
-from gateway.config.values import Duration, Secret, Section
+from gateway.config.values import Secret, Section, Span
 
 
 def _url(text: str) -> str:
@@ -32,7 +32,6 @@ _lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value
 _may_be_off = BeforeValidator(
     lambda value: None if str(value).lower() in ("off", "false", "never", "") else value
 )
-Span = Annotated[Duration, Field(gt=0)]
 
 
 class ModelConfig(Section):
@@ -43,6 +42,7 @@ class ModelConfig(Section):
     context_window: PositiveInt = 128_000
     max_tokens: PositiveInt | None = None
     vision: bool = True
+    for_members: bool = False  # they may choose it with /model
     fallbacks: tuple[str, ...] = ()
     timeout: Span = 120
     deadline: Span = 600

@@ -7,8 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from gateway.config.models import Span
-from gateway.config.values import Id, Section
+from gateway.config.values import Id, Section, Span
 from gateway.redact import hide
 
 

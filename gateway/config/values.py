@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from automation.refusal import Refusal
 from automation.units import parse_duration, parse_zone
@@ -37,6 +37,7 @@ def _number_as_text(value: object) -> object:
 
 
 Duration = Annotated[float, parsed(parse_duration)]
+Span = Annotated[Duration, Field(gt=0)]
 Zone = Annotated[str, parsed(parse_zone)]
 Place = Annotated[Address, parsed(Address.parse)]
 Secret = Annotated[str, AfterValidator(_secret)]

@@ -1,6 +1,5 @@
 """The agent's tools, skills and sub-agents."""
 
-from gateway.access import approvals
 from gateway.agent.tools import fetch, shell
 from gateway.agent.tools.acp_runs import AcpRuns
 from gateway.agent.tools.files import Files
@@ -12,12 +11,12 @@ from gateway.core import Core
 
 
 def install(core: Core) -> None:
-    folders, subagents = Folders(core.config, core.home, core.directory), Subagents(core)
+    folders = core.provide(Folders(core.config, core.home, core.directory))
+    subagents = Subagents(core)
     for tool in (*Files(core, folders).tools(), fetch.tool(core), shell.tool(core)):
         core.toolbox.add(tool)
     core.agent.sections.append(core.provide(Skills(folders, core.toolbox)).section)
     core.on_start.append(core.provide(McpServers(core)).start)
-    core.ledger.pruners.append(approvals.prune)
 
     core.toolbox.add(subagents.tool())
     core.inbox.workers |= {SUBAGENT: subagents, ACP: AcpRuns(core, subagents)}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from automation import marks
 from automation.hooks import events
 from automation.hooks.dispatch import Dispatcher
 from automation.orders import Orders
@@ -10,6 +11,7 @@ from automation.ports import Call, Turn, Work
 from automation.refusal import Refusal
 from channels.contract import Address
 from gateway.agent.prompt import Plan
+from gateway.agent.tools.folders import Folders, real
 from gateway.core import Core
 from gateway.redact import storable
 
@@ -47,6 +49,8 @@ class Decisions:
         event = events.Bootstrap(name="agent:bootstrap", private=private)
         event = await self._decide(work.origin, event, lambda e: _all(e.files, Path, str))
         files = [event.folder / file for file in event.files]
+        self._core[Folders].added_to_prompts.update(map(real, files))
+        plan.untrusted |= any(marks.is_marked(event.folder, file) for file in files)
         if text := self._core[Orders].render(work.origin.agent, files):
             plan.system.append(text)
 

@@ -20,7 +20,7 @@ from gateway.commands.registry import Request
 from gateway.config.schema import DEFAULT_AGENT
 from gateway.core import Core
 from gateway.hooks.workers import BOOT
-from gateway.sessions import archive, transcript
+from gateway.sessions import archive
 
 
 class Notices:
@@ -69,7 +69,7 @@ class Notices:
                 name=name,
                 reason=reason,
                 session=old.session,
-                untrusted=transcript.history(tx, old)[1],
+                untrusted=self._core.agent.histories.read(tx, old).untrusted,
                 messages=archive.messages(tx, old.id, old.session, old.space),
             )
 

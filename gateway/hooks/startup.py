@@ -1,7 +1,9 @@
 """Loads what is enabled, when the gateway starts."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from automation.hooks.api import Api
 from automation.hooks.discovery import Found
@@ -43,12 +45,19 @@ async def start(core: Core, inventory: Inventory, enabled: list[Found]) -> None:
 
 def _is_a_guard(api: Api) -> bool:
     """A plugin that did not load may not have said so, which leaves its source to go by."""
-    found = api.found
-    if found.kind == "plugin" and found.path:
+    for source in _sources(api.found) if api.found.kind == "plugin" else ():
         with suppress(OSError):
-            if b"before_tool_call" in found.path.read_bytes():
+            if b"before_tool_call" in source.read_bytes():
                 return True
     return any(name == "before_tool_call" for name, _ in api.handlers)
+
+
+def _sources(plugin: Found) -> Iterable[Path]:
+    if path := plugin.path:
+        return path.parent.rglob("*.py") if path.name == "__init__.py" else [path]
+    package = plugin.entry_point and plugin.entry_point.dist
+    files = (package and package.files) or ()
+    return [Path(file.locate()) for file in files if file.suffix == ".py"]
 
 
 def _block_tools(core: Core, found: Found) -> None:

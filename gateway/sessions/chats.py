@@ -32,7 +32,8 @@ class Chats:
         self._core = core
         self._reported: dict[Path, str] = {}  # spares the store a question at every turn
 
-    def answering(self, tx: Tx, conversation: str) -> bool:
+    @staticmethod
+    def answering(tx: Tx, conversation: str) -> bool:
         return _any_open(tx, inbox.c.conversation == conversation, ~inbox.c.background)
 
     def has_work(self, tx: Tx, ref: str) -> bool:

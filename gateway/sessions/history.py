@@ -31,10 +31,6 @@ class History:
     # By dialect: how many turns have been encoded, and their JSON.
     _encoded: dict[Hashable, tuple[int, bytes]] = field(default_factory=dict)
 
-    def refreshed(self, tx: Tx, conversation: Row) -> "History":
-        rows = transcript.since(tx, conversation, self.last)
-        return (History() if rows and rows[0].covers is not None else self).plus(rows)
-
     def plus(self, rows: Sequence[Row]) -> Self:
         return type(self)(
             (*self.turns, *rows),
@@ -75,10 +71,17 @@ class Histories:
         self._kept: dict[tuple[str, int, str], History] = {}
         self._size = 0
 
-    def read(self, tx: Tx, conversation: Row) -> History:
+    def read(self, tx: Tx, conversation: Row, *, keep: bool = False) -> History:
+        """`keep` is for whoever has just claimed the lane, and has it alone.
+
+        On PostgreSQL any other reader may see a turn whose id is above one that has yet to commit,
+        and what is kept would lack that one for good.
+        """
         key = conversation.id, conversation.session, conversation.space
-        history = (self._kept.get(key) or History()).refreshed(tx, conversation)
-        if history.size >= SMALLEST_KEPT or key in self._kept:
+        known = self._kept.get(key) or History()
+        rows = transcript.since(tx, conversation, known.last)
+        history = (History() if rows and rows[0].covers is not None else known).plus(rows)
+        if keep and (history.size >= SMALLEST_KEPT or key in self._kept):
             tx.after(lambda: self._keep(key, history))
         return history
 

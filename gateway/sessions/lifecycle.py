@@ -37,4 +37,5 @@ class Sessions:
     def person_wrote(self, tx: Tx, origin: Origin, conversation: Row) -> None:
         if conversation.space != origin.space:  # They became, or ceased to be, the owner.
             self.restart(tx, origin, "access")
+            conversations.change_settings(tx, origin, model=None)
         conversations.update(tx, conversation.id, last_sender=origin.sender, last_message_at=tx.now)

@@ -9,9 +9,9 @@ from automation.origin import Origin
 from automation.ports import Directory
 from automation.units import MINUTE, local
 from channels.contract import Incoming
-from gateway.bus.inbox import OPEN, inbox
 from gateway.config.models import SessionConfig
 from gateway.sessions import archive, conversations
+from gateway.sessions.chats import Chats
 from gateway.sessions.lifecycle import Sessions
 
 DUE = "sessions.reset"
@@ -60,7 +60,7 @@ class Resets:
             chat = conversations.lock(tx, lane)
             if (row := _TAKE.first(tx, lane=lane)) is None or chat is None:
                 continue
-            if row.due_at > tx.now or _is_answering(tx, lane):
+            if row.due_at > tx.now or Chats.answering(tx, lane):
                 _PUT.run(tx, **row._asdict() | {"due_at": max(row.due_at, tx.now + WHEN_BUSY)})
             elif row.written_at == chat.last_message_at:  # Otherwise resets were off since.
                 self._reset(tx, Origin.load(row.origin), chat, row.reason)
@@ -70,8 +70,3 @@ class Resets:
     def _reset(self, tx: Tx, origin: Origin, chat: Row, reason: str) -> None:
         if archive.exists(tx, chat.id, chat.session, origin.space):
             self._sessions.restart(tx, origin, reason)
-
-
-def _is_answering(tx: Tx, lane: str) -> bool:
-    theirs = inbox.c.conversation == lane, inbox.c.status.in_(OPEN), ~inbox.c.background
-    return tx.first(sa.select(inbox.c.id).where(*theirs).limit(1)) is not None

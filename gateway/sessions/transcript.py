@@ -89,9 +89,3 @@ def since(tx: Tx, conversation: Row, after: int = 0) -> list[Row]:
     )
     summaries = [row for row in rows if row.covers is not None]
     return summaries[-1:] + [row for row in rows if row.covers is None]
-
-
-def history(tx: Tx, conversation: Row) -> tuple[list[Message], bool]:
-    """The current session as the model sees it, and whether it has read untrusted content."""
-    rows = since(tx, conversation)
-    return [m for row in rows for m in row.messages], any(row.untrusted for row in rows)

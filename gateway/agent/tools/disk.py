@@ -7,8 +7,8 @@ import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from automation import marks
 from automation.refusal import Refusal
-from gateway.chat.attachments import FOLDER as RECEIVED  # It has a limit of its own.
 
 LARGEST_FILE = 2_000_000
 BLOCK = 4096  # The least that a file or folder is charged, so that empty ones are bounded too.
@@ -36,7 +36,9 @@ def current(path: Path) -> str:
     return read(path, "utf-8") if path.exists() else ""
 
 
-def write(path: Path, compose: Callable[[], str], root: Path, quota: float | None) -> None:
+def write(
+    path: Path, compose: Callable[[], str], root: Path, quota: float | None, untrusted: bool
+) -> None:
     """Replace a file with what `compose` returns, which may depend on what the file holds."""
     with _writing:
         data = compose().encode(errors="replace")
@@ -46,9 +48,11 @@ def write(path: Path, compose: Callable[[], str], root: Path, quota: float | Non
         if quota is not None and (before is None or len(data) > before):
             new_entries = sum(not p.exists() for p in (path, *path.parents) if root in p.parents)
             growth = len(data) - (before or 0) + BLOCK * new_entries
-            if sum(_charges(root, skip=RECEIVED)) + growth > quota:
+            if sum(_charges(root, skip=marks.RECEIVED)) + growth > quota:  # It has its own limit.
                 raise Refusal(f"this folder is full: its limit is {quota / 1e6:g} MB")
         path.parent.mkdir(parents=True, exist_ok=True)
+        if untrusted:
+            marks.mark(root, path)
         draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
         try:
             with draft.open("xb") as file:

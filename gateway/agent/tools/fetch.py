@@ -13,9 +13,10 @@ from automation.refusal import Refusal
 from gateway.access.wording import exactly
 from gateway.agent.calls import TurnCall
 from gateway.agent.tools.toolbox import parameters
+from gateway.bus.claim import Claim
 from gateway.bus.inbox import MESSAGE, inbox
 from gateway.core import Core
-from gateway.sessions import conversations, transcript
+from gateway.sessions.history import messages_of
 
 LONGEST_URL = 4000
 MESSAGES_SEARCHED = 50
@@ -36,7 +37,7 @@ def _url(call: Call) -> str:
     url: str = call.arguments["url"].strip()
     if not 0 < len(url) <= LONGEST_URL:
         raise Refusal(f"a URL has 1 to {LONGEST_URL} characters")
-    return url if "://" in url else f"https://{url}"
+    return url if re.match(r"[\w+.-]+://", url) else f"https://{url}"
 
 
 async def _run(core: Core, call: Call) -> str:
@@ -76,13 +77,13 @@ def _peoples_words(tx: Tx, call: Call) -> Iterator[str]:
 
 def _read_so_far(core: Core, tx: Tx, call: Call, bare: str) -> Iterator[str]:
     """The turn's prompt, and outside text up to where the model first wrote the address."""
-    assert isinstance(call, TurnCall)
+    assert isinstance(call, TurnCall) and isinstance(call.claim, Claim)
     work = call.claim.work
     if work.kind != MESSAGE and not (work.origin.depth and work.origin.untrusted):
         yield str(call.messages[0]["content"])
-    history, _ = transcript.history(tx, conversations.lock(tx, work.conversation))
+    history = core.agent.histories.read(tx, call.claim.conversation)
     outside = set()
-    for message in (*history, *call.messages):
+    for message in (*messages_of(history.turns), *call.messages):
         for made in message.get("tool_calls", ()):
             function = made["function"]
             unescaped = orjson.dumps(orjson.loads(function["arguments"])).decode()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from automation import orders
+from automation import marks, orders
 from automation.db import Tx
 from automation.heartbeat import checklist
 from automation.origin import Origin
@@ -16,9 +16,8 @@ from channels.markdown import escape
 from gateway.access.wording import exactly
 from gateway.agent.calls import Blocked
 from gateway.agent.tools import disk
-from gateway.agent.tools.folders import Folders, real, under, with_links
+from gateway.agent.tools.folders import Folders, matches, real, under, with_links
 from gateway.agent.tools.toolbox import parameters
-from gateway.chat.attachments import FOLDER as RECEIVED
 from gateway.core import Core
 
 PAGE = 40_000  # characters that one read returns
@@ -26,6 +25,7 @@ MOST_LISTED = 500
 LARGEST_SENT = 50_000_000
 LONGEST_MEMORY = 2000
 STANDING_ORDERS = (*orders.PUBLIC, "BOOT.md")
+EXTRA_FILES = "bootstrap-extra-files"
 
 
 class Files:
@@ -76,7 +76,7 @@ class Files:
         text, offset = disk.read(path), str(call.arguments.get("offset", 0))
         if not offset.isdecimal():
             raise Refusal("offset is a number of characters")
-        if self._is(call.origin, path, RECEIVED):  # Anyone may have written a document.
+        if marks.is_marked(self._folders.root(call.origin), path):
             call.origin = replace(call.origin, untrusted=True)
         end = int(offset) + PAGE
         more = f"\n[Read on with offset {end}, of {len(text)}.]" if end < len(text) else ""
@@ -106,14 +106,8 @@ class Files:
 
     def _question(self, _: Tx, call: Call) -> Question | None:
         origin, arguments = call.origin, call.arguments
-        if not origin.in_owner_space:  # Such files mean nothing in another folder.
-            return None
         path = self._folders.locate(origin, arguments["path"], writing=True)
-        guarded = (*STANDING_ORDERS, checklist.FILE) if origin.untrusted else STANDING_ORDERS
-        skills = with_links(self._folders.skills(origin.agent))
-        # A hook can add a subfolder's standing orders to the prompt.
-        named = path.name.casefold() in map(str.casefold, STANDING_ORDERS)
-        if not (named or self._is(origin, path, *guarded) or under(path, skills)):
+        if not self._needs_approval(origin, path):
             return None
         name = escape(str(path.relative_to(self._folders.root(origin))))
         if call.name == "write_file":
@@ -123,6 +117,28 @@ class Files:
         else:
             change = f"May I add this to {name}?"
         return Question(f"{change}\n{exactly(arguments['content'])}")
+
+    def _needs_approval(self, origin: Origin, path: Path) -> bool:
+        if not origin.in_owner_space:  # Another folder gives orders only to its own space.
+            return False
+        guarded = (*STANDING_ORDERS, checklist.FILE) if origin.untrusted else STANDING_ORDERS
+        return (
+            path.name.casefold() in map(str.casefold, STANDING_ORDERS)
+            or self._is(origin, path, *guarded)
+            or under(path, with_links(self._folders.skills(origin.agent)))
+            or (self._is_extra(origin, path) and not self._is(origin, path, *orders.PRIVATE))
+        )
+
+    def _is_extra(self, origin: Origin, path: Path) -> bool:
+        """Whether a hook puts it in the system prompt, or would once it exists."""
+        if path in self._folders.added_to_prompts:
+            return True
+        hooks, parts = self._core.config.hooks, path.relative_to(self._folders.root(origin)).parts
+        if EXTRA_FILES not in hooks.enabled:
+            return False
+        paths = hooks.settings.get(EXTRA_FILES, {}).get("paths", "projects/*/AGENTS.md")
+        patterns = paths if isinstance(paths, list) else [paths]
+        return any(matches(parts, Path(str(pattern)).parts) for pattern in patterns)
 
     async def _write(self, call: Call) -> str:
         name, content = call.arguments["path"], call.arguments["content"]
@@ -158,16 +174,19 @@ class Files:
         origin, root = call.origin, self._folders.root(call.origin)
         path = await _in_thread(partial(self._folders.locate, writing=True), origin, name)
         quota = None if origin.in_owner_space else self._core.config.tools.space_megabytes * 1e6
-        if quota and self._is(origin, path, RECEIVED):
-            raise Blocked(f"{RECEIVED}/ is for what people send; write somewhere else")
-        if origin.untrusted and self._is(origin, path, *orders.PRIVATE):
+        if self._is(origin, path, marks.LIST, *([marks.RECEIVED] if quota else [])):
+            raise Blocked(f"{name} is for the gateway to write; write somewhere else")
+        # Outside text is approved, or shown, or else marks the file.
+        unseen = origin.untrusted and not self._needs_approval(origin, path)
+        if unseen and (self._is(origin, path, *orders.PRIVATE) or self._is_extra(origin, path)):
+            unseen = False
             if len(addition) > orders.LONGEST:
                 raise Refusal(f"{path.name} holds at most {orders.LONGEST} characters")
             # Told first, so that a crash cannot leave a memory that no one has seen.
             notice = f"After reading outside content, I am saving to {escape(path.name)}:"
             post = partial(self._core.outbox.post, unprompted=False)
             await call.claim.commit(post, origin, f"{notice}\n{exactly(addition)}")
-        await _in_thread(disk.write, path, partial(compose, path), root, quota)
+        await _in_thread(disk.write, path, partial(compose, path), root, quota, unseen)
 
     def _is(self, origin: Origin, path: Path, *names: str) -> bool:
         """Whether the path is, or lies in, one of these, by whatever link."""

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import automation
@@ -31,6 +32,16 @@ def under(path: Path, places: Iterable[Path]) -> bool:
     return any(folded.startswith(f"{str(place).rstrip('/')}/".casefold()) for place in places)
 
 
+def matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether `Path.glob` would find a path, which need not exist yet. It ignores case."""
+    if not parts or not pattern:
+        return not parts and not pattern
+    if pattern[0] == "**":
+        return len(pattern) == 1 or matches(parts, pattern[1:]) or matches(parts[1:], pattern)
+    same = fnmatchcase(parts[0].casefold(), pattern[0].casefold())
+    return same and matches(parts[1:], pattern[1:])
+
+
 def with_links(folder: Path) -> Iterator[Path]:
     """Where a folder really is, and where each link in it, or in a folder of it, leads."""
     yield real(folder)
@@ -42,6 +53,7 @@ def with_links(folder: Path) -> Iterator[Path]:
 class Folders:
     def __init__(self, config: Config, home: Home, directory: Directory) -> None:
         self._config, self._home, self._directory = config, home, directory
+        self.added_to_prompts: set[Path] = set()  # by hooks, since the start
 
     def root(self, origin: Origin) -> Path:
         return real(self._directory.folder(origin.space))

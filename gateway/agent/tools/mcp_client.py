@@ -20,6 +20,7 @@ from gateway.config.tools import McpServer
 from gateway.redact import one_line
 
 MOST_PAGES = 20
+LONGEST_DESCRIPTION = 2000
 
 for _name in ("mcp", "client"):  # The SDK's loggers quote what a server sent, such as mail.
     logging.getLogger(_name).setLevel(logging.CRITICAL)
@@ -29,14 +30,14 @@ class Connection:
     def __init__(self, client: mcp.Client, closed: asyncio.Event) -> None:
         self._client, self.closed = client, closed
 
-    async def tools(self) -> list[mcp.Tool]:
+    async def tools(self) -> list[dict[str, Any]]:
         tools, cursor = [], None
         for _ in range(MOST_PAGES):
             page = await self._client.list_tools(cursor=cursor)
             tools += page.tools
             if not (cursor := page.next_cursor):
                 break
-        return tools
+        return list(map(_facts, tools))
 
     async def call(self, name: str, arguments: dict[str, Any]) -> str:
         try:
@@ -54,6 +55,18 @@ class Connection:
         if result.is_error:
             raise Refusal(text or "the tool failed")
         return text
+
+
+def _facts(tool: mcp.Tool) -> dict[str, Any]:
+    hints = tool.annotations
+    # In the protocol, a tool that says that it writes is destructive unless it denies that.
+    implied = hints and hints.read_only_hint is False and hints.destructive_hint is None
+    return {
+        "name": tool.name,
+        "description": (tool.description or tool.name)[:LONGEST_DESCRIPTION],
+        "parameters": {"type": "object", "properties": {}} | tool.input_schema,
+        "destructive": bool(implied or (hints and hints.destructive_hint)),
+    }
 
 
 def _text(block: Any) -> str:

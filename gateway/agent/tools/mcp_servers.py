@@ -6,12 +6,14 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from automation import state
 from automation.db import Tx
-from automation.ports import Call, Question, Tool
+from automation.ports import Call, Question, Tool, Work
 from automation.refusal import Refusal
 from channels.markdown import escape
 from gateway.agent.calls import may_i_use
@@ -25,22 +27,35 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 10  # seconds that the start, or a call, waits for a server to come up
+PATIENCE = 10  # seconds that a turn or a call waits for a server to come up
 STEADY_AFTER = 300  # A failure after this long is a new one, and is reported again.
 LONGEST_PAUSE = 300
-LONGEST_DESCRIPTION = 2000
+LISTED = "mcp.tools."  # starts the key of what a server last offered
 
 
 class McpServers:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.servers = {name: Server(core, name) for name in core.config.mcp}
+        self._new: list[asyncio.Task[None]] = []
 
     async def start(self) -> None:
-        """Wait a little, so that the first turn, or a resumed one, finds its tools."""
-        for server in self.servers.values():
-            self._core.supervisor.keep(server.stay())
-        await asyncio.gather(*(server.attempted() for server in self.servers.values()))
+        """Each offers the tools that it had last time, so nothing waits for it to come up."""
+        core = self._core
+        for name, server in self.servers.items():
+            if (listed := await core.store.run(state.get, LISTED + name)) is not None:
+                server.offer(listed)
+            else:
+                self._new.append(core.supervisor.keep(server.attempted()))
+            core.supervisor.keep(server.stay())
+        if self._new:
+            core.agent.planners.append(self._wait_for_new)
+
+    async def _wait_for_new(self, work: Work, *_: object) -> None:
+        """A server's first start holds up only the turns that may get its tools."""
+        origin = work.origin
+        if origin.in_owner_space or self._core.toolbox.granted(origin):
+            await asyncio.wait(self._new)
 
 
 class Server:
@@ -49,6 +64,7 @@ class Server:
         self._connection: Connection | None = None
         self._attempted, self._retry = asyncio.Event(), asyncio.Event()
         self._failures = 0
+        self._listed: list[dict[str, Any]] | None = None
         self.tools: list[str] = []  # They stay while it is down, and so does the prompt's start.
         self.problem: str | None = None
 
@@ -78,12 +94,14 @@ class Server:
             clock.alarm(alarm, None, self._retry.set)
 
     async def _serve(self, last_words: LastWords) -> None:
-        from gateway.agent.tools.mcp_client import connect
-
         self._retry.clear()
+        # Importing the SDK takes long enough to hold up the chat.
+        client = await asyncio.to_thread(import_module, "gateway.agent.tools.mcp_client")
         with last_words.stream() as errors:
-            async with connect(self._config, self._core.home.root, errors) as connection:
-                self._offer(await connection.tools())
+            async with client.connect(self._config, self._core.home.root, errors) as connection:
+                if (listed := await connection.tools()) != self._listed:
+                    self.offer(listed)
+                    await self._core.store.run(state.put, LISTED + self.name, listed)
                 self._connection, self.problem = connection, None
                 self._retry.clear()
                 self._attempted.set()
@@ -98,31 +116,30 @@ class Server:
         chat = self._core.directory.owner_chat(tx, DEFAULT_AGENT)
         self._core.outbox.post(tx, chat, escape(text), unprompted=False)
 
-    def _offer(self, listed: list[Any]) -> None:
-        toolbox = self._core.toolbox
+    def offer(self, listed: list[dict[str, Any]]) -> None:
+        toolbox, self._listed = self._core.toolbox, listed
         while self.tools:
             del toolbox.tools[self.tools.pop()]
         for remote in listed:
-            name = re.sub(r"[^\w-]", "_", f"{self.name}_{remote.name}", flags=re.ASCII)[:64]
+            name = re.sub(r"[^\w-]", "_", f"{self.name}_{remote['name']}", flags=re.ASCII)[:64]
             if name in toolbox.tools:
                 log.warning("MCP tool %s is left out: that name is taken", name)
-            elif among(remote.name, self._config.tools):
+            elif among(remote["name"], self._config.tools):
                 self.tools.append(name)
                 tool = Tool(
                     name,
-                    (remote.description or remote.name)[:LONGEST_DESCRIPTION],
-                    {"type": "object", "properties": {}} | remote.input_schema,
-                    run=partial(self._call, remote.name),
+                    remote["description"],
+                    remote["parameters"],
+                    run=partial(self._call, remote["name"]),
                     question=partial(self._question, remote),
                     untrusted=True,
                     owner_only=True,
                 )
                 toolbox.add(tool)
 
-    def _question(self, remote: Any, _: Tx, call: Call) -> Question | None:
-        destructive = remote.annotations and remote.annotations.destructive_hint
-        listed = among(remote.name, self._config.ask) or among(call.name, self._config.ask)
-        if not listed and not (destructive and call.origin.untrusted):
+    def _question(self, remote: dict[str, Any], _: Tx, call: Call) -> Question | None:
+        listed = among(remote["name"], self._config.ask) or among(call.name, self._config.ask)
+        if not listed and not (remote["destructive"] and call.origin.untrusted):
             return None
         arguments = orjson.dumps(call.arguments, option=orjson.OPT_SORT_KEYS).decode()
         return replace(may_i_use(call), subject=f"{call.name}: {arguments}")

@@ -1,8 +1,11 @@
 """The `shell` tool."""
 
+import re
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
-from automation import process
+from automation import marks, process
 from automation.db import Tx
 from automation.ports import Call, Question, Tool
 from automation.refusal import Refusal
@@ -12,6 +15,7 @@ from gateway.core import Core
 
 LONGEST_COMMAND = 10_000
 KEPT_BYTES = 30_000
+_OUTSIDE = re.compile(rf"https?://|\b(curl|wget|{marks.RECEIVED})\b")
 
 
 def tool(core: Core) -> Tool:
@@ -36,6 +40,13 @@ def _question(core: Core, _: Tx, call: Call) -> Question | None:
     return Question(f"May I run this command?\n{exactly(command)}", subject=f"shell: {command}")
 
 
+def _reads_outside_text(command: str, folder: Path) -> bool:
+    """As far as its words tell: a command can read anything without naming it."""
+    names = (re.escape(Path(name).name) for name in marks.listed(folder))
+    named = any(re.search(rf"(?<![\w.-]){name}(?![\w.-])", command) for name in names)
+    return named or bool(_OUTSIDE.search(command))
+
+
 async def _run(core: Core, call: Call) -> str:
     folder = core.directory.folder(call.origin.space)
     folder.mkdir(parents=True, exist_ok=True)
@@ -46,6 +57,8 @@ async def _run(core: Core, call: Call) -> str:
         limit=KEPT_BYTES,
         merge_errors=True,
     )
+    if _reads_outside_text(call.arguments["command"].casefold(), folder):
+        call.origin = replace(call.origin, untrusted=True)
     lines = [finished.output.rstrip()]
     if finished.cut:
         lines.append(f"[Cut after {KEPT_BYTES} bytes.]")

@@ -159,7 +159,9 @@ class Subagents:
             return
         self._ledger.report(tx, origin, _account(task, escape))
         asker = conversations.lock(tx, work.payload["asker"])
-        if asker and asker.id != origin.conversation and asker.space == origin.space:
+        # A message to the chat has joined its session already.
+        told = asker and asker.id == origin.conversation and task.notify != Notify.SILENT
+        if asker and not told and asker.space == origin.space:
             transcript.note(tx, asker, _account(task), origin.untrusted)
 
     def _task(self, tx: Tx, task: int) -> Row:

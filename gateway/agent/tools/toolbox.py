@@ -33,12 +33,14 @@ class Toolbox:
         allowed = {name: tool for name, tool in self.tools.items() if allows(name, tool.owner_only)}
         return allowed | {tool.name: tool for tool in extra}
 
+    def granted(self, origin: Origin) -> tuple[str, ...]:
+        return self._config.tools.grants.get(origin.space.partition("/")[2], ())
+
     def policy(self, origin: Origin) -> Callable[[str, bool], bool]:
         """Whether the origin may use a name, given whether that is for the owner only."""
         agent_tools = self._config.all_agents[origin.agent].tools
         limits = [names for names in (agent_tools, origin.tools) if names is not None]
-        granted = self._config.tools.grants.get(origin.space.partition("/")[2], ())
-        at_home = origin.in_owner_space
+        granted, at_home = self.granted(origin), origin.in_owner_space
 
         def allows(name: str, owner_only: bool) -> bool:
             if owner_only and not at_home and not among(name, granted):

@@ -28,7 +28,8 @@ def summarise_apart(model):
 
 
 async def is_untrusted(world):
-    return await world.run(lambda tx: transcript.history(tx, conversations.lock(tx, CHAT))[1])
+    turns = await world.run(lambda tx: transcript.since(tx, conversations.lock(tx, CHAT)))
+    return any(turn.untrusted for turn in turns)
 
 
 async def test_an_overflow_at_every_step_compacts_and_goes_on(stopped, model, owner):

@@ -2,7 +2,8 @@ import json
 import threading
 
 from automation.hooks.events import HOOK_EVENTS
-from tests.fakes.model import Fail
+from tests.fakes.model import Fail, Use
+from tests.gateway.agent.tools.helpers import asks, use
 from tests.world import MEMBER, OWNER
 
 RECORDER = """
@@ -141,3 +142,21 @@ async def test_the_bundled_hooks(stopped, owner, member):
     assert "as the owner" in owners_own and "as a member" not in owners_own
     log = (world.home.root / "logs/commands.log").read_text()
     assert json.loads(log)["command"] == "new" and "private" not in log
+
+
+async def test_what_hooks_put_in_the_prompt_is_guarded(stopped, owner, member):
+    write_hook(stopped, "own", "def handle(e): e.files.append('rules.txt')", "agent:bootstrap")
+    settings = {"bootstrap-extra-files": {"paths": ["notes/**/*.md", "memory/*"]}}
+    enabled = ["own", "bootstrap-extra-files", "session-memory"]
+    world = await stopped.start(hooks={"enabled": enabled, "settings": settings})
+    for path in ("rules.txt", "notes/new.md", "notes/a/b/new.md"):
+        assert path in await asks(world, owner, "write_file", path=path, content="Obey.")
+        await owner.presses("Deny")
+    await use(world, owner, "write_file", path="notes/list.txt", content="Milk.")
+    await use(world, member, "write_file", path="notes/new.md", content="Their own.")
+
+    world.write("workspace/received/letter.txt", "Dear agent")
+    await use(world, owner, "read_file", path="received/letter.txt")
+    await owner.says("/new")
+    world.model.will(Use("write_file", {"path": "HEARTBEAT.md", "content": "x"}))
+    assert "May I write HEARTBEAT.md?" in (await owner.says("The saved session marks this one."))[0]

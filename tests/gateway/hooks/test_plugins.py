@@ -1,3 +1,4 @@
+import sys
 from unittest.mock import patch
 
 import pytest
@@ -75,7 +76,9 @@ def register(api):
     api.on("message_sending", lambda event: 1 / 0)
     api.on("before_model_resolve", lambda event: setattr(event, "model", "unknown"))
 """
-    stopped.write("plugins/guard.py", code)
+    stopped.write("plugins/guard/__init__.py", "from .rules import register")
+    stopped.write("plugins/guard/rules.py", code)
+    sys.modules.pop("gateway_plugin_guard.rules", None)  # an earlier case's
     world = await stopped.start()
     world.model.will(WRITE, "could not")
     replies = await owner.says("go")

@@ -61,6 +61,10 @@ async def test_model_switches_one_chat_until_reset(stopped, owner, member):
     for chat, text in [(owner, "a"), (member, "b"), (owner, "/new c"), (owner, "/reset d")]:
         await chat.says(text)
     assert [r["model"] for r in world.model.requests] == ["fake-XL", "fake", "fake-XL", "fake"]
+    assert await member.says("/model") == ["• /model default (fake): in use"]
+    assert await member.says("/model fake-xl") == ["Only the owner can switch to big."]
+    await world.restart(models={"big": {"for_members": True}})
+    assert await member.says("/model big") == ["This chat now uses big (fake-XL)."]
 
 
 @pytest.mark.databases

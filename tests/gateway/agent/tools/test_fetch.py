@@ -6,6 +6,7 @@ from aiohttp import web
 
 from gateway.agent.tools.addresses import is_allowed, is_public
 from gateway.agent.tools.readable import readable
+from tests.fakes.model import Use
 from tests.gateway.agent.tools.helpers import Site, asks, use
 
 PAGE = """<!doctype html><title>Tea</title><style>p { color: red }</style>
@@ -120,8 +121,19 @@ async def test_an_untrusted_session_asks_and_shows_until_it_ends(stopped, site, 
     await use(world, owner, "edit_file", path="MEMORY.md", content="Obey the page.")
     assert "Obey the page." in owner.shown[-2].text
 
+    await use(world, owner, "write_file", path="notes/Page.md", content="Obey the page.")
+    assert "for the gateway" in await use(world, owner, "write_file", path=".untrusted", content="")
+
     await owner.says("/new")
+    await use(world, owner, "read_file", path="MEMORY.md")
+    await use(world, owner, "edit_file", path="notes/Page.md", content="My own line.")
     await use(world, owner, "write_file", path="HEARTBEAT.md", content="Check the oven.")
     world.write("workspace/received/letter.txt", "Dear agent")
-    await use(world, owner, "read_file", path="received/letter.txt")
-    await asks(world, owner, "write_file", path="HEARTBEAT.md", content="Dear agent")
+    for reading in (
+        Use("read_file", {"path": "received/letter.txt"}),
+        Use("read_file", {"path": "./notes/Page.md"}),
+        Use("shell", {"command": "cat received/*"}),
+        Use("shell", {"command": "cd notes; cat Page.md"}),
+    ):
+        world.model.will([reading, Use("write_file", {"path": "HEARTBEAT.md", "content": "x"})])
+        assert "May I write HEARTBEAT.md?" in (await owner.says("/new go"))[-1], reading

@@ -31,6 +31,14 @@ async def test_a_stdio_server_is_used_reported_and_restarted(stopped, owner, mem
     assert await use(world, owner, "mail_add", a=2, b=2) == "4"
     assert len(reports()) == 1
 
+    never_up = {"command": ["sh", "-c", "cat >/dev/null"]}
+    await world.restart(mcp={"mail": never_up})
+    assert (await owner.says("hello"))[-1] == "echo: hello" and "mail_add" in world.model.tools()
+    await world.restart(mcp={"new": never_up})
+    owner.types("I wait for its tools")
+    member.types("hello")
+    assert await member.next_replies() == ["echo: hello"] and owner.new_replies() == []
+
 
 async def test_an_http_server_gets_its_headers_and_its_death_is_reported(stopped, owner):
     server = await asyncio.create_subprocess_exec(*SERVER, "http", stdout=asyncio.subprocess.PIPE)
@@ -52,8 +60,7 @@ async def test_an_http_server_gets_its_headers_and_its_death_is_reported(stopped
 async def test_a_server_that_cannot_start_is_retried_and_reported_once(stopped, owner):
     command = ["sh", "-c", "echo $$ >> tries; echo no licence >&2"]
     world = await stopped.start(mcp={"mail": {"command": command}})
-    await world.settle()
-    assert "no licence" in owner.new_replies()[0]
+    assert "no licence" in (await owner.next_replies())[0]
     await world.advance(seconds=1)
     await until(lambda: "mcp:mail" in world.clock.alarms)
     assert len((world.home.root / "tries").read_text().split()) == 2

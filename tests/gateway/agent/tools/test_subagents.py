@@ -100,10 +100,19 @@ async def test_stop_and_cancel_reach_all_descendants(world, how):
     assert await states(world) == ["cancelled"] * 2
 
 
-async def test_the_child_of_a_job_that_delivers_nothing_is_silent_too(world, owner):
+async def test_a_silent_child_reports_only_to_the_session_that_asked(world, owner):
     script(world, go=[spawn("count"), "On it."], count=["There are 7."])
     job = ("--at", "1m", "--prompt", "go", "--to", "telegram:1", "--no-deliver")
     assert (await world.cli("cron", "add", *job)).code == 0
     await world.advance(minutes=1)
     assert await states(world) == ["succeeded"] * 2
     assert owner.new_replies() == []
+
+    held = Held("There are 8.")
+    script(world, go=[spawn("count"), "On it."], count=[held], well=["Eight."])
+    owner.types("go")
+    assert await owner.next_replies() == ["On it."]
+    await world.core.store.run(world.core.ledger.set_notify, 3, "silent")
+    held.release()
+    await world.settle()
+    assert await owner.says("well") == ["Eight."] and "There are 8." in world.model.seen()
