@@ -63,3 +63,5 @@ def main() -> None:
     except (Refusal, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # Python's last collection would take a tenth of a short command's time.
