@@ -30,6 +30,7 @@ from gateway.redact import one_line
 from gateway.setup import live
 from gateway.setup.locations import locations
 from gateway.setup.scratch import damage, opened_store, scratch_core
+from gateway.setup.service import VARIABLES_FILE
 
 LITTLE_ROOM = 100 << 20
 
@@ -83,11 +84,14 @@ def _config(home: Home, config: Config) -> Iterator[Finding]:
 
 def _permissions(home: Home) -> Iterator[Finding]:
     problems = []
-    for path, wanted in ((home.root, 0o700), (home.config, 0o600), (home.database, 0o600)):
+    for path in (home.root, home.config, home.database, home.root / VARIABLES_FILE):
+        wanted = 0o700 if path == home.root else 0o600
         if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises in a closed folder
             continue
         mode, quoted = stat.S_IMODE(path.stat().st_mode), shlex.quote(str(path))
-        if not os.access(path, os.R_OK if path == home.config else os.R_OK | os.W_OK):
+        if not os.access(
+            path, os.R_OK | os.W_OK if path in (home.root, home.database) else os.R_OK
+        ):
             fix = f"Run as its owner, or: chown $USER {quoted}; chmod {wanted:o} {quoted}"
             problems.append(Finding("permissions", "error", f"you may not use {path}", fix))
         elif mode & 0o077:
