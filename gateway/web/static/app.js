@@ -52,8 +52,9 @@ function navigate() {
 function enter(page) {
   visit?.abort();
   visit = new AbortController();
+  const subtitle = h("p.muted", route.id ? h("a", { href: `#/${route.name}` }, `← All ${route.name}`) : page.summary);
   document.title = `${page.title} · Gateway`;
-  $("main > header").replaceChildren(h("div", h("h1", page.title), h("p.muted", page.summary)));
+  $("main > header").replaceChildren(h("div", h("h1", page.title), subtitle));
   if (page.tool && !route.id) $("main > header").append(page.tool(refresh));
   $("#page").replaceChildren();
   scrollTo(0, 0);
@@ -98,6 +99,7 @@ function askForToken(problem) {
   round++;
   $("#page").replaceChildren();
   $("#shell").hidden = true;
+  $("dialog")?.close();
   $("#sign-in").hidden = false;
   $("#sign-in").reset();
   $("#sign-in .error").textContent = problem;

@@ -2,8 +2,8 @@ import { h, svg } from "../dom.js";
 import { duration, words } from "../format.js";
 import { action, badge, card, empty, facts, more, row, rows, story, tabs, toneOf, when } from "../parts.js";
 
-const [WIDTH, HEIGHT, LONG_GAP, SHORT_GAP] = [168, 54, 32, 12];
-const LONGEST_TITLE = 18;
+const [WIDTH, HEIGHT, LONG_GAP, SHORT_GAP] = [152, 54, 40, 10];
+const LONGEST_TITLE = 15;
 
 export const flows = {
   title: "Flows",
@@ -65,7 +65,7 @@ function graph(steps) {
 }
 
 function node({ title, kind, status, seconds, task }, [x, y]) {
-  const state = status === "succeeded" ? `done in ${duration(seconds ?? 0)}` : words(status);
+  const state = status === "succeeded" ? `✓ ${duration(seconds ?? 0)}` : words(status);
   return svg(
     "a",
     { class: `step ${status === "pending" ? "plain" : toneOf(status)}`, href: task && `#/tasks/${task}`, transform: `translate(${x} ${y})` },

@@ -70,7 +70,6 @@ export function jobForm(saved) {
     form.oninput();
     dialog.showModal();
   };
-  addEventListener("unauthorized", cancel.onclick, { once: true });
   return h("div", button, dialog);
 }
 

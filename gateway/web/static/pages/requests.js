@@ -18,7 +18,7 @@ export const requests = {
 function approval({ id, tree, sender, from, subject, expires_at }) {
   return row(
     `Request ${id}`,
-    [facts(sender === from ? `from ${from}` : `for ${sender} in ${from}`, ["expires ", when(expires_at)]), prose(tree)],
+    [facts([from, "local:me"].includes(sender) ? `from ${from}` : `for ${sender} in ${from}`, ["expires ", when(expires_at)]), prose(tree)],
     action("Approve", `approvals/${id}/approve`, { done: `Approved request ${id}.`, style: "primary" }),
     subject && action("Always", `approvals/${id}/always`, { done: `Approved request ${id}, from now on too.` }),
     action("Deny", `approvals/${id}/deny`, { done: `Denied request ${id}.`, style: "danger" }),
