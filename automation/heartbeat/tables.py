@@ -33,9 +33,7 @@ beats = sa.Table(
     sa.Index("heartbeats_by_time", "agent", "next_at"),
 )
 _wanted = beats.c.wanted.is_not(None)
-sa.Index(
-    "heartbeats_wanted", beats.c.agent, beats.c.id, sqlite_where=_wanted, postgresql_where=_wanted
-)
+sa.Index("heartbeats_wanted", beats.c.agent, beats.c.id, sqlite_where=_wanted)
 
 _this = beats.c.id == sa.bindparam("beat")
 _LOCK = Prepared(sa.select(beats).where(_this).with_for_update())

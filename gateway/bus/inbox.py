@@ -50,9 +50,7 @@ inbox = sa.Table(
     sqlite_autoincrement=True,
 )
 _has_ref = inbox.c.ref.is_not(None)
-sa.Index(
-    "inbox_by_ref", inbox.c.ref, inbox.c.status, sqlite_where=_has_ref, postgresql_where=_has_ref
-)
+sa.Index("inbox_by_ref", inbox.c.ref, inbox.c.status, sqlite_where=_has_ref)
 
 _INSERT = Prepared(upsert(inbox).on_conflict_do_nothing(["key"]).returning(inbox.c.id))
 UPDATE = Prepared(inbox.update().where(inbox.c.id == sa.bindparam("work")))

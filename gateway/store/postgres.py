@@ -52,6 +52,14 @@ def _do_update(clause: Any, compiler: Any, **options: Any) -> Any:
     return compiler.process(own, **options)
 
 
+@compiles(sa.schema.CreateIndex, "postgresql")
+def _partial_index(create: Any, compiler: Any, **options: Any) -> Any:
+    """Tables give only `sqlite_where`: `postgresql_where` would load this dialect for everyone."""
+    settings = create.element.dialect_options
+    settings["postgresql"]["where"] = settings["sqlite"]["where"]
+    return compiler.visit_create_index(create, **options)
+
+
 def _configure(driver: psycopg.Connection, _: object) -> None:
     # The server ends a paused node's transaction, and so frees its locks.
     driver.execute(f"SET idle_in_transaction_session_timeout = '{PAUSED_AFTER}s'")
