@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from decimal import Decimal
 from weakref import WeakValueDictionary
 
@@ -14,6 +14,8 @@ log = logging.getLogger(__name__)
 MOST_PLACES = 1000
 THREADS_KEPT_FOR = 14 * 86400
 RETRY_SECONDS = 5.0
+HOLD_SECONDS = 30.0  # how long a chat's live messages wait for a history that cannot be read
+HOLD_PAUSE = 1.0
 
 # Reads a place from a position on, oldest first. Each page comes with its last position.
 History = Callable[[str, str], AsyncIterator[tuple[str, Sequence[Incoming]]]]
@@ -27,6 +29,7 @@ class Backfill:
         self._cursors: dict[str, str] = {}
         self._behind: dict[str, None] = {}  # the most recently used first
         self._unsaved: list[str] = []
+        self._held_until: dict[str, float] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.last_heard: float | None = None  # None when listening for the first time
 
@@ -72,10 +75,22 @@ class Backfill:
     async def in_order(self, place: str) -> AsyncIterator[None]:
         """Makes a live message wait for the earlier ones of its chat, missed ones included."""
         async with self._lock(place):
-            with suppress(RetryLater, OutcomeUnknown):  # Better out of order than not at all.
-                await self._catch_up(place.partition(":")[0])
-                await self._catch_up(place)
+            await self._await_history(place)
             yield
+
+    async def _await_history(self, place: str) -> None:
+        chat, now = place.partition(":")[0], asyncio.get_running_loop().time
+        while True:
+            try:
+                await self._catch_up(chat)
+                await self._catch_up(place)
+            except (RetryLater, OutcomeUnknown) as error:
+                pause = getattr(error, "after", None) or HOLD_PAUSE
+                if now() + pause > self._held_until.setdefault(chat, now() + HOLD_SECONDS):
+                    return  # Better out of order than not at all.
+                await asyncio.sleep(pause)
+            else:
+                return
 
     async def advance(self, place: str, position: str) -> None:
         """Note a live message, once it is stored. The cursor never jumps over a gap."""

@@ -5,8 +5,11 @@ as that row lasts. A lone SQLite process holds the home's lock instead, and take
 """
 
 import asyncio
+import logging
 import secrets
 import socket
+import time
+from collections.abc import Awaitable, Callable
 from zlib import crc32
 
 import sqlalchemy as sa
@@ -17,8 +20,11 @@ from gateway.bus.inbox import DUE, Inbox, inbox
 from gateway.bus.outbox import outbox
 from gateway.store.base import Store
 
+log = logging.getLogger(__name__)
+
 LEASE_SECONDS = 8
 RENEW_SECONDS = 1.5
+LONGEST_GAP = 5  # between renewals, for a node that may still judge others
 FREED = "channels.freed"  # the signal that a channel may have lost its holder
 
 nodes = sa.Table(
@@ -51,12 +57,22 @@ _HOLD = Prepared(
 )
 
 
+async def _repeat(step: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await asyncio.sleep(RENEW_SECONDS)
+        try:
+            await step()
+        except Exception:  # Were this to end, the node would run on and never hold anything.
+            log.exception("cannot keep the leases; trying again")
+
+
 class Node:
     def __init__(self, store: Store, inbox: Inbox) -> None:
         self.id = f"{socket.gethostname()}-{secrets.token_hex(3)}"
         self.url: str | None = None
         self._store, self._inbox = store, inbox
         self._peers: list[str] = []
+        self._renewed_at = self._wary_until = 0.0
 
     def prefers(self, conversation: str) -> bool:
         """Whether this node should be the first to try. It spreads turns, and decides nothing."""
@@ -65,13 +81,24 @@ class Node:
 
     async def join(self) -> None:
         """Renew this node's lease, and free what dead nodes held."""
-        await self._store.run(self._renew)  # On its own, so that it waits for no one's locks.
+        await self._stay_alive()
+        await self._find_peers()
+
+    async def _stay_alive(self) -> None:
+        await self._store.run_ahead(self._renew)
+        now = time.monotonic()
+        # What kept this node from the database may have kept the others too. They get time.
+        if self._renewed_at and now - self._renewed_at > LONGEST_GAP:
+            self._wary_until = now + 2 * RENEW_SECONDS
+        self._renewed_at = now
+
+    async def _find_peers(self) -> None:
         self._peers = await self._store.run(self._reap)
 
     async def stay(self) -> None:
-        while self._store.shared:
-            await asyncio.sleep(RENEW_SECONDS)
-            await self.join()
+        """Two loops, so that the lease is renewed while the other waits for a lock."""
+        if self._store.shared:
+            await asyncio.gather(_repeat(self._stay_alive), _repeat(self._find_peers))
 
     def leave(self, tx: Tx) -> None:
         tx.execute(nodes.delete().where(nodes.c.id == self.id))
@@ -85,13 +112,15 @@ class Node:
             tx.execute(nodes.insert().values(id=self.id, started_at=tx.now, **fresh))
             tx.signal(FREED)
 
+    def _is_steady(self) -> bool:
+        return self._wary_until <= time.monotonic() < self._renewed_at + LONGEST_GAP
+
     def _reap(self, tx: Tx) -> list[str]:
         dead = sa.select(nodes.c.id).where(nodes.c.id != self.id)
         if self._store.shared:  # After a database restart, everyone gets time to come back.
             dead = dead.where(nodes.c.expires_at < DATABASE_NOW, DATABASE_UPTIME > LEASE_SECONDS)
-        if tx.execute(
-            nodes.delete().where(nodes.c.id.in_(dead.with_for_update(skip_locked=True)))
-        ).rowcount:
+        removal = nodes.delete().where(nodes.c.id.in_(dead.with_for_update(skip_locked=True)))
+        if (not self._store.shared or self._is_steady()) and tx.execute(removal).rowcount:
             tx.wake(DUE, 0)
         self._free(tx, crashed=True)
         return [row.id for row in tx.all(sa.select(nodes.c.id).order_by(nodes.c.id))]

@@ -12,9 +12,13 @@ class Pacer:
     def __init__(self) -> None:
         self._free_at: dict[str, float] = {}  # when each bucket will be empty again
         self._sweep_above = FORGET_ABOVE
+        self._latest = 0.0
 
     def wait(self, rate: Rate, now: float) -> float:
         """Seconds until the next event would be within the rate."""
+        if (set_back := self._latest - now) > 0:  # Or every bucket would stay full for that long.
+            self._free_at = {bucket: at - set_back for bucket, at in self._free_at.items()}
+        self._latest = now
         return max(0, self._free_at.get(rate.bucket, 0) - rate.interval * (rate.burst - 1) - now)
 
     def idle_at(self, rate: Rate) -> float:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from automation import state
@@ -36,13 +37,17 @@ class Receiver:
         self._failures = 0
 
     async def run(self, channel: Channel) -> None:
+        with suppress(LeaseLost):
+            await self._keep_listening(channel)
+
+    async def _keep_listening(self, channel: Channel) -> None:
         while True:
             least = 0.0
             try:
                 await channel.listen(self)
                 reason = "the connection ended"
             except LeaseLost:
-                return
+                raise
             except ChannelDown as down:
                 reason, least = one_line(down), down.after or 0
             except Exception as error:
@@ -78,7 +83,11 @@ class Receiver:
         return {key.removeprefix(self._prefix): value for key, value in found.items()}
 
     async def remember(self, key: str, value: Any) -> None:
-        await self._store.run(state.put, self._prefix + key, value)
+        def put(tx: Tx) -> None:
+            self._hold_lease(tx)
+            state.put(tx, self._prefix + key, value)
+
+        await self._store.run(put)
 
     async def _report(self, status: str, detail: str) -> None:
         def record(tx: Tx) -> None:

@@ -9,10 +9,19 @@ from typing import ClassVar
 
 import sqlalchemy as sa
 
-from automation.db import Tx
+from automation.db import Time, Tx, metadata
 from automation.ports import Args, Clock, T
 
 log = logging.getLogger(__name__)
+
+# On PostgreSQL, each transaction leaves its mark here, in case the answer to its COMMIT is lost.
+commits = sa.Table(
+    "commits",
+    metadata,
+    sa.Column("slot", sa.Text, primary_key=True),
+    sa.Column("mark", sa.Text, nullable=False),
+    sa.Column("made_at", Time, nullable=False),
+)
 
 
 class Store(ABC):
@@ -26,6 +35,10 @@ class Store(ABC):
     @abstractmethod
     async def run(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
         """Commit a short unit of work, waiting out a database that is unavailable."""
+
+    async def run_ahead(self, unit: Callable[[Tx], T]) -> T:
+        """As `run`, for a unit that must not queue behind others."""
+        return await self.run(unit)
 
     @abstractmethod
     def run_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import secrets
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -17,21 +17,30 @@ from sqlalchemy.ext.compiler import compiles
 
 from automation.db import Tx
 from automation.ports import Args, Clock, T
+from automation.units import DAY
 from gateway.redact import one_line
-from gateway.store.base import Store
+from gateway.store.base import Store, commits
 
 log = logging.getLogger(__name__)
 
 CONNECTIONS = 8
 PAUSED_AFTER = 3
+MARKS_KEPT_FOR = 7 * DAY
 # Notice within seconds a server that vanished without closing its connections.
 PATIENCE: dict[str, Any] = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 10_000}
 
 # Gateways in different schemas of one database must not hear each other.
 TOPIC = "'gateway.' || current_schema()"
-FINISH = (
-    f"SELECT pg_current_xact_id_if_assigned()::text, count(pg_notify({TOPIC}, notice)) "
-    "FROM unnest(%s::text[]) notice"
+NOTIFY = f"SELECT count(pg_notify({TOPIC}, notice)) FROM unnest(%(notices)s::text[]) notice"
+MARK_AND_NOTIFY = (
+    "WITH marked AS (INSERT INTO commits (slot, mark, made_at) SELECT %(slot)s, %(mark)s, %(now)s "
+    "WHERE pg_current_xact_id_if_assigned() IS NOT NULL ON CONFLICT (slot) "
+    f"DO UPDATE SET mark = excluded.mark, made_at = excluded.made_at) {NOTIFY}"
+)
+# Unlike a SELECT, this waits for a commit that is still under way.
+READ_MARK = (
+    "INSERT INTO commits (slot, mark, made_at) VALUES (%(slot)s, '', %(now)s) "
+    "ON CONFLICT (slot) DO UPDATE SET made_at = excluded.made_at RETURNING mark"
 )
 LISTEN = f"DO $$ BEGIN EXECUTE format('LISTEN %I', {TOPIC}); END $$"
 
@@ -76,7 +85,8 @@ def _may_pass(error: BaseException | None) -> bool:
 class _Attempt:
     tx: Tx | None = None
     result: Any = None
-    committing: str | None = None  # the id of a transaction whose COMMIT was sent
+    slot: str | None = None  # its row of `commits`, which no other uses until it is settled
+    mark: str | None = None  # set once a COMMIT may have been sent
 
 
 class PostgresStore(Store):
@@ -85,7 +95,7 @@ class PostgresStore(Store):
     def __init__(self, url: str, clock: Clock) -> None:
         engine = sa.create_engine(
             sa.make_url(url).set(drivername="postgresql+psycopg"),
-            pool_size=CONNECTIONS,
+            pool_size=CONNECTIONS + 1,
             hide_parameters=True,
             pool_reset_on_return=None,
             connect_args=PATIENCE,
@@ -95,27 +105,32 @@ class PostgresStore(Store):
         self._url = url
         self._name = secrets.token_hex(4)
         self._threads = ThreadPoolExecutor(CONNECTIONS, "store")
+        self._spare_thread = ThreadPoolExecutor(1, "store-ahead")
+        self._free_slots: list[str] = []
         self._warned_at = 0.0
 
     async def run(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
         # A cancelled caller must not take the commit's signals with it.
-        return await asyncio.shield(self._run(unit, args))
+        return await asyncio.shield(self._run(self._threads, unit, args))
 
-    async def _run(self, unit: Callable[..., T], args: tuple[Any, ...]) -> T:
+    async def run_ahead(self, unit: Callable[[Tx], T]) -> T:
+        return await asyncio.shield(self._run(self._spare_thread, unit, ()))
+
+    async def _run(self, threads: Executor, unit: Callable[..., T], args: tuple[Any, ...]) -> T:
         attempt = _Attempt()
-        result = await self._persist(lambda: self._transact(attempt, unit, args))
+        result = await self._persist(threads, lambda: self._transact(attempt, unit, args))
         assert attempt.tx is not None
         self._committed(attempt.tx)
         return result
 
     async def read(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
-        return await self._persist(lambda: self.read_blocking(unit, *args))
+        return await self._persist(self._threads, lambda: self.read_blocking(unit, *args))
 
-    async def _persist(self, action: Callable[[], T]) -> T:
+    async def _persist(self, threads: Executor, action: Callable[[], T]) -> T:
         loop, pause = asyncio.get_running_loop(), 0.005
         while True:
             try:
-                return await loop.run_in_executor(self._threads, action)
+                return await loop.run_in_executor(threads, action)
             except Exception as error:
                 if not _may_pass(error):
                     raise
@@ -130,7 +145,14 @@ class PostgresStore(Store):
             return unit(Tx(connection, self._clock.now()), *args)
 
     def run_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
-        return self._transact(_Attempt(), unit, args)
+        with self._connection() as connection, connection.begin():
+            tx = Tx(connection, self._clock.now())
+            result = unit(tx, *args)
+            tx.cursor.execute(NOTIFY, {"notices": self._notices(tx)})
+        return result
+
+    def _notices(self, tx: Tx) -> list[str]:
+        return [orjson.dumps((self._name, *signal)).decode() for signal in tx.signals]
 
     @contextmanager
     def _connection(self) -> Iterator[sa.Connection]:
@@ -146,15 +168,25 @@ class PostgresStore(Store):
         with self._connection() as connection:
             connection.begin()
             tx = Tx(connection, self._clock.now())
-            if not (attempt.committing and _did_commit(tx, attempt.committing)):
-                attempt.committing = None
+            if not (attempt.mark and _did_commit(tx, attempt)):
+                attempt.mark = None
                 attempt.tx, attempt.result = tx, unit(tx, *args)
-                notices = [orjson.dumps((self._name, *s)).decode() for s in tx.signals]
-                attempt.committing = tx.cursor.execute(FINISH, (notices,)).fetchone()[0]
+                attempt.slot, attempt.mark = attempt.slot or self._slot(), secrets.token_hex(8)
+                marked = {"slot": attempt.slot, "mark": attempt.mark, "now": tx.now}
+                tx.cursor.execute(MARK_AND_NOTIFY, marked | {"notices": self._notices(tx)})
             connection.commit()
+        assert attempt.slot is not None
+        self._free_slots.append(attempt.slot)
         return attempt.result  # type: ignore[no-any-return]
 
+    def _slot(self) -> str:
+        try:
+            return self._free_slots.pop()
+        except IndexError:
+            return secrets.token_hex(8)
+
     async def watch(self) -> None:
+        await self.run(_forget_old_marks)
         while True:
             try:
                 listener = await psycopg.AsyncConnection.connect(
@@ -172,16 +204,19 @@ class PostgresStore(Store):
 
     async def close(self) -> None:
         self._threads.shutdown()
+        self._spare_thread.shutdown()
         await super().close()
 
 
-def _did_commit(tx: Tx, transaction: str) -> bool:
-    """The connection can break with a COMMIT on its way. Running the unit again would double it."""
-    try:
-        with tx.savepoint():
-            status = tx.cursor.execute("SELECT pg_xact_status(%s::xid8)", (transaction,)).fetchone()
-    except psycopg.errors.InvalidParameterValue:  # The server crashed before it wrote the id down.
-        return False
-    if status[0] == "in progress":
-        raise psycopg.OperationalError("an earlier commit is still under way")
-    return bool(status[0] == "committed")
+def _forget_old_marks(tx: Tx) -> None:
+    old = sa.select(commits.c.slot).where(commits.c.made_at < tx.now - MARKS_KEPT_FOR)
+    tx.execute(commits.delete().where(commits.c.slot.in_(old.with_for_update(skip_locked=True))))
+
+
+def _did_commit(tx: Tx, attempt: _Attempt) -> bool:
+    """The connection can break with a COMMIT on its way. Running the unit again would double it.
+
+    A transaction's id would not tell: after a crash the server gives lost ones out again.
+    """
+    found = tx.cursor.execute(READ_MARK, {"slot": attempt.slot, "now": tx.now}).fetchone()
+    return bool(found[0] == attempt.mark)

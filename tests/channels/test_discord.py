@@ -127,7 +127,21 @@ async def test_backfill_finds_new_channels_and_reads_past_one_page(world, discor
     assert sorted(shown.thread or "" for shown in discord.shown) == ["", "42"]
 
 
-async def test_a_live_message_does_not_move_the_cursor_over_a_gap(world, discord, ana):
+async def test_a_live_message_keeps_its_place_while_history_fails(world, discord, ana, monkeypatch):
+    monkeypatch.setattr("channels.backfill.HOLD_PAUSE", 0.01)
+    await ana.says("/queue followup")
+    await world.stop()
+    ana.types("missed")
+    discord.fail(503, method="history", times=4)
+    await world.start()
+    await until(lambda: discord.called("history"))
+    ana.types("live")
+    await until(lambda: len(ana.shown) == 3)
+    assert ana.new_replies() == ["echo: missed", "echo: live"]
+
+
+async def test_a_live_message_does_not_move_the_cursor_over_a_gap(world, discord, ana, monkeypatch):
+    monkeypatch.setattr("channels.backfill.HOLD_SECONDS", 0)
     await ana.says("before")
     await world.stop()
     ana.types("missed")

@@ -85,11 +85,11 @@ def _check_chat(chat, messages, struck, verdict):
             else:
                 arrived.add((role, kind, count))
                 verdict.seen[role] += 1
-                overtaken = role in ("answer", "receipt") and count < latest[role]
+                overtaken = role in ("answer", "receipt") and count < latest[role, kind]
                 first = OWED.get(kind, [role])[0]
                 if overtaken or (role != first and (first, kind, count) in owed - arrived):
                     fault("out of order", f"{role} {tag[0]}")
-                latest[role] = max(latest[role], count)
+                latest[role, kind] = max(latest[role, kind], count)
     for role, kind, count in sorted(owed - arrived):
         fault("lost", f"{role} {kind}{chat.number}n{count}")
 
@@ -105,12 +105,12 @@ def _cause(channel, first, second, is_next, struck):
             return "Telegram's answer was lost"
         if during("kill", first.at - EARLY, first.at + IN_FLIGHT):
             return "a Telegram send in flight at a kill"
-        outages = ("full disk", "database restart", "pause")
+        outages = ("full disk", "database restart", "pause", "long pause")
         unrecorded = any(during(kind, first.at - EARLY, first.at + IN_FLIGHT) for kind in outages)
         if unrecorded and during("kill", first.at, second.at):
             return "a Telegram send that could not be recorded before a kill"
     stopped_after = channel == "telegram" and during(
-        "pause", first.at - EARLY, first.at + IN_FLIGHT
+        "long pause", first.at - EARLY, first.at + IN_FLIGHT
     )
-    woke_before = any(0 <= second.at - ended <= IN_FLIGHT for _, ended in struck["pause"])
+    woke_before = any(0 <= second.at - ended <= IN_FLIGHT for _, ended in struck["long pause"])
     return "a paused sender" if stopped_after or woke_before else None

@@ -75,10 +75,10 @@ class Injuries:
 
     async def pause(self, random):
         node, seconds = self._victim(random), random.uniform(0.5, 3)
-        if self._cluster.postgres and len(self.struck["pause"]) % 2 == 0:
-            seconds += LEASE_SECONDS + 2  # Long enough to be replaced.
-        process = node.process
-        with self._striking("pause"):
+        kind, process = "pause", node.process
+        if self._cluster.postgres and len(self.struck["long pause"]) <= len(self.struck["pause"]):
+            kind, seconds = "long pause", seconds + LEASE_SECONDS + 2  # It will be replaced.
+        with self._striking(kind):
             node.pause()
             await asyncio.sleep(seconds)
             if node.process is process:

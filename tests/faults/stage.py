@@ -6,6 +6,7 @@ import re
 import time
 from collections import defaultdict, deque
 from contextlib import suppress
+from zlib import crc32
 
 from aiohttp import web
 
@@ -106,7 +107,7 @@ class Model(FakeModel):
     async def handle(self, request):
         body = await request.json()
         tags = _tags(body["messages"][-1])
-        if tags and tags[-1] not in self._slowed and _count(tags[-1]) % SLOW_EVERY == 0:
+        if tags and tags[-1] not in self._slowed and _is_one_in(SLOW_EVERY, tags[-1]):
             self._slowed.add(tags[-1])
             return await self._write_slowly(request, self._words(body))
         await asyncio.sleep(self.pause)
@@ -129,7 +130,7 @@ class Model(FakeModel):
             return self.troubles.popleft()
         last = body["messages"][-1]
         tags = _tags(last) if last["role"] == "user" else []
-        if tags and tags[-1][0] == "m" and _count(tags[-1]) % TOOL_EVERY == 0:
+        if tags and tags[-1][0] == "m" and _is_one_in(TOOL_EVERY, tags[-1]):
             return Use("schedule", {"action": "add", "when": "in 5s", "text": f"t{tags[-1][1:]}"})
         return self._words(body)
 
@@ -149,5 +150,5 @@ def _tags(message):
     return [match[0] for match in TAG.finditer(text_of(message))]
 
 
-def _count(tag):
-    return int(tag.rpartition("n")[2])
+def _is_one_in(many, tag):
+    return crc32(tag.encode()) % many == 0
