@@ -15,6 +15,7 @@ from gateway.bus.intake import Intake
 from gateway.bus.leases import FREED, Node
 from gateway.bus.outbox import Outbox
 from gateway.bus.receiver import Receiver
+from gateway.config.channels import ChannelConfig
 from gateway.config.schema import Config
 from gateway.redact import one_line
 from gateway.spelling import did_you_mean
@@ -22,6 +23,17 @@ from gateway.store.base import Store
 from gateway.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
+
+
+def adapter_for(name: str, settings: ChannelConfig) -> Channel:
+    kind = settings.type or name
+    if kind not in PLATFORMS:
+        hint = did_you_mean(kind, PLATFORMS) or f" Set `type` to one of {', '.join(PLATFORMS)}."
+        raise Refusal(f"channels.{name}: '{kind}' is not a platform.{hint}")
+    try:
+        return PLATFORMS[kind].connect(settings.account(name))
+    except ValueError as error:
+        raise Refusal(f"channels.{name}: {one_line(error)}") from error
 
 
 class Switchboard:
@@ -45,17 +57,7 @@ class Switchboard:
     def connect(self) -> None:
         """Build the configured adapters, which imports their libraries."""
         for name, settings in self._config.channels.items():
-            kind = settings.type or name
-            if kind not in PLATFORMS:
-                hint = (
-                    did_you_mean(kind, PLATFORMS)
-                    or f" Set `type` to one of {', '.join(PLATFORMS)}."
-                )
-                raise Refusal(f"channels.{name}: '{kind}' is not a platform.{hint}")
-            try:
-                self.channels[name] = PLATFORMS[kind].connect(settings.account(name))
-            except ValueError as error:
-                raise Refusal(f"channels.{name}: {one_line(error)}") from error
+            self.channels[name] = adapter_for(name, settings)
 
     async def start(self) -> None:
         self._open = True
