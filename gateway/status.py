@@ -99,7 +99,10 @@ def _of_channel(tx: Tx, column: sa.Column[str], name: str) -> sa.ColumnElement[b
 def _latest(tx: Tx, time: sa.Column[float], *which: sa.ColumnElement[bool]) -> Any:
     serial = time.table.c.id
     # Without the sum, a quiet channel would be sought by walking the whole table backwards.
-    last = tx.scalar(sa.select(sa.func.max(serial + 0)).where(*which))
+    highest = sa.select(sa.func.max(serial + 0)).where(*which)
+    # A busy channel has a long range, and one of the newest rows.
+    newest = sa.select(serial).order_by(serial.desc()).limit(500).correlate(None)
+    last = tx.scalar(highest.where(serial.in_(newest))) or tx.scalar(highest)
     return last and tx.scalar(sa.select(time).where(serial == last))
 
 
