@@ -20,6 +20,8 @@ LONGEST = 20_000  # characters of one file in the prompt
 _HEADING = re.compile(rf"{documents.FENCE}|^ {{0,3}}(?P<level>#{{1,6}})(?P<title>.*)", re.M)
 _PROGRAM = re.compile(r"[\s*_]*program[\s*_]*:(.+)", re.I)
 _RULE = re.compile(r"(\s*)([-*+]\s+)?[*_`]*(tools|ask)[*_`\s]*:(.*)", re.I)
+_DRESS = r"[\s\[\]`*_\"'“”‘’.]*+"
+_TOOL = re.compile(rf"{_DRESS}([\w.-]*?_\*(?!\*)|[\w.-]*?){_DRESS}")  # `mail_*` is a pattern
 _BULLET = re.compile(r"(\s*)[-*+]\s(.*)")
 
 
@@ -30,8 +32,6 @@ class Orders:
         """`report` hears the agent, the file, its version and what is wrong with it."""
         self._report = report
         self._paths = lru_cache(1024)(lambda space, names: [folder(space) / n for n in names])
-        # More files for a turn's prompt, under the same limit. Each decides who may see them.
-        self.extra: list[Callable[[Origin, Turn], Iterable[Path]]] = []
 
     def public(self, agent: str) -> list[Path]:
         return [*self._paths(space_of(agent, OWNER), PUBLIC)]
@@ -40,12 +40,11 @@ class Orders:
         paths = self.public(origin.agent)
         if turn.private_context and not turn.light:
             paths += self._paths(origin.space, PRIVATE)
-        paths += (path for more in self.extra for path in more(origin, turn))
         return self.render(origin.agent, paths)
 
     def render(self, agent: str, paths: Iterable[Path]) -> str:
         parts = []
-        for path in dict.fromkeys(paths):
+        for path in paths:
             text, problem, version = documents.read(path)
             if len(text) > LONGEST:
                 kept = "last" if path.name == MEMORY else "first"  # New memories are at the end.
@@ -117,7 +116,8 @@ def _program(name: str, file: str, text: str) -> Program:
         for number, line in enumerate(lines):
             if rule := _RULE.match(line):
                 key, depth = rule[3].lower(), len(rule[1]) + bool(rule[2])
-                value = rule[4].strip("*_` \t") or _list_below(lines[number + 1 :], depth)
+                inline = rule[4].lstrip("*_`").strip()
+                value = inline or _list_below(lines[number + 1 :], depth)
                 rules[key] = rules.get(key, ()) + _tool_names(key, value)
     except Refusal as refusal:
         return Program(name, file, text, (), problem=str(refusal))
@@ -135,8 +135,9 @@ def _list_below(lines: list[str], depth: int) -> str:
 
 
 def _tool_names(key: str, value: str) -> tuple[str, ...]:
-    names = [name.strip(" \t\xa0[]`*\"'“”‘’.") for name in re.split(r"[,;]|\band\b", value)]
-    if not all(re.fullmatch(r"[\w.-]*", name) for name in names):
+    found = [_TOOL.fullmatch(word) for word in re.split(r"[,;]|\band\b", value)]
+    names = [match[1] for match in found if match]
+    if len(names) < len(found) or value == "*":
         raise Refusal(f"write tool names with commas between them, as in '{key}: fetch, shell'")
     names = [name.lower() if name[1:].islower() or name.isupper() else name for name in names]
     return tuple(name for name in names if name not in ("", "none"))

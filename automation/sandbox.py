@@ -16,6 +16,7 @@ from typing import Any
 import jinja2
 import orjson
 from jinja2 import meta, nodes
+from jinja2.filters import make_attrgetter
 from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
@@ -28,6 +29,7 @@ LONGEST_OUTPUT = 200_000
 LARGEST_VALUE = 2_000_000  # characters; an item of a list or table counts as ten
 MOST_LOOPS = 10_000
 MOST_BITS = 256
+MOST_TRIMMED = 100
 CPU_SECONDS = 0.5
 
 STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
@@ -36,8 +38,8 @@ NUMBER = re.compile(r"\s*-?\d{1,40}(\.\d{1,40})?\s*")
 # Those of Jinja's filters that cannot make much more than they are given.
 FILTERS = (
     "abs capitalize count d default dictsort e escape first float int items last length list "
-    "lower map max min reject rejectattr reverse select selectattr sort string sum title trim "
-    "truncate unique upper urlencode wordcount"
+    "lower map max min reject rejectattr reverse select selectattr sort string title truncate "
+    "unique upper urlencode wordcount"
 )
 
 
@@ -54,6 +56,10 @@ _rendering: ContextVar[_Rendering] = ContextVar("rendering")
 def _fits(size: float) -> None:
     if size > LARGEST_VALUE:
         raise Refusal(f"the template makes a value of more than {LARGEST_VALUE:,} characters")
+    _in_time()
+
+
+def _in_time() -> None:
     if time.thread_time() > _rendering.get().deadline:
         raise Refusal("the template takes too long")
 
@@ -97,7 +103,7 @@ def _counted(_: object, values: Any) -> Iterator[Any]:
         rendering.loops += 1
         if rendering.loops > MOST_LOOPS:
             raise Refusal(f"the template loops more than {MOST_LOOPS:,} times")
-        _fits(0)
+        _in_time()
         yield value
 
 
@@ -130,8 +136,12 @@ def _to_json(value: Any, indent: int = 0) -> str:
     return orjson.dumps(value, option=options).decode()
 
 
+def _picked(values: Any, attribute: str | None) -> Iterator[Any]:
+    return map(make_attrgetter(_SANDBOX, attribute), values)
+
+
 def _join(values: Any, separator: str = "", attribute: str | None = None) -> str:
-    texts = [_text(v if attribute is None else _SANDBOX.getitem(v, attribute)) for v in values]
+    texts = [_text(value) for value in _picked(values, attribute)]
     _fits(len(texts) * len(separator))
     return separator.join(texts)
 
@@ -140,6 +150,17 @@ def _replace(value: Any, old: str, new: str, count: int = -1) -> str:
     text = _text(value)
     _fits(text.count(old) * len(new))
     return text.replace(old, new, count)
+
+
+def _sum(values: Any, attribute: str | None = None) -> Any:
+    """Of numbers only: adding up lists takes quadratic time inside one call."""
+    return sum(_picked(values, attribute))
+
+
+def _trim(value: Any, characters: str | None = None) -> str:
+    if characters and len(characters) > MOST_TRIMMED:
+        raise Refusal(f"trim takes up to {MOST_TRIMMED} characters to remove")
+    return _text(value).strip(characters)
 
 
 def _range(*bounds: int) -> list[int]:
@@ -154,6 +175,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         """Keys and positions only: `order.items` is the order's items, not a Python method."""
+        _in_time()
         if isinstance(obj, jinja2.Undefined):
             return obj  # So that `a.b.c | default(...)` covers a missing `b`.
         if isinstance(obj, LoopContext):
@@ -164,6 +186,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             return self.undefined(name=str(argument)[:100])
 
     getattr = getitem  # type: ignore[assignment]
+
+    def call_test(self, *args: Any, **kwargs: Any) -> Any:
+        _in_time()  # `select` may try a whole list before it yields anything.
+        return super().call_test(*args, **kwargs)
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
         if operator == "%" and isinstance(left, str):
@@ -181,6 +207,8 @@ _SANDBOX.globals = {"range": _range}
 _SANDBOX.filters = {name: _SANDBOX.filters[name] for name in FILTERS.split()} | {
     "join": _join,
     "replace": _replace,
+    "sum": _sum,
+    "trim": _trim,
     "round": lambda number, precision=0: round(float(number), precision),
     "safe": lambda value: Verbatim(_text(value)),
     "split": lambda value, separator=None: _text(value).split(separator),

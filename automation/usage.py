@@ -1,4 +1,4 @@
-"""Tokens used, by day, origin and space, and the daily budgets that they count against."""
+"""Tokens used by each turn, their daily sums, and the budgets that they count against."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation import state
-from automation.db import Prepared, Tx, metadata, upsert
+from automation.db import Prepared, Row, Time, Tx, metadata, serial, upsert
 from automation.hours import next_time_of_day
 from automation.origin import Origin
 from automation.ports import Outcome, Work
@@ -18,24 +18,40 @@ from automation.units import local
 CHAT = "chat"
 WAITED_FOR = (CHAT, "compaction", "cli")  # Every other origin is background.
 _ORIGINS = {"message": CHAT, "compact": "compaction"}
+PRUNED_AT_ONCE = 2000
 
-# Each turn is added to its day's row, so budgets and charts cost the same however many there are.
+turns = sa.Table(
+    "usage_turns",
+    metadata,
+    serial(),
+    sa.Column("at", Time, nullable=False),
+    sa.Column("space", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("work", sa.BigInteger, nullable=False),  # its row of the inbox
+    sa.Column("model", sa.Text, nullable=False),
+    sa.Column("input_tokens", sa.BigInteger, nullable=False),
+    sa.Column("output_tokens", sa.BigInteger, nullable=False),
+    sa.Index("usage_turns_by_space", "space", "id"),
+)
+
+# Each turn is added to its day's row too, so budgets and charts cost the same however many.
 usage = sa.Table(
     "usage",
     metadata,
     sa.Column("day", sa.Text, primary_key=True),  # in the configured zone
     sa.Column("background", sa.Boolean, primary_key=True),
     sa.Column("member", sa.Text, primary_key=True),  # the sender; empty for the owner
-    sa.Column("payer", sa.Text, primary_key=True),  # the space
+    sa.Column("space", sa.Text, primary_key=True),
     sa.Column("kind", sa.Text, primary_key=True),  # the origin: chat, heartbeat, cron...
     sa.Column("turns", sa.BigInteger, nullable=False),
     sa.Column("input_tokens", sa.BigInteger, nullable=False),
     sa.Column("output_tokens", sa.BigInteger, nullable=False),
-    sa.Index("usage_by_payer", "payer", "day"),
+    sa.Index("usage_by_space", "space", "day"),
     sqlite_with_rowid=False,
 )
 
 _COUNTS = ("turns", "input_tokens", "output_tokens")
+_RECORD = Prepared(turns.insert())
 _insert = upsert(usage)
 _ADD = Prepared(
     _insert.on_conflict_do_update(
@@ -62,18 +78,13 @@ class Usage:
         if not outcome.input_tokens and not outcome.output_tokens:
             return
         origin, kind = work.origin, _origin_of(tx, work)
-        _ADD.run(
-            tx,
-            day=self._day(tx),
-            background=kind not in WAITED_FOR,
-            member="" if origin.is_owner else origin.sender,
-            payer=origin.space,
-            kind=kind,
-            turns=1,
-            input_tokens=outcome.input_tokens,
-            output_tokens=outcome.output_tokens,
-        )
-        if kind not in WAITED_FOR:
+        used = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens}
+        whose = {"space": origin.space, "kind": kind}
+        _RECORD.run(tx, at=tx.now, work=work.id, model=outcome.model, **whose, **used)
+        background, member = kind not in WAITED_FOR, "" if origin.is_owner else origin.sender
+        day = self._day(tx)
+        _ADD.run(tx, day=day, background=background, member=member, turns=1, **whose, **used)
+        if background:
             self.background_spent(tx, origin.agent)
 
     def refusal(self, tx: Tx, work: Work) -> str | None:
@@ -121,7 +132,7 @@ class Usage:
         query = sa.select(usage.c.day, usage.c.kind, *sums, _TOKENS.label("tokens"))
         query = query.where(usage.c.day >= self._day(tx, days - 1))
         if space is not None:
-            query = query.where(usage.c.payer == space)
+            query = query.where(usage.c.space == space)
         return [
             {"day": row.day, "origin": row.kind}
             | {name: int(getattr(row, name)) for name in (*_COUNTS, "tokens")}
@@ -130,9 +141,20 @@ class Usage:
 
     def top_spaces(self, tx: Tx, limit: int = 5) -> list[dict[str, Any]]:
         """Today's largest."""
-        query = sa.select(usage.c.payer, _TOKENS).where(usage.c.day == self._day(tx))
-        rows = tx.all(query.group_by(usage.c.payer).order_by(_TOKENS.desc()).limit(limit))
+        query = sa.select(usage.c.space, _TOKENS).where(usage.c.day == self._day(tx))
+        rows = tx.all(query.group_by(usage.c.space).order_by(_TOKENS.desc()).limit(limit))
         return [{"space": space, "tokens": int(tokens)} for space, tokens in rows]
+
+    def latest(self, tx: Tx, space: str, limit: int) -> list[Row]:
+        """A space's turns, the latest first."""
+        query = sa.select(turns).where(turns.c.space == space)
+        return tx.all(query.order_by(turns.c.id.desc()).limit(limit))
+
+    def prune(self, tx: Tx, before: float) -> bool:
+        """Delete a batch of old turns; their days' sums stay. True if more are left."""
+        oldest = sa.select(turns.c.id).order_by(turns.c.id).limit(PRUNED_AT_ONCE)
+        spent = turns.delete().where(turns.c.id.in_(oldest), turns.c.at < before)
+        return tx.execute(spent).rowcount == PRUNED_AT_ONCE
 
     def _day(self, tx: Tx, back: int = 0) -> str:
         return (local(tx.now, self.zone).date() - timedelta(back)).isoformat()

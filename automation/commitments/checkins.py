@@ -49,12 +49,12 @@ class CheckIns:
         book, ref, origin = self._book, ref_of(row.id), Origin.load(row.origin)
         if tx.now >= row.due_at + EXPIRES_AFTER:
             book.close(tx, row, Status.EXPIRED, row.reason)
-        elif row.text and row.asked_at and not self._around.chats.withdraw(tx, ref):
-            book.update(tx, row.id, look_at=min(tx.now + HOUR, row.due_at + EXPIRES_AFTER))
         elif hindrance := self._hindrance(tx, row, origin):
+            self._around.chats.withdraw(tx, ref)
             book.wait(tx, row, *hindrance)
-        elif row.text:  # Only the send is tried again, and the transcript has it already.
-            self._post(tx, row, origin, row.text, unprompted=False)
+        elif row.text:
+            self._around.chats.send_again(tx, ref)
+            self._sending(tx, row, origin, row.text)
         else:
             book.update(tx, row.id, look_at=None, asked_at=tx.now, reason=None)
             self._around.bus.enqueue(tx, WORK, origin, {"commitment": row.id}, ref=ref)
@@ -66,8 +66,7 @@ class CheckIns:
             return "no-access", tx.now + self._interval(origin)
         if not self._book.enabled(tx, origin):
             return "off", tx.now + self._interval(origin)
-        hours, zone = self._hours(tx, row, origin)
-        if (opens := hours.opens(tx.now, zone)) > tx.now:
+        if (opens := self._opens(tx, row, origin)) > tx.now:
             return "outside-active-hours", opens
         today = sa.select(commitments.c.asked_at).where(
             commitments.c.space == row.space,
@@ -94,6 +93,10 @@ class CheckIns:
         usual = DAYTIME if zone else Hours.around(row.created_at, 120)
         return self._around.heartbeats[origin.agent].active_hours or usual, zone
 
+    def _opens(self, tx: Tx, row: Row, origin: Origin) -> float:
+        hours, zone = self._hours(tx, row, origin)
+        return hours.opens(tx.now, zone)
+
     async def run(self, claim: Claim) -> None:
         if prompt := await claim.commit(self._prompt, claim.work):
             model = (
@@ -108,11 +111,10 @@ class CheckIns:
     def _prompt(self, tx: Tx, work: Work) -> str | None:
         if not (row := self._row(tx, work.payload["commitment"])):
             return None
-        hours, zone = self._hours(tx, row, work.origin)
-        if hours.opens(tx.now, zone) > tx.now or tx.now >= row.due_at + EXPIRES_AFTER:
+        if self._opens(tx, row, work.origin) > tx.now or tx.now >= row.due_at + EXPIRES_AFTER:
             self._book.wait(tx, row, "delayed", tx.now)  # It was queued before some downtime.
             return None
-        noted = local(row.created_at, zone)
+        noted = local(row.created_at, self._around.directory.zone(tx, work.origin))
         return INSTRUCTIONS.format(noted=noted, kind=row.kind, summary=row.summary)
 
     def _end(self, work: Work, tx: Tx, outcome: Outcome) -> None:
@@ -123,13 +125,16 @@ class CheckIns:
         elif outcome.error:
             pause = self._interval(work.origin) if outcome.temporary else 12 * HOUR
             self._book.wait(tx, row, outcome.error, tx.now + max(pause, MINUTE))
-        elif text := spoken(outcome.text):
-            self._post(tx, row, replace(work.origin, untrusted=outcome.untrusted), text)
-        else:
+        elif not (text := spoken(outcome.text)):
             self._book.close(tx, row, Status.RESOLVED, "the agent found the matter closed")
+        elif self._opens(tx, row, work.origin) > tx.now:  # Night fell while it was being written.
+            self._book.wait(tx, row, "delayed", tx.now)
+        else:
+            to = replace(work.origin, untrusted=outcome.untrusted)
+            self._around.bus.post(tx, to, text, ref=ref_of(row.id))
+            self._sending(tx, row, to, text)
 
-    def _post(self, tx: Tx, row: Row, to: Origin, text: str, unprompted: bool = True) -> None:
-        self._around.bus.post(tx, to, text, ref=ref_of(row.id), unprompted=unprompted)
+    def _sending(self, tx: Tx, row: Row, to: Origin, text: str) -> None:
         hours, zone = self._hours(tx, row, to)
         nightfall = hours.closes(tx.now, zone)  # when to take it back, if it is still not sent
         self._book.wait(tx, row, "sending", nightfall)

@@ -144,8 +144,8 @@ class Commitments:
 
     def pause_sender(self, tx: Tx, sender: str) -> None:
         for row in self.rows(tx, commitments.c.sender == sender):
-            if row.text is None or self.around.chats.withdraw(tx, ref_of(row.id)):
-                self.wait(tx, row, "no-access", max(row.due_at, tx.now))
+            self._call_off(tx, row)
+            self.wait(tx, row, "no-access", max(row.due_at, tx.now))
 
     def close(self, tx: Tx, row: Row, status: Status, reason: str | None = None) -> None:
         self.update(tx, row.id, status=status, reason=reason, look_at=None, ended_at=tx.now)
@@ -170,8 +170,8 @@ class Commitments:
 
     def _call_off(self, tx: Tx, row: Row) -> None:
         self.around.bus.cancel(tx, ref_of(row.id))
-        if row.text is None or self.around.chats.withdraw(tx, ref_of(row.id)):
-            self.update(tx, row.id, asked_at=None)
+        self.around.chats.withdraw(tx, ref_of(row.id))
+        self.update(tx, row.id, asked_at=None)
 
     def _find(self, tx: Tx, number: int, chat: Origin | None) -> Row:
         which = _in_chat(chat) if chat else ()
@@ -183,10 +183,12 @@ class Commitments:
         """The open ones, soonest first, or all of them, newest first."""
         query = sa.select(commitments).limit(limit)
         if everything:
-            query = query.order_by(commitments.c.id.desc())
-        else:
-            query = query.where(is_open).order_by(commitments.c.due_at)
-        return [self.view(row) for row in tx.all(query)]
+            rows = tx.all(query.order_by(commitments.c.id.desc()))
+        else:  # One status at a time, so that the index gives the order.
+            soonest = query.order_by(commitments.c.due_at)
+            rows = [row for status in OPEN for row in tx.all(soonest.filter_by(status=status))]
+            rows.sort(key=lambda row: row.due_at)
+        return [self.view(row) for row in rows[:limit]]
 
     def view(self, row: Row) -> dict[str, Any]:
         zone = self.around.usage.zone

@@ -21,6 +21,8 @@ MOST_RETRIES = 20
 VARIABLES = ("input", "steps", "flow")
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "csh", "tcsh")
 INTERPRETER = re.compile(r"python[\d.]*|perl|ruby|node|php")
+LAUNCHERS = ("env", "sudo", "nice", "nohup", "timeout", "uv", "poetry", "docker")
+TAKES_A_VALUE = re.compile(r"[-+][a-zA-Z]*[oO]|-[XW]|--rcfile")  # as in -o pipefail
 
 
 class Kind(StrEnum):
@@ -240,15 +242,19 @@ def _keep_data_from_shells(command: list[str], stdin: str) -> None:
 
 def _script(command: list[str], stdin: str) -> str:
     """The code, or its file's name, if the command starts a shell or a common interpreter."""
-    words = iter(command)
-    if INTERPRETER.fullmatch(PurePath(command[0]).name):
-        next(words)
-    elif not any(PurePath(word).name in SHELLS for word in words):  # It may follow `env` or `sudo`.
+    program, words = PurePath(command[0]).name, iter(command)
+    for name in (PurePath(word).name for word in words):
+        if name in SHELLS or (INTERPRETER.fullmatch(name) and program in (name, *LAUNCHERS)):
+            break
+    else:
         return ""
+    reads_input = r"-[abd-z]*s[abd-z]*" if name in SHELLS else "-"
     for word in words:
-        if re.fullmatch(r"[-+][a-zA-Z]*o", word):
-            next(words, None)  # the option's value, as in -o pipefail
-        elif not word.startswith(("-", "+")):
+        if re.fullmatch(reads_input, word) and "-c" not in command:
+            break
+        if TAKES_A_VALUE.fullmatch(word):
+            next(words, None)
+        elif templates.has_tags(word) or not word.startswith(("-", "+")):
             return word
     return stdin
 

@@ -29,7 +29,7 @@ from automation.ports import (
     Work,
 )
 from automation.refusal import Refusal
-from automation.silence import spoken
+from automation.silence import spoken, strip_tokens
 from automation.tasks.ledger import Ledger, Status, id_in, task_of, tasks
 from automation.units import MINUTE, iso, show_duration
 from channels.contract import Address
@@ -103,7 +103,7 @@ class _Attempt:
         elif step.kind == Kind.APPROVAL:
             await finish(self._approval, self._render(step.text, escape))
         elif step.kind == Kind.SEND:
-            text = spoken(self._render(step.text, escape))
+            text = self._message()
             await (finish(self._send, text) if text else finish(self._skip))
         elif step.webhook:
             await self._wait_for_webhook()
@@ -112,6 +112,15 @@ class _Attempt:
 
     def _render(self, source: str, escaped: Callable[[str], str] = str, **more: Any) -> str:
         return templates.render(source, self._values | more, escaped)
+
+    def _message(self) -> str | None:
+        """The file or the model may choose silence. Data that merely mentions NO_REPLY may not."""
+        text = self._render(self._step.text, escape).strip()
+        if strip_tokens(text) not in ("", text):
+            without_data = self._render(self._step.text, lambda _: " ").strip()
+            if strip_tokens(without_data) == without_data:
+                return text
+        return spoken(text)
 
     def _holds(self, condition: str | None, **more: Any) -> bool:
         return not condition or self._render(condition, **more).strip().lower() not in FALSE

@@ -29,12 +29,9 @@ _FALL_DUE = Prepared(
     .where(_ours, beats.c.next_at <= sa.bindparam("now"))
     .values(wanted=tables.at_least(sa.bindparam("reason", type_=sa.Integer)))
 )
-# For those that are new, and after `every` was made shorter.
-_PLAN = Prepared(
-    beats.update().where(
-        _ours, beats.c.next_at.is_(None) | (beats.c.next_at > sa.bindparam("latest"))
-    )
-)
+_PLAN_NEW = Prepared(beats.update().where(_ours, beats.c.next_at.is_(None)))
+# After `every` was made shorter.
+_PLAN_SOONER = Prepared(beats.update().where(_ours, beats.c.next_at > sa.bindparam("latest")))
 _NEXT = Prepared(sa.select(sa.func.min(beats.c.next_at).label("at")).where(_ours))
 _WANTED = Prepared(
     sa.select(beats)
@@ -58,7 +55,8 @@ class Pulse:
             reason = Want.BEAT if later else Want.EVENT
             _FALL_DUE.run(tx, name=agent, now=tx.now, reason=reason, next_at=later)
             if later:
-                _PLAN.run(tx, name=agent, latest=later, next_at=later)
+                _PLAN_NEW.run(tx, name=agent, next_at=later)
+                _PLAN_SOONER.run(tx, name=agent, latest=later, next_at=later)
             times.append(_NEXT.all(tx, name=agent)[0].at)
             if _WANTED.all(tx, name=agent, after="", most=1):
                 tx.after(partial(self._begin_considering, agent))

@@ -74,9 +74,13 @@ class Heartbeats:
         tx.execute(beats.update().where(beats.c.paused_until > tx.now).values(paused_until=tx.now))
 
     def all(self, tx: Tx, limit: int = 100) -> list[dict[str, Any]]:
-        known = sa.select(beats).where(beats.c.agent.in_(self._around.heartbeats))
-        query = known.order_by(beats.c.conversation.is_not(None), beats.c.id).limit(limit)
-        return [self.view(tx, beat) for beat in tx.all(query)]
+        """The main ones first."""
+        agents, query = list(self._around.heartbeats), sa.select(beats).limit(limit)
+        mains = tx.all(query.where(beats.c.id.in_(agents)).order_by(beats.c.id))
+        # The concatenation keeps SQLite on the index that gives the order.
+        own = query.where(beats.c.conversation.is_not(None), (beats.c.agent + "").in_(agents))
+        found = mains + tx.all(own.order_by(beats.c.conversation))
+        return [self.view(tx, beat) for beat in found[:limit]]
 
     def view(self, tx: Tx, beat: Row) -> dict[str, Any]:
         settings, zone = self._around.heartbeats[beat.agent], self._around.usage.zone

@@ -25,7 +25,7 @@ beats = sa.Table(
     sa.Column("task_runs", Json, nullable=False, server_default="{}"),  # name: last success
     sa.Column("alerts", Json, nullable=False, server_default="[]"),  # the latest few, oldest first
     sa.Column("failures", sa.Integer, nullable=False, server_default="0"),  # in a row
-    sa.Column("paused_until", Time),  # kept until a success, so that the owner is told once
+    sa.Column("paused_until", Time, index=True),  # kept until a success: the owner is told once
     sa.Column("outcome", sa.Text),
     sa.Column("detail", sa.Text),
     sa.Column("decided_at", Time),

@@ -10,7 +10,7 @@ from automation.db import Row, Tx
 from automation.heartbeat.service import Heartbeats
 from automation.origin import Origin
 from automation.refusal import Refusal
-from automation.units import DAY, parse_duration, show_time
+from automation.units import DAY, local, parse_duration, show_time
 from automation.usage import Usage
 from channels.contract import Button
 from channels.markdown import escape
@@ -18,14 +18,14 @@ from gateway.commands.registry import Reply, Request
 from gateway.core import Core
 
 MOST_BUTTONS = 5
-USAGE_DAYS = 30
+USAGE_DAYS, USAGE_TURNS = 30, 10
 
 
 def install(core: Core) -> None:
     add = core.commands.add
     add("heartbeat", "Show or set periodic checks", partial(_heartbeat, core), owner_only=True)
     add("followups", "Show or set check-ins", partial(_followups, core))
-    add("usage", "Show token use", partial(_usage, core))
+    add("usage", "Show token use; add turns for the latest", partial(_usage, core))
 
 
 def _action(request: Request) -> tuple[str, str]:
@@ -41,6 +41,7 @@ def _heartbeat(core: Core, tx: Tx, request: Request) -> str:
     heartbeats, origin, (action, rest) = core[Heartbeats], request.origin, _action(request)
     if action == "on":
         beat = heartbeats.switch_on(tx, origin, rest)
+        core.sessions.patched(tx, origin, {"heartbeat": True})
         every = heartbeats.view(tx, beat)["every"]
         return escape(f"The heartbeat is on, every {every}. {_source(core, beat)}")
     if action not in ("", "status", "off", "run"):
@@ -48,6 +49,7 @@ def _heartbeat(core: Core, tx: Tx, request: Request) -> str:
     beat = heartbeats.of_chat(tx, origin)
     if action == "off":
         heartbeats.switch_off(tx, beat)
+        core.sessions.patched(tx, origin, {"heartbeat": False})
         return "This chat's heartbeat is off." if beat.origin else "The heartbeat is off."
     if action == "run":
         heartbeats.run(tx, beat)
@@ -113,6 +115,8 @@ def _list(book: Commitments, tx: Tx, origin: Origin, zone: str | None) -> Reply 
 def _usage(core: Core, tx: Tx, request: Request) -> str:
     """A chat sees its own space. Only the owner's direct chats see the totals too."""
     usage, origin = core[Usage], request.origin
+    if _action(request)[0] == "turns":
+        return _turns(usage.latest(tx, origin.space, USAGE_TURNS), core.directory.zone(tx, origin))
     today, month = Counter[str](), Counter[str]()
     for days, totals in ((1, today), (USAGE_DAYS, month)):
         for row in usage.by_day(tx, days, origin.space):
@@ -128,6 +132,15 @@ def _usage(core: Core, tx: Tx, request: Request) -> str:
             f"Your allowance: {usage.member_today(tx, origin):,} of {usage.member_limit:,}"
         )
     return _bullets(lines)
+
+
+def _turns(rows: list[Row], zone: str | None) -> str:
+    lines = [
+        f"{local(row.at, zone):%a %H:%M}, {row.kind}: {row.input_tokens:,} in, "
+        f"{row.output_tokens:,} out, model {row.model}"
+        for row in rows
+    ]
+    return _bullets(lines) or "No turn has used tokens here this week."
 
 
 def _split(parts: Counter[str], total: int | None = None) -> str:

@@ -1,5 +1,6 @@
 """Heartbeats, commitments, standing orders and budgets."""
 
+import fnmatch
 import logging
 from functools import partial
 
@@ -12,7 +13,7 @@ from automation.heartbeat.service import Heartbeats
 from automation.heartbeat.turn import HeartbeatTurn
 from automation.orders import Orders
 from automation.origin import Origin
-from automation.ports import Outcome, Turn, Work
+from automation.ports import Call, Outcome, Turn, Work
 from automation.proactive import HeartbeatSettings, Surroundings
 from automation.starters import write_starters
 from automation.usage import Usage
@@ -31,12 +32,14 @@ def install(core: Core) -> None:
 
     orders = core.provide(Orders(core.directory.folder, chats.report_file))
     core.agent.sections.append(orders.section)
+    core.agent.calls.guards.append(partial(_doubt_about_ask, core))
     core.on_start.append(partial(_prepare_workspaces, core))
 
     limits = config.budget.background_tokens_per_day, config.budget.member_tokens_per_day
     usage = core.provide(Usage(config.timezone, *limits, chats.tell_owner))
     core.agent.spent.add(usage.record)
     core.agent.gates.append(usage.refusal)
+    core.ledger.pruners.append(usage.prune)
 
     around = Surroundings(
         store=core.store,
@@ -51,6 +54,14 @@ def install(core: Core) -> None:
     _install_heartbeat(core, around)
     _install_commitments(core, around)
     commands.install(core)
+
+
+async def _doubt_about_ask(core: Core, call: Call) -> str | None:
+    """A slip in a program's `ask:` line must not let the tool that was meant run unasked."""
+    for name in call.origin.ask:
+        if not fnmatch.filter(core.toolbox.tools, name):
+            return f"The program's 'ask:' line names '{name}', which is no tool, so I ask for all."
+    return None
 
 
 async def _prepare_workspaces(core: Core) -> None:
@@ -101,6 +112,7 @@ def _install_commitments(core: Core, around: Surroundings) -> None:
     book = core.provide(Commitments(around, CommitmentSettings(**dict(core.config.commitments))))
     reader, sender = extraction.Extraction(book), checkins.CheckIns(book)
     core.inbox.workers |= {extraction.WORK: reader, checkins.WORK: sender}
+    core.lanes.onlookers.add(checkins.WORK)
     core.chores[records.CHORE] = sender.tick
     core.bus.on_delivery(records.REF, sender.delivered)
     core.pairing.revoked.add(book.pause_sender)

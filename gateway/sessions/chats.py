@@ -59,17 +59,19 @@ class Chats:
         )
         return [_exchange(row) for row in tx.all(query.order_by(turns.c.id).limit(limit))]
 
-    def withdraw(self, tx: Tx, ref: str) -> bool:
-        waiting = outbox.update().where(
-            outbox.c.ref == ref,
-            outbox.c.status == "pending",
-            outbox.c.not_before > tx.now,
-            ~outbox.c.uncertain,
-        )
-        change = waiting.values(status="withdrawn", ended_at=tx.now).returning(outbox.c.address)
-        if address := tx.scalar(change):
+    def withdraw(self, tx: Tx, ref: str) -> None:
+        unsent = outbox.update().filter_by(ref=ref, status="pending")
+        # A send may be under way, so the platform is to be asked before it is made again.
+        change = unsent.values(status="withdrawn", uncertain=True, ended_at=tx.now)
+        if address := tx.scalar(change.returning(outbox.c.address)):
             tx.signal(POSTED, address)
-        return address is not None
+
+    def send_again(self, tx: Tx, ref: str) -> None:
+        latest = tx.scalar(sa.select(sa.func.max(outbox.c.id)).filter_by(ref=ref))
+        stopped = outbox.update().where(outbox.c.id == latest, outbox.c.status != "sent")
+        change = stopped.values(status="pending", attempts=0, not_before=0, ended_at=None)
+        if address := tx.scalar(change.returning(outbox.c.address)):
+            tx.signal(POSTED, address)
 
     def tell_owner(self, tx: Tx, agent: str, markdown: str) -> None:
         chat = self._core.directory.owner_chat(tx, agent)

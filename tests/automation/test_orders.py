@@ -1,6 +1,6 @@
 import pytest
 
-from automation.orders import LONGEST, Orders, program
+from automation.orders import LONGEST, program
 from automation.refusal import Refusal
 from tests.fakes.model import Use
 from tests.world import OWNER
@@ -52,11 +52,9 @@ async def test_orders_are_public_and_memory_stays_in_its_space(world, owner, mem
         assert system(world).count("the member's") == members
 
     world.write("workspace/SOUL.md", "# Be a pirate.")
-    extra = world.write("workspace/EXTRA.md", "One more file.")
-    world.core[Orders].extra.append(lambda origin, turn: [extra])
     world.write("workspace/HEARTBEAT.md", "- Look around.")
     await world.advance(minutes=30)
-    assert "Be a pirate." in system(world) and "One more file." in system(world)
+    assert "Be a pirate." in system(world)
 
 
 async def test_a_file_that_is_too_long_is_reported_to_the_owner_once(world, owner, member):
@@ -78,7 +76,10 @@ def test_programs_and_their_rules(tmp_path):
     assert program(tmp_path, "quiet").tools == ()
     with pytest.raises(Refusal, match="There are: Weekly Report, quiet"):
         program(tmp_path, "example")
-    for text, cause in (("ask: before any purchase", "commas"), ("## program: A", "same name")):
+    (tmp_path / "AGENTS.md").write_text("## Program: a\nask: mail_*, **shell**, _fetch_, `a_*`.")
+    assert program(tmp_path, "a").ask == ("mail_*", "shell", "fetch", "a_*")
+    unclear = {"ask: before any purchase": "commas", "ask: *": "commas", "## program: A": "same"}
+    for text, cause in unclear.items():
         (tmp_path / "AGENTS.md").write_text(f"## Program: a\n{text}")
         with pytest.raises(Refusal, match=cause):
             program(tmp_path, "a")
@@ -97,6 +98,12 @@ async def test_a_job_enforces_a_program_and_fails_visibly_without_it(world, owne
     await world.advance(hours=1)
     assert sorted(world.model.tools()) == ["fetch", "read_file", "shell"]
     assert (await owner.presses("Deny"))[-1] == "Reported."
+
+    world.write("workspace/AGENTS.md", PROGRAMS.replace("* shell", "* shel"))
+    world.model.will(Use("shell", {"command": "true"}), "Reported.")
+    await world.advance(hours=1)
+    assert "'shel', which is no tool" in owner.new_replies()[0]
+    await owner.presses("Deny")
 
     world.write("workspace/AGENTS.md", "Nothing here.")
     await world.advance(hours=1)

@@ -46,6 +46,8 @@ def test_only_values_are_escaped():
         ("{% set a = 'a' %}" + "{% set a = a ~ a %}" * 40, "more than 2,000,000"),
         ("{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}", "loops"),
         ("{% for a in range(999) %}{{ 'a' * 999 }}{% endfor %}", "more than 200,000"),
+        ("{{ ([[1]] * 9) | sum(start=[]) }}", "start"),
+        ("{{ 'a' | trim('b' * 101) }}", "up to 100"),
         ("{{" + "(" * 2000 + "1" + ")" * 2000 + "}}", "nested too deeply"),
     ],
     ids=lambda text: text[:30],
@@ -53,6 +55,13 @@ def test_only_values_are_escaped():
 def test_a_bad_template_is_refused_with_its_reason(source, reason):
     with pytest.raises(Refusal, match=reason):
         render(source, DATA)
+
+
+@pytest.mark.parametrize("slow", ["reject('in', many)", "sort(attribute='a.' * 9999)"])
+def test_the_time_limit_holds_inside_a_filter(slow, monkeypatch):
+    monkeypatch.setattr("automation.sandbox.CPU_SECONDS", 0.03)
+    with pytest.raises(Refusal, match="takes too long"):
+        render(f"{{% set many = range(9999) %}}{{{{ many | {slow} }}}}", {})
 
 
 def test_check_knows_what_a_template_reads():

@@ -24,6 +24,11 @@ async def test_use_is_shown_by_origin_and_space_and_members_have_an_allowance(
     assert "today: 440 (chat 330, heartbeat 110)" in ours
     assert "Everyone today: 770" in ours and "110 of 500,000" in ours
 
+    turns = (await owner.says("/usage turns"))[0].splitlines()
+    assert len(turns) == 4 and "20:00, heartbeat: 100 in, 10 out, model default" in turns[0]
+    await world.run(world.core[Usage].prune, world.clock.now())
+    assert len(await world.run(world.core[Usage].latest, "main/owner", 9)) == 1
+
     await world.advance(hours=4)
     assert await member.says("d") == ["echo: d"]
     chart = await world.run(world.core[Usage].by_day)

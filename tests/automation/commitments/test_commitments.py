@@ -1,8 +1,12 @@
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
+from automation.commitments.records import Commitments
+from gateway.bus.outbox import outbox
 from tests.fakes.model import Fail, Use
+from tests.fakes.server import until
 from tests.world import MEMBER, OWNER
 
 
@@ -22,7 +26,7 @@ async def mention(world, chat, *commitments, text="I have an interview tomorrow 
 
 
 async def listed(world, *keys):
-    rows = (await world.cli("commitments", "list", "--all", "--json")).json
+    rows = await world.run(world.core[Commitments].views, True)
     return [tuple(row[key] for key in keys) for row in reversed(rows)]
 
 
@@ -66,7 +70,7 @@ async def test_one_hidden_call_covers_a_burst_and_survives_a_restart_and_failure
     assert await listed(world, "due") == [("2027-01-06T10:00:00+01:00",)]
 
 
-async def test_a_slow_extraction_delays_no_reply_and_loses_no_message(world, owner):
+async def test_a_slow_extraction_or_check_in_delays_no_reply_and_loses_no_message(world, owner):
     await owner.says("first")
     held = world.model.hold("Nothing.")
     world.clock.ring_next(world.clock.time + 120)
@@ -77,6 +81,15 @@ async def test_a_slow_extraction_delays_no_reply_and_loses_no_message(world, own
     await world.advance(minutes=5)
     assert len(world.model.requests) == 4
     assert "] second" in world.model.seen() and "] first" not in world.model.seen()
+
+    await mention(world, owner, found(due="2027-01-04T13:00"))
+    await world.advance(hours=2, minutes=50)
+    held, due = world.model.hold("How did it go?"), world.clock.time + 60
+    while world.clock.ring_next(due):
+        await until(lambda: held.reached.is_set() or not world.core.supervisor.busy)
+    await held.reached.wait()
+    owner.types("third")
+    assert await owner.next_replies() == ["echo: third"]
 
 
 async def test_code_checks_what_the_model_found(world, owner):
@@ -156,13 +169,36 @@ async def test_it_is_sent_only_once_the_platform_has_it(world, member, fault):
     assert len(world.model.requests) == 3
 
 
-async def test_one_that_is_held_up_until_night_waits_for_the_morning(world, member):
+async def test_one_that_is_held_up_until_night_waits_for_the_morning(world, owner, member):
+    await mention(world, member, found(due="2027-01-04T21:59"))
+    await mention(world, owner, found(due="2027-01-04T21:59:30"))
+    world.model.will("How did it go?")
+    world.telegram.fail(502, times=50)  # It may have arrived, and must still not be tried at night.
+    await world.advance(hours=11, minutes=55, seconds=20)
+
+    def slowly(request):
+        world.clock.time += 40
+        return "Written too late."
+
+    world.model.will(slowly, "And yours?")
+    await world.advance(minutes=2)
+    world.telegram.heal()
+    await world.advance(hours=9, minutes=58)
+    assert member.new_replies() == owner.new_replies() == []
+    await world.advance(minutes=1)
+    assert (member.new_replies(), owner.new_replies()) == (["How did it go?"], ["And yours?"])
+    assert len(await world.rows(sa.select(outbox).filter_by(ref="commitment:1"))) == 1
+
+
+async def test_a_told_wait_or_a_restart_does_not_bring_one_at_night(world, member):
     await mention(world, member, found(due="2027-01-04T21:50"))
     world.model.will("How did it go?")
     world.telegram.fail(429, retry_after=3600)
-    await world.advance(hours=21)
+    await world.advance(hours=11, minutes=50)
+    await world.restart(down_for=timedelta(hours=4))
+    await world.advance(hours=5)
     assert member.new_replies() == []
-    await world.advance(hours=1)
+    await world.advance(hours=2)
     assert member.new_replies() == ["How did it go?"]
 
 
@@ -176,7 +212,9 @@ async def test_people_list_snooze_and_dismiss_only_their_own(world, owner, membe
     assert (await world.cli("commitments", "dismiss", "3")).code == 0
     assert (await world.cli("commitments", "dismiss", "3")).code == 1
     assert "Wed 6 Jan" in (await world.cli("commitments", "snooze", "4")).out
-    assert await listed(world, "status") == [("dismissed",), ("snoozed",)] * 2
+    everything = (await world.cli("commitments", "list", "--all", "--json")).json
+    assert [row["status"] for row in everything] == ["snoozed", "dismissed"] * 2
+    assert [row["id"] for row in await world.run(world.core[Commitments].views)] == [2, 4]
 
     world.model.will("And b?")
     await world.advance(hours=28)
@@ -199,13 +237,19 @@ async def test_revoking_someone_pauses_their_check_ins(world, member):
     assert member.new_replies() == ["How did it go?"]
 
 
-async def test_check_ins_and_checklists_follow_a_group_to_its_new_id(world):
+async def test_check_ins_checklists_and_flows_follow_a_group_to_its_new_id(world):
     old, new = world.chat("-5", OWNER), world.chat("-1005", OWNER)
     await old.says("/followups on")
     await old.says("/heartbeat on - Look at the build.")
     await mention(world, old, found(due="2027-01-04T13:00"), mention=True)
+    steps = '{wait="4h"}, {approval="Go?", to="telegram:-5"}, {send="Gone.", to="telegram:-5"}'
+    world.write("flows/late.toml", f"steps = [{steps}]")
+    await world.cli("tasks", "flow", "run", "late")
     world.telegram.upgrade("-5", "-1005")
     world.model.will("Build is red.", "How did it go?")
     await world.advance(hours=3)
     assert new.new_replies() == ["Build is red.", "How did it go?"]
     assert await new.says("/heartbeat off") == ["This chat's heartbeat is off."]
+    assert "chat 110" in (await new.says("/usage"))[0]
+    await world.advance(hours=1)
+    assert (await new.presses("Approve"))[-1] == "Gone."

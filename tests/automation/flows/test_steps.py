@@ -1,9 +1,11 @@
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from automation.flows.service import Flows
 from automation.tasks.ledger import Status
+from gateway.sessions.conversations import conversations
 from tests.automation.flows.conftest import effect
 from tests.automation.test_process import is_alive, written
 from tests.fakes.model import Fail
@@ -20,14 +22,23 @@ async def test_output_is_data(world, owner, desk):
         {"id": "b", "prompt": "**bold**"},
         {"id": "never", "send": "no", "when": "steps.a.output | length < 3"},
         {"send": "{{ steps.a.output }} {{ steps.b.output }} {{ steps.never.status }}"},
+        {"id": "c", "prompt": "NO_REPLY"},
+        {"send": "News: {{ steps.c.output }} {{ flow.id }}"},
+        {"send": "Mail from {{ input.sender }} bounced"},
+        {"send": "{{ input.sender }}"},
         {"send": "{{ input.missing }}", "retries": 3},
     )
-    assert await owner.says(f"/flow run echo x={text}") == [
+    assert await owner.says(f"/flow run echo x={text} sender=NO_REPLY") == [
         "Started flow 1 (echo).",
         f"{text}\n2 echo: bold skipped",
-        "Flow 1 (echo) stopped: step step5 failed: the template failed: 'missing' is undefined.",
+        "Mail from NO_REPLY bounced",
+        "Flow 1 (echo) stopped: step step9 failed: the template failed: 'missing' is undefined.",
     ]
     assert desk.effects() == []
+
+    await world.restart(down_for=timedelta(days=8))  # The sweep leaves nothing of it.
+    assert await world.rows(sa.select(conversations.c.id)) == [("main/telegram:1",)]
+    assert await world.run(world.core[Flows].list) == []
 
 
 @pytest.mark.databases

@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pytest
 
+from automation.process import tethered
 from automation.tasks.ledger import OPEN
 from tests.automation.flows.conftest import PAGE, effect, save_examples
 from tests.automation.test_process import is_alive, written
@@ -17,9 +18,12 @@ from tests.world import ROOT
 
 REPORT = "Three people signed up."
 
-# The real `gateway run`, which kills itself the moment that a step's end is committed.
-DIES_AFTER_A_STEP = """
+# The real `gateway run`, four times, each killing itself the moment that a step's end is committed.
+# They are forked, so that the libraries are imported once.
+DIES_AFTER_EACH_STEP = """
 import os, sys
+import channels.slack.adapter, channels.telegram.adapter
+import gateway.app, gateway.agent.models.openai, gateway.web.server
 from automation.flows.engine import Engine
 from gateway.cli.main import main
 
@@ -29,7 +33,10 @@ def advance_and_die(self, tx, flow):
     advance(self, tx, flow)
 Engine.advance = advance_and_die
 sys.argv[1:] = ["run"]
-main()
+for _ in range(4):
+    if not os.fork():
+        main()
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == -9
 """
 
 
@@ -93,20 +100,14 @@ async def test_the_weekly_report_with_a_restart_after_every_step(stopped, owner,
 async def test_the_weekly_report_with_kill_9_after_every_step(stopped, owner, desk, slack):
     world = stopped
     await world.cli("tasks", "flow", "run", "weekly", "--to", "telegram:1")
-    for step in ("gather", "write", "check", "deliver"):
-        env = {
-            "GATEWAY_HOME": str(world.home.root),
-            "PYTHONPATH": str(ROOT),
-            "PATH": "/usr/bin:/bin",
-        }
-        gateway = await asyncio.create_subprocess_exec(
-            sys.executable, "-c", DIES_AFTER_A_STEP, env=env
-        )
-        world.processes.append(gateway)
-        if step == "check":
-            question = (await until(lambda: owner.shown))[0]
-            world.telegram.press(question, owner.user, question.buttons["Approve"])
-        assert await asyncio.wait_for(gateway.wait(), 60) == -9
+    env = {"GATEWAY_HOME": str(world.home.root), "PYTHONPATH": str(ROOT), "PATH": "/usr/bin:/bin"}
+    gateways = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", DIES_AFTER_EACH_STEP, env=env, start_new_session=True
+    )
+    with tethered(gateways.pid):
+        question = (await until(lambda: owner.shown, 60))[0]
+        world.telegram.press(question, owner.user, question.buttons["Approve"])
+        assert await asyncio.wait_for(gateways.wait(), 60) == 0
     assert (await world.cli("tasks", "flow", "show", "1", "--json")).json["status"] == "succeeded"
     assert_each_effect_happened_once(world, owner, desk, slack)
 

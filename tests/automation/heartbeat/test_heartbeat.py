@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from automation.heartbeat import events
+from automation.heartbeat.service import Heartbeats
 from automation.tasks.ledger import tasks
 from gateway.bus.inbox import inbox
 from gateway.sessions.conversations import conversations
@@ -27,7 +28,9 @@ tasks:
 
 
 async def last(world, *arguments):
-    return (await world.cli("heartbeat", "last", "--json", *arguments)).json
+    if arguments:
+        return (await world.cli("heartbeat", "last", "--json", *arguments)).json
+    return (await world.run(world.core[Heartbeats].all))[0]
 
 
 async def beat(world, *answers):
@@ -253,7 +256,8 @@ async def test_alerts_sent_to_a_group_are_made_without_the_owners_secrets(stoppe
 async def test_another_chat_gets_its_own_checklist(stopped, owner):
     stopped.write(FILE, "- Look at my payslip.")
     world = await stopped.start(heartbeat={"every": "30m"})
-    group = world.chat("-5", OWNER, thread="7")
+    group, patches = world.chat("-5", OWNER, thread="7"), []
+    world.core.sessions.patched.add(lambda tx, origin, changes: patches.append(changes))
     assert "Only the owner" in (await world.chat("-5", "2").says("/heartbeat on"))[0]
     assert await owner.says("/heartbeat off") == ["The heartbeat is off."]
     assert "group+telegram+-5/HEARTBEAT.md" in (await group.says("/heartbeat on"))[0]
@@ -272,6 +276,7 @@ async def test_another_chat_gets_its_own_checklist(stopped, owner):
     await group.says("/heartbeat off")
     await beat(world)
     assert len(world.model.requests) == 2 and owner.new_replies() == []
+    assert [changes["heartbeat"] for changes in patches] == [False, True, True, False]
 
 
 async def test_each_agent_has_its_own_beat_and_needs_a_target(stopped):
