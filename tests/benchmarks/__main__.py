@@ -8,6 +8,7 @@ it is rows in store. A benchmark that does not get its results fails.
 """
 
 import argparse
+import signal
 import subprocess
 import sys
 import traceback
@@ -64,6 +65,7 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.names) - BENCHMARKS.keys():
         parser.error(f"there is no {min(unknown)}; choose from {', '.join(BENCHMARKS)}")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave no server behind.
     platform.SPECS = Path("/dev/null")  # Checking calls against a specification would be timed.
     names, failed = options.names or list(BENCHMARKS), False
     on_postgres = [name for name in names if options.postgres or BENCHMARKS[name].needs_postgres]

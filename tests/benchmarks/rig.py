@@ -22,7 +22,7 @@ from tests.fakes.telegram import FakeTelegram
 from tests.world import OWNER, World
 
 TOKEN = "a-token-for-the-benchmarks"
-PATIENCE = 60  # seconds, after which a missing result fails the benchmark
+PATIENCE = 180  # seconds, after which a missing result fails the benchmark
 
 
 class Benchmark(NamedTuple):
@@ -98,6 +98,13 @@ class Rig(World):
             return await until(met, PATIENCE)
         last = [platform.shown[-1:] for platform in self.platforms.values()]
         raise AssertionError(f"No result in {PATIENCE} s. The last messages were {last}.")
+
+    async def stores(self, query):
+        """Wait until the query gives a true value."""
+        with self.offline() as core:
+            async with asyncio.timeout(PATIENCE):
+                while not core.store.read_blocking(lambda tx: tx.scalar(query)):
+                    await asyncio.sleep(0.02)
 
     async def shows(self, action, text, count=1, platform=None):
         """Await the action, then this many new messages that contain the text."""

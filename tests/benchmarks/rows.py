@@ -57,19 +57,19 @@ def exchange(number):
     return [{"role": "user", "content": f"Question {number}?"}, answer]
 
 
-def fill_everything(tx, core, size):
+def fill_everything(tx, core, size, age=DAY):
     """`size` rows in each table that grows with use. Half are the owner's."""
     half = size // 2
     for first, origin in ((1, MEMBERS), (half + 1, THE_OWNER)):
-        common = belonging_to(origin, tx.now - DAY)
-        for table, values in _tables(tx.now, origin).items():
+        common = belonging_to(origin, tx.now - age)
+        for table, values in _tables(tx.now, tx.now - age, origin).items():
             fill(tx, table, first, half, **common | values)
     if core.store.shared:
         tx.execute(sa.text("ANALYZE"))  # as autovacuum would
 
 
-def _tables(now, origin):
-    then, later, mine = now - DAY, now + DAY, origin.is_owner
+def _tables(now, then, origin):
+    later, mine = now + DAY, origin.is_owner
     ended = {"started_at": then, "ended_at": then}
     session = "main/task:#" if mine else origin.conversation
     chat = {"address": None} if mine else {"last_message_at": then}

@@ -1,8 +1,14 @@
-"""Benchmarks whose size is the rows in every table. Only a backup should cost more with them."""
+"""Benchmarks whose size is the rows in every table. Only upkeep should cost more with them."""
 
 import asyncio
 from functools import partial
 
+import sqlalchemy as sa
+
+from automation import state
+from automation.units import DAY
+from gateway.bus.trail import trail
+from gateway.upkeep.sweeper import KEEP, SWEEP
 from gateway.web.pages import DETAILS, PAGES
 from tests.benchmarks import rows
 from tests.benchmarks.rig import benchmark, people
@@ -51,8 +57,8 @@ HTTP = (
 )
 
 
-async def _filled(rig, size):
-    rig.commit(rows.fill_everything, size)
+async def _filled(rig, size, age=DAY):
+    rig.commit(rows.fill_everything, size, age)
     await rig.ready()
 
 
@@ -88,3 +94,20 @@ async def lists(rig, size):
     await _filled(rig, size)
     for line, expected in CLI.items():
         await rig.time(f"CLI: {line}", rig.command, line, expected)
+
+
+@benchmark(10_000)
+async def upkeep(rig, size):
+    await _filled(rig, size, KEEP + DAY)
+    archive = rig.home.root.with_name("backup.tar.gz")
+    await rig.time("CLI: backup", rig.command, f"backup {archive}", "Saved")
+
+    def begin(tx, core):
+        state.put(tx, SWEEP, {"at": tx.now})
+        tx.wake(SWEEP, tx.now)
+
+    async def sweep():
+        rig.commit(begin)
+        await rig.stores(sa.select(~trail.select().exists()))  # It goes last.
+
+    await rig.time("sweep away N old rows a table", sweep)

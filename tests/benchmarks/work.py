@@ -150,14 +150,9 @@ async def prompts(rig, size):
 @benchmark(1000)
 async def heartbeats(rig, size):
     await rig.ready()
-
-    async def all_decided():
-        decided = sa.select(sa.func.count()).where(beats.c.outcome == Result.EMPTY)
-        with rig.offline() as core:
-            await rig.wait(lambda: core.store.read_blocking(lambda tx: tx.scalar(decided)) >= size)
-
+    decided = sa.select(sa.func.count() >= size).where(beats.c.outcome == Result.EMPTY)
     await _falling_due(rig, size, "heartbeats", CHORE, partial(rows.heartbeat, None))
-    await rig.time("N chats with nothing to do", all_decided)
+    await rig.time("N chats with nothing to do", rig.stores, decided)
     assert len(rig.model.requests) == 1
     rig.commit(lambda tx, core: tx.execute(beats.delete()))
     rig.model.default = lambda request: (
