@@ -71,6 +71,7 @@ occurrences = sa.Table(
     sa.Column("ended_at", Time),
     sa.UniqueConstraint("job", "due"),
     sa.Index("occurrences_by_job", "job", "ended_at"),
+    sa.Index("occurrences_in_order", "job", "id"),
     sqlite_autoincrement=True,
 )
 

@@ -42,7 +42,7 @@ tasks = sa.Table(
     sa.Column("space", sa.Text, nullable=False),
     sa.Column("origin", Json, nullable=False),
     sa.Column("source", sa.Text, index=True),  # what made it, such as `job:3` or `flow:8`
-    sa.Column("parent", sa.BigInteger, index=True),
+    sa.Column("parent", sa.BigInteger),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("notify", sa.Text, nullable=False),
     sa.Column("delivery", sa.Text, nullable=False),  # none, pending, delivered, failed
@@ -52,13 +52,18 @@ tasks = sa.Table(
     sa.Column("started_at", Time),
     sa.Column("ended_at", Time),
     sa.Index("tasks_by_space", "space", "id"),
-    sa.Index("tasks_by_status", "status", "ended_at"),
+    sa.Index("tasks_by_status", "status", "id"),
     sqlite_autoincrement=True,
 )
+_is_child = tasks.c.parent.is_not(None)
+sa.Index("tasks_by_parent", tasks.c.parent, sqlite_where=_is_child, postgresql_where=_is_child)
 
 _INSERT = Prepared(tasks.insert().returning(tasks))
-_GET = Prepared(sa.select(tasks).where(tasks.c.id == sa.bindparam("task")))
-_UPDATE = Prepared(tasks.update().where(tasks.c.id == sa.bindparam("task")))
+_this = tasks.c.id == sa.bindparam("task")
+_GET = Prepared(sa.select(tasks).where(_this))
+_UPDATE = Prepared(tasks.update().where(_this))
+_START = Prepared(tasks.update().where(_this, tasks.c.status == Status.QUEUED).returning(tasks))
+_END = Prepared(tasks.update().where(_this, tasks.c.status.in_(OPEN)).returning(tasks))
 
 ENDINGS = {
     Ending.NO_ACCESS: "whoever asked for it no longer has access",
@@ -162,14 +167,14 @@ class Ledger:
         return rows
 
     def start(self, tx: Tx, task: int) -> None:
-        self._move(tx, task, (Status.QUEUED,), status=Status.RUNNING, started_at=tx.now)
+        self._move(tx, _START, task=task, status=Status.RUNNING, started_at=tx.now)
 
     def finish(
         self, tx: Tx, task: int, status: Status, result: str | None = None, error: str | None = None
     ) -> bool:
         """False if it had already ended."""
         return self._move(
-            tx, task, OPEN, status=status, result=result, error=error, ended_at=tx.now
+            tx, _END, task=task, status=status, result=result, error=error, ended_at=tx.now
         )
 
     def abandon(self, tx: Tx, work: Work, ending: Ending) -> bool:
@@ -216,9 +221,8 @@ class Ledger:
         text = escape(f"Task {task.id} ({task.title[:60]}) {state}.")
         self._bus.post(tx, Origin.load(task.origin), text, unprompted=False)
 
-    def _move(self, tx: Tx, task: int, expected: tuple[Status, ...], **values: Any) -> bool:
-        change = tasks.update().where(tasks.c.id == task, tasks.c.status.in_(expected))
-        if row := tx.first(change.values(values).returning(tasks)):
+    def _move(self, tx: Tx, change: Prepared, **values: Any) -> bool:
+        if row := change.first(tx, **values):
             if row.notify == Notify.STATE_CHANGES:
                 self.announce(tx, row)
             self.changed(tx, row)

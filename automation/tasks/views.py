@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from automation.db import Row, Tx
 from automation.refusal import Refusal
-from automation.tasks.ledger import tasks
+from automation.tasks.ledger import OPEN, tasks
 from automation.units import iso
 
 
@@ -41,6 +41,8 @@ def listed(
     tx: Tx, limit: int, space: str | None = None, status: str | None = None, kind: str | None = None
 ) -> list[Row]:
     """Latest first."""
-    wanted = {"space": space, "status": status, "kind": kind}
-    query = sa.select(tasks).filter_by(**{key: value for key, value in wanted.items() if value})
+    # Few tasks are open, so the concatenation keeps SQLite on the index of states.
+    place = tasks.c.space + "" if status in OPEN else tasks.c.space
+    wanted = ((place, space), (tasks.c.status, status), (tasks.c.kind, kind))
+    query = sa.select(tasks).where(*(column == value for column, value in wanted if value))
     return tx.all(query.order_by(tasks.c.id.desc()).limit(limit))
