@@ -1,6 +1,5 @@
 """`gateway init`."""
 
-from contextlib import suppress
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,7 +54,6 @@ def init(
         return print_json(manifest())
 
     from automation.units import parse_zone
-    from gateway.config.editing import read_document
     from gateway.home import Home
     from gateway.setup import answers, wizard
 
@@ -84,14 +82,11 @@ def init(
     if scripted:
         _complete(given, check)
     else:
-        earlier = {}
-        with suppress(Refusal):
-            earlier = read_document(home.config).unwrap()
-        given = wizard.interview(earlier, api_url, check)
+        given = wizard.interview(answers.usable_config(home).unwrap(), api_url, check)
     kept = answers.save(home, given)
     print(f"\nWrote {home.config}." + (f" The earlier one is {kept.name}." if kept else ""))
     print("Start with `gateway run`. `gateway service` keeps it running.")
-    if given.channels and "owners" not in read_document(home.config):
+    if given.channels and "owners" not in answers.usable_config(home):
         print("Until the bot has an owner, it prints a code at start: send that to the bot.")
 
 

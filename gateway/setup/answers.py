@@ -30,6 +30,7 @@ COMMENTS = {
     "allow_from": "user ids; anyone else needs your approval",
     "enabled": "check in on things that people mention; costs model calls",
 }
+SHAPES = {"owners": list, "model": dict, "channels": dict, "commitments": dict}
 ENDPOINT_KEYS = ("provider", "name", "base_url", "api_key")
 
 
@@ -85,12 +86,23 @@ def check_channel(name: str, table: Table) -> str:
     return "\n".join([f"{name}: connected as {bot}.", *(f"Note: {each}." for each in warnings)])
 
 
-def save(home: Home, answers: Answers) -> Path | None:
-    """Settings that were not asked about stay. Returns where the earlier file was kept."""
+def usable_config(home: Home) -> tomlkit.TOMLDocument:
+    """The present config, without what is too broken to add answers to."""
     try:
         document = read_document(home.config)
     except Refusal:
-        document = tomlkit.document()
+        return tomlkit.document()
+    if isinstance(owner := document.get("owners"), str):
+        document["owners"] = [str(owner)]
+    for key, kind in SHAPES.items():
+        if key in document and not isinstance(document[key], kind):
+            del document[key]
+    return document
+
+
+def save(home: Home, answers: Answers) -> Path | None:
+    """Settings that were not asked about stay. Returns where the earlier file was kept."""
+    document = usable_config(home)
     if not document.body:
         document.add(tomlkit.comment(HEADER))
     _validate(answers, [*document.get("channels", ())])
@@ -128,7 +140,9 @@ def _apply(answers: Answers, document: tomlkit.TOMLDocument) -> None:
         _set(model, {key: answers.model.get(key) for key in ENDPOINT_KEYS})
     for name, values in answers.channels.items():
         channels = document.setdefault("channels", tomlkit.table(is_super_table=True))
-        channel = channels.setdefault(name, tomlkit.table())
+        if not isinstance(channels.get(name), dict):
+            channels[name] = {}
+        channel = channels[name]
         _set(channel, values | {"allow_from": None if "allow_from" in channel else []})
     if answers.follow_ups is not None:
         _set(document.setdefault("commitments", tomlkit.table()), {"enabled": answers.follow_ups})

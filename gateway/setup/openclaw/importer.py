@@ -22,7 +22,7 @@ from gateway.setup.openclaw.source import Source, read_json
 from gateway.setup.scratch import scratch_core
 
 RECORD = "openclaw-imported.json"
-BATCH = 200  # jobs in one transaction, so that a running gateway is not held up
+BATCH = 50  # jobs in one transaction, so that a running gateway is not held up
 
 
 class _Undo(Exception):

@@ -111,7 +111,7 @@ class Settings:
             self._merger.put("model", table, f"{name}; set its `api_key`" if keyless else name)
 
     def _named_model(self, name: str) -> str | None:
-        if table := self._model(name):
+        if slug(name) not in self._merger.config.models and (table := self._model(name)):
             self._merger.put(f"models.{slug(name)}", table, name)
         return slug(name) if slug(name) in self._merger.config.models else None
 

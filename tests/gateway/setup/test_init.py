@@ -61,6 +61,15 @@ async def test_an_existing_config_is_changed_only_on_request_and_a_copy_is_kept(
     assert (fresh.home.root / "config.toml.1").read_bytes() == before.encode()
 
 
+async def test_a_broken_config_can_be_set_up_again(fresh):
+    for broken in ("model = ", 'model = "gpt"\ncommitments = true\n[channels]\ntelegram = "x"'):
+        fresh.write("config.toml", broken)
+        flags = ("--model", "m", "--telegram-token", TOKEN, "--follow-ups", "--no-check", "--force")
+        assert (await fresh.cli("init", *flags)).code == 0
+        assert (await fresh.cli("cron", "list")).code == 0
+    assert (fresh.home.root / "config.toml.1").read_text() == "model = "
+
+
 async def test_the_slack_manifest_is_printed_and_nothing_is_written(fresh):
     manifest = (await fresh.cli("init", "--slack-manifest")).json
     assert "chat:write" in manifest["oauth_config"]["scopes"]["bot"]
