@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 
@@ -11,6 +12,7 @@ from tests.world import MEMBER, OWNER, World
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+gc.set_threshold(50_000, 20, 20)
 
 for _name in list(os.environ):  # The developer's own keys and proxies stay out of the tests.
     if _name.upper().endswith(("_API_KEY", "_BOT_TOKEN", "_APP_TOKEN", "_PROXY", "_BASE_URL")):
