@@ -16,6 +16,7 @@ from automation.units import iso, local, parse_zone, show_time
 from automation.usage import Usage
 from gateway import status
 from gateway.access import approvals, people, permits
+from gateway.access.wording import visible
 from gateway.core import Core
 from gateway.job_form import destination
 from gateway.upkeep import why
@@ -108,7 +109,10 @@ def _requests(tx: Tx, core: Core, query: Query) -> Page:
 
     return _page(query, lambda n: core.approvals.pending(tx, n), asked) | {
         "pairing": [people.view(person) for person in core.pairing.pending(tx)],
-        "permits": [permits.view(row) for row in permits.latest(tx, _limit(query))],
+        "permits": [
+            permits.view(row) | {"subject": visible(row.subject)}
+            for row in permits.latest(tx, MOST_ROWS)
+        ],
     }
 
 
