@@ -8,15 +8,18 @@ from markdown_it.rules_block.table import escapedSplit, getLine
 from markdown_it.rules_inline import StateInline
 
 DEEPEST = 12  # A quote takes one level and a list two.
+MOST_MARKS = 10_000  # Each look at a bracket or a style is slow. Past these, they are text.
 
 _LITERAL = re.compile(
     r"(?:(?<=http)|(?<=https))://[^\s<>\\\[\]`*]*[^\W_]"  # a bare address, such as /__init__.py
     r"|(?<=[A-Za-z0-9])\*(?=[A-Za-z0-9])|(?<=\d)\*\*(?=\d)"  # 2*3*4 is not 234
 )
+_REST = re.compile(r"[!\[*_~][^\\`&\n]*")
 
 
 def _literal(state: StateInline, silent: bool) -> bool:
-    match = _LITERAL.match(state.src, state.pos, state.posMax)
+    state.env["marks"] = marks = state.env.get("marks", 0) + (state.src[state.pos] in "![*_~")
+    match = (_REST if marks > MOST_MARKS else _LITERAL).match(state.src, state.pos, state.posMax)
     if match and not silent:
         state.pending += match[0]
     state.pos = match.end() if match else state.pos

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from warnings import filterwarnings
 
 from yarl import URL
 
@@ -32,6 +33,9 @@ HISTORY_LAG = 3.0
 STATUS_SECONDS = 2
 
 _FILE_HOST = re.compile(r".+\.slack(-gov)?\.com")
+
+# Its successor serves only apps that are declared as agents, and the operator can do nothing.
+filterwarnings("ignore", r"assistant\.threads\.setStatus is deprecated")
 
 
 class Slack:

@@ -1,5 +1,6 @@
 """Who a sender is, what they may do, whose space a chat is, and which agent answers there."""
 
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from automation.origin import OWNER, Origin, space_of
 from automation.refusal import Refusal
 from channels.contract import Address, Incoming
 from channels.platforms import PLATFORMS
-from gateway.access import moved, people
+from gateway.access import chats, people
 from gateway.access.people import Standing
 from gateway.config.schema import BUILT_IN_CHANNELS, DEFAULT_AGENT, Config
 from gateway.home import Home
@@ -31,13 +32,10 @@ class Directory:
         sender = f"{address.channel}:{message.sender}"
         standing = self._standing(tx, sender)
         is_owner = standing == Standing.OWNER
-        if message.is_group:  # never the owner's space, even when the owner speaks
-            holder = f"group:{address.channel}:{address.chat}"
-        else:
-            holder = OWNER if is_owner else f"person:{sender}"
-        former = moved.former_chat(tx, address.channel, address.chat) if message.is_group else None
-        agent = self.agent_at(address, message.server or former)
-        origin = Origin(agent, space_of(agent, holder), sender, address, is_owner)
+        agent = self._agent_at(tx, address)
+        # A group is never the owner's space, even when the owner speaks.
+        space = group_space(agent, address) if message.is_group else _own(agent, sender, standing)
+        origin = Origin(agent, space, sender, address, is_owner)
         return origin, self._admits(tx, origin, standing)
 
     def allows(self, tx: Tx, origin: Origin) -> bool:
@@ -66,27 +64,22 @@ class Directory:
         if not origin.in_group:
             return False
         chat = origin.space.rpartition(":")[2]
-        ids = (chat, moved.former_chat(tx, name, chat) or chat)
+        ids = (chat, chats.within(tx, Address(name, chat)) or chat)
         return any(_listed(channel.allow_groups, name, group) for group in ids)
 
-    def agent_at(self, address: Address, server: str | None = None) -> str:
+    def _agent_at(self, tx: Tx, address: Address) -> str:
         """The most specific binding wins: thread, chat, server, channel."""
-        agent, best = DEFAULT_AGENT, 0
-        for binding in self._config.bindings:
-            if binding.channel != address.channel:
-                continue
-            ranks = {
-                None: 1,
-                server or "": 2,
-                address.chat: 3,
-                f"{address.chat}:{address.thread}": 4,
-            }
-            if (rank := ranks.get(binding.chat or binding.group, 0)) > best:
-                agent, best = binding.agent, rank
-        return agent
+        bindings = [b for b in self._config.bindings if b.channel == address.channel]
+        if not bindings:
+            return DEFAULT_AGENT
+        agents = {b.place: b.agent for b in reversed(bindings)}
+        server, person = chats.within(tx, address), chats.person_in(tx, address)
+        user = person and person.partition(":")[2]
+        places = (f"{address.chat}:{address.thread}", address.chat, user, server, "")
+        return next((agents[place] for place in places if place in agents), DEFAULT_AGENT)
 
     def origin_for(self, tx: Tx, address: Address, agent: str | None = None) -> Origin:
-        address = moved.current(tx, address)
+        address = chats.current(tx, address)
         known = [*self._config.channels, *BUILT_IN_CHANNELS]
         if address.channel not in known:
             hint = did_you_mean(address.channel, known)
@@ -96,25 +89,19 @@ class Directory:
         if agent is not None and agent not in self._config.all_agents:
             hint = did_you_mean(agent, self._config.all_agents)
             raise Refusal(f"There is no agent '{agent}'.{hint}")
-        chat = f"{address.channel}:{address.chat}"
-        seen = tx.first(
-            sa.select(conversations)
-            .where(conversations.c.address.in_([str(address), chat]))
-            .where(conversations.c.last_message_at.is_not(None))
-            .order_by(conversations.c.last_message_at.desc())
-        )
-        if address == TERMINAL or self._is_person(chat):
-            holder = OWNER if self._standing(tx, chat) == Standing.OWNER else f"person:{chat}"
+        agent = agent or self._agent_at(tx, address)
+        if person := self._person_in(tx, address):
+            space = _own(agent, person, self._standing(tx, person))
         else:
-            holder = seen.space.partition("/")[2] if seen else f"group:{chat}"
-        agent = agent or (seen.agent if seen else self.agent_at(address))
-        return Origin(agent, space_of(agent, holder), OPERATOR, address, is_owner=True)
+            space = group_space(agent, address)
+        return Origin(agent, space, OPERATOR, address, is_owner=True)
 
-    def _is_person(self, chat: str) -> bool:
-        name, _, user = chat.partition(":")
-        channel = self._config.channels.get(name)
-        platform = channel and PLATFORMS.get(channel.type or name)
-        return bool(platform and platform.is_person(user))
+    def _person_in(self, tx: Tx, address: Address) -> str | None:
+        channel = self._config.channels.get(address.channel)
+        platform = channel and PLATFORMS.get(channel.type or address.channel)
+        if address == TERMINAL or (platform and platform.is_person(address.chat)):
+            return f"{address.channel}:{address.chat}"
+        return chats.person_in(tx, address)
 
     def owners(self, tx: Tx) -> list[str]:
         paired = sa.select(people.people.c.id).where(people.people.c.status == Standing.OWNER)
@@ -122,11 +109,11 @@ class Directory:
 
     def main_session(self, tx: Tx, agent: str) -> Origin | None:
         space = space_of(agent, OWNER)
-        chats = self._chats_in(tx, space)
-        on_platforms = [chat for chat in chats if chat != TERMINAL]
-        never_used = (Address.parse(owner) for owner in self.owners(tx) if self._is_person(owner))
-        unused = [chat for chat in never_used if self.agent_at(chat) == agent]
-        for chat in (*on_platforms, *unused, *chats):
+        used = self._chats_in(tx, space)
+        on_platforms = [chat for chat in used if chat != TERMINAL]
+        by_id = (self._chat_with(tx, owner) for owner in self.owners(tx))
+        unused = (chat for chat in by_id if chat and self._agent_at(tx, chat) == agent)
+        for chat in chain(on_platforms, unused, used):
             if self.origin_for(tx, chat, agent).space == space:
                 return Origin(agent, space, OPERATOR, chat, is_owner=True)
         return None
@@ -142,11 +129,14 @@ class Directory:
         if origin.is_owner:
             return self.owner_chat(tx, origin.agent)
         space = space_of(origin.agent, f"person:{origin.sender}")
-        chats = self._chats_in(tx, space)
-        if not chats and not self._is_person(origin.sender):
-            return None
-        address = chats[0] if chats else Address.parse(origin.sender)
-        return Origin(origin.agent, space, origin.sender, address)
+        used = self._chats_in(tx, space)
+        address = used[0] if used else self._chat_with(tx, origin.sender)
+        return Origin(origin.agent, space, origin.sender, address) if address else None
+
+    def _chat_with(self, tx: Tx, sender: str) -> Address | None:
+        address = chats.current(tx, Address.parse(sender))
+        is_configured = address.channel in self._config.channels
+        return address if is_configured and self._person_in(tx, address) else None
 
     def _chats_in(self, tx: Tx, space: str) -> list[Address]:
         """Where people have written in a space, latest first."""
@@ -155,8 +145,8 @@ class Directory:
             .where(conversations.c.space == space, conversations.c.last_message_at.is_not(None))
             .order_by(conversations.c.last_message_at.desc())
         )
-        chats = (Address.parse(row.address) for row in tx.all(query.limit(20)))
-        return [c for c in chats if c == TERMINAL or c.channel in self._config.channels]
+        used = (Address.parse(row.address) for row in tx.all(query.limit(20)))
+        return [c for c in used if c == TERMINAL or c.channel in self._config.channels]
 
     def zone(self, tx: Tx, origin: Origin) -> str | None:
         person = people.get(tx, _zone_holder(origin))
@@ -184,6 +174,15 @@ class Directory:
         if holder == OWNER:
             return self.workspace(agent)
         return self._home.root / "spaces" / agent / quote(holder, safe=":").replace(":", "+")
+
+
+def group_space(agent: str, address: Address) -> str:
+    """Also that of a direct chat until we know whose it is, since it holds nobody's data."""
+    return space_of(agent, f"group:{address.channel}:{address.chat}")
+
+
+def _own(agent: str, person: str, standing: str | None) -> str:
+    return space_of(agent, OWNER if standing == Standing.OWNER else f"person:{person}")
 
 
 def _listed(entries: tuple[str, ...], channel: str, name: str) -> bool:

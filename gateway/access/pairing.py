@@ -1,5 +1,6 @@
 """How the first person becomes the owner, and a stranger a member. None of it calls a model."""
 
+import re
 import secrets
 
 import sqlalchemy as sa
@@ -24,6 +25,18 @@ REPEAT_AFTER = 10 * MINUTE
 MOST_PENDING = 20
 OWNER_CODE = "owner_code"
 
+CODE_SHOWN = (
+    "Others could read that code here, so it no longer works. Restart the gateway for a new one, "
+    "and send it to me in a direct chat."
+)
+NO_OWNER = "I have no owner yet. If you run me, send the code that `gateway run` printed."
+WRONG_CODE = "That is not the owner's code. `gateway run` prints it each time it starts."
+WRONG_CODE_AFTER = 3
+
+# Alone, after a command, or with the line that printed it.
+_CODE = re.compile(r"(?:/\w+ +|To become .{,80}: )?[`'\"*]*([A-Za-z0-9]{8})[`'\"*.]*")
+_LIKE_A_CODE = re.compile(r"(?:/\w+ +)?(?:[A-Z0-9]{7,9}|(?=.*\d)[A-Za-z0-9]{7,9})")
+
 _table = people.people
 
 
@@ -43,11 +56,20 @@ class Pairing:
             return None
         return str(state.setdefault(tx, OWNER_CODE, _new_code()))
 
+    def _is_owner_code(self, tx: Tx, message: Incoming) -> bool:
+        typed = _CODE.fullmatch(message.text)
+        code = typed and state.get(tx, OWNER_CODE)
+        return bool(typed and code and secrets.compare_digest(typed[1].upper(), code))
+
+    def withdraw_if_shown(self, tx: Tx, origin: Origin, message: Incoming) -> bool:
+        """Anyone who read the code in a group could make themselves the owner."""
+        if is_shown := self._is_owner_code(tx, message):
+            state.put(tx, OWNER_CODE, _new_code())
+            self._outbox.post(tx, origin, CODE_SHOWN, unprompted=False)
+        return is_shown
+
     def claim_ownership(self, tx: Tx, origin: Origin, message: Incoming) -> bool:
-        word = message.text.removeprefix("/start").strip(" `'\".\n").upper()
-        if len(word) != 8 or not word.isascii() or message.is_group:
-            return False
-        if origin.is_owner or not secrets.compare_digest(word, state.get(tx, OWNER_CODE) or ""):
+        if origin.is_owner or message.is_group or not self._is_owner_code(tx, message):
             return False
         state.put(tx, OWNER_CODE, None)
         people.put(tx, origin.sender, status=Standing.OWNER, name=message.sender_name, code=None)
@@ -56,9 +78,15 @@ class Pairing:
     def meet(self, tx: Tx, origin: Origin, message: Incoming) -> None:
         """Answer a stranger's direct message with a code, and ask the owner about it."""
         person = people.get(tx, origin.sender)
-        if person and (
-            person.status == Standing.REVOKED or tx.now < (person.told_at or 0) + REPEAT_AFTER
-        ):
+        if person and person.status == Standing.REVOKED:
+            return
+        told_ago = tx.now - ((person and person.told_at) or 0)
+        is_unowned = state.get(tx, OWNER_CODE) is not None
+        if is_unowned and _LIKE_A_CODE.fullmatch(message.text):
+            if told_ago >= WRONG_CODE_AFTER:
+                self._tell(tx, origin, WRONG_CODE)
+            return
+        if told_ago < REPEAT_AFTER:
             return
         if person and person.code and person.expires_at > tx.now:
             code = person.code
@@ -66,8 +94,11 @@ class Pairing:
             code = self._request(tx, origin, message.sender_name)
         else:
             return
-        people.put(tx, origin.sender, told_at=tx.now)
         text = f"My owner must approve you first. Your pairing code is `{code}`; it lasts an hour."
+        self._tell(tx, origin, f"{NO_OWNER}\n\nOtherwise: {text}" if is_unowned else text)
+
+    def _tell(self, tx: Tx, origin: Origin, text: str) -> None:
+        people.put(tx, origin.sender, told_at=tx.now)
         self._outbox.post(tx, origin, text, unprompted=False)
 
     def _request(self, tx: Tx, origin: Origin, name: str) -> str:

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from automation.db import Listeners, Prepared, Row, Tx
 from automation.origin import Origin
 from channels.contract import Address, Attachment, Incoming
+from gateway.access import chats
 from gateway.access.directory import Directory
 from gateway.access.pairing import Pairing
 from gateway.bus import albums, flood, talk
@@ -68,6 +69,7 @@ class Intake:
         self.menu = commands.menu
         self.rate_limited: set[str] = set()  # channels
         self.moved: Listeners[[Tx, Address, str]] = Listeners()  # with the chat's new id
+        self.met: Listeners[[Tx, Origin]] = Listeners()  # we learned whose direct chat it is
         self.received: Listeners[[Tx, Origin, Incoming]] = Listeners()  # from someone allowed
         self.queued: Listeners[[Tx, Origin, Row, int]] = Listeners()  # conversation, inbox id
         self.transcribed: Listeners[[Tx, Origin, str]] = Listeners()  # a voice note's words
@@ -80,9 +82,12 @@ class Intake:
         name = " ".join(storable(message.sender_name).split())[:LONGEST_NAME]
         quoted = storable(message.quoted[:LONGEST_QUOTE])
         message = replace(message, text=storable(message.text), sender_name=name, quoted=quoted)
+        is_first = chats.learn(tx, message)
         origin, allowed = self._directory.identify(tx, message)
         try:
             with tx.savepoint():
+                if is_first:
+                    self.met(tx, origin)
                 self._decide(tx, origin, allowed, message)
         except Exception as error:  # One bad message must not hold up all that follow it.
             if tx.failed_to_store(error):
@@ -92,11 +97,14 @@ class Intake:
 
     def _decide(self, tx: Tx, origin: Origin, allowed: bool, message: Incoming) -> None:
         command = self._commands.parse(message.text)
-        is_ours = message.addressed or (command is not None and command.name in self._commands)
+        is_ours = message.addressed or (command is not None and self._commands.is_ours(command))
         if message.from_bot:  # Two bots would answer each other for ever.
             self._skip(tx, origin, message, Skip.FROM_BOT)
+        elif message.is_group and self._pairing.withdraw_if_shown(tx, origin, message):
+            self._skip(tx, origin, message, Skip.NOT_ALLOWED)
         elif message.is_group and not (is_ours or albums.is_addressed(tx, message)):
-            heard, album = payload_of(talk.shortened(message)), albums.ref_of(message)
+            heard = {} if talk.is_command(message) else payload_of(talk.shortened(message))
+            album = albums.ref_of(message)
             self._record(tx, MESSAGE, origin, message, Skip.NOT_ADDRESSED, heard, ref=album)
             talk.trim(tx, origin.conversation)
         elif self._pairing.claim_ownership(tx, origin, message):
@@ -122,9 +130,8 @@ class Intake:
     def _excess(self, tx: Tx, origin: Origin, command: Typed | None) -> int:
         if origin.is_owner or origin.address.channel not in self.rate_limited:
             return 0
-        is_stop = (
-            command is not None and command.name == "stop"
-        )  # Counted apart, so it still works.
+        # /stop is counted apart, so that it still works.
+        is_stop = command is not None and command.name == "stop"
         return flood.excess(tx, f"{origin.sender} stop" if is_stop else origin.sender)
 
     def _queue(self, tx: Tx, origin: Origin, message: Incoming) -> None:
@@ -134,8 +141,6 @@ class Intake:
             self._skip(tx, origin, message, Skip.QUEUE_FULL)
             return
         payload, album = payload_of(message), albums.ref_of(message)
-        if message.quoted:
-            payload["messages"][0]["quoted"] = message.quoted
         if message.quotes_others:
             origin = replace(origin, untrusted=True)
         # Behind an album that is still arriving, it waits too, to keep its place.
@@ -182,6 +187,8 @@ class Intake:
 def payload_of(message: Incoming) -> dict[str, Any]:
     """A list, because the messages that wait behind one are merged into it."""
     entry: dict[str, Any] = {"text": message.text, "name": message.sender_name}
+    if message.quoted:
+        entry["quoted"] = message.quoted
     if message.attachments:
         entry["files"] = [_stored(attachment) for attachment in message.attachments]
     return {"messages": [entry]}

@@ -1,5 +1,6 @@
 """What a group says to each other, kept in its skipped inbox rows until we are next addressed."""
 
+import re
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -28,8 +29,13 @@ _FORGET = Prepared(_blank.where(inbox.c.id.in_(_latest)))
 _TRIM = Prepared(_blank.where(inbox.c.id.in_(_latest.limit(1).offset(MOST_LINES))))
 
 
+def is_command(message: Incoming) -> bool:
+    """For another bot. It tells the model nothing, and would make the session untrusted."""
+    return not message.attachments and bool(re.fullmatch(r"[/!]\w+( ?@\S+)?", message.text))
+
+
 def shortened(message: Incoming) -> Incoming:
-    return replace(message, text=(message.text or message.quoted)[:LONGEST_LINE])
+    return replace(message, text=(message.text or message.quoted)[:LONGEST_LINE], quoted="")
 
 
 def trim(tx: Tx, conversation: str) -> None:

@@ -8,16 +8,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from automation.cron.tables import jobs
 from automation.db import Json, Tx, metadata
-from automation.origin import conversation_of, space_of
+from automation.origin import Origin, conversation_of, space_of
 from channels.contract import Address
-from gateway.access import moved
+from gateway.access import chats
+from gateway.access.directory import group_space
 from gateway.bus import inbox as box
 from gateway.bus.inbox import inbox
 from gateway.bus.outbox import POSTED, outbox
 from gateway.bus.previews import previews
 from gateway.core import Core
 from gateway.sessions.conversations import conversations
+from gateway.sessions.transcript import turns
 
 log = logging.getLogger(__name__)
 
@@ -31,27 +34,25 @@ class Moves:
 
     def announced(self, tx: Tx, old: Address, chat: str) -> None:
         """Any stranger's group can announce one, so only a chat that we know is searched for."""
-        moved.record(tx, old, old._replace(chat=chat))
+        chats.record_move(tx, old, old._replace(chat=chat))
         if tx.first(sa.select(conversations.c.id).filter_by(address=str(old))):
             self.move(tx, old, chat)
 
     def move(self, tx: Tx, address: Address, chat: str) -> None:
         was, now = Address(address.channel, address.chat), Address(address.channel, chat)
         old, new = str(was), str(now)
-        moved.record(tx, was, now)
+        chats.record_move(tx, was, now)
         lanes = self._rename_conversations(tx, was, now)
         # Message ids are not carried over: in the new chat they name other messages.
         tx.execute(previews.delete().filter_by(address=old))
         pending = outbox.update().filter_by(address=str(address), status="pending")
         readdressed = str(address._replace(chat=chat))
         tx.execute(pending.values(address=readdressed, replaces=None, not_before=0))
-        for table in metadata.tables.values():
-            for column in table.columns:
-                if column.name in PLACES:
-                    _rewrite(tx, column, old, new)
+        _rewrite_everywhere(tx, old, new)
         # A turn under way knows the old name. It goes on from its record, as after a restart.
         self._core.inbox.release(tx, inbox.c.conversation.in_(lanes), crashed=False)
         self._move_files(tx, was, now)
+        self._follow_images(tx, was, now)
         self._core.chat_moved(tx, old, new)
         tx.wake(box.DUE, 0)
         tx.signal(POSTED, readdressed)
@@ -70,9 +71,7 @@ class Moves:
 
     def _move_files(self, tx: Tx, old: Address, new: Address) -> None:
         for agent in self._core.config.all_agents:
-            source, target = (
-                self._core.directory.folder(space_of(agent, f"group:{chat}")) for chat in (old, new)
-            )
+            source, target = self._folder(agent, old), self._folder(agent, new)
             unsent = outbox.update().where(
                 outbox.c.address == str(new), outbox.c.status == "pending"
             )
@@ -80,14 +79,44 @@ class Moves:
             tx.execute(unsent.values(file=paths))
             tx.after(partial(_move_folder, source, target))
 
+    def _follow_images(self, tx: Tx, old: Address, new: Address) -> None:
+        """Sessions, and turns under way, keep their images by path."""
+        for agent in self._core.config.all_agents:
+            source, target = (f"/{self._folder(agent, chat).name}/" for chat in (old, new))
+            for column in (turns.c.messages, inbox.c.progress):
+                here = column.table.c.conversation == conversation_of(agent, new)
+                paths = sa.func.replace(sa.type_coerce(column, sa.Text), source, target)
+                tx.execute(column.table.update().where(here).values({column: paths}))
+
+    def _folder(self, agent: str, chat: Address) -> Path:
+        return self._core.directory.folder(group_space(agent, chat))
+
+    def adopt(self, tx: Tx, origin: Origin) -> None:
+        """Give a person what was set up for their direct chat before we knew it to be theirs."""
+        holder = origin.space.partition("/")[2]
+        for agent in self._core.config.all_agents:
+            interim, theirs = group_space(agent, origin.address), space_of(agent, holder)
+            uses = (sa.select(t.c.id).filter_by(space=interim) for t in (conversations, jobs))
+            if any(tx.first(use.limit(1)) for use in uses):
+                _rewrite_everywhere(tx, interim, theirs)
+                folders = map(self._core.directory.folder, (interim, theirs))
+                tx.after(partial(_move_folder, *folders))
+
     async def finish(self) -> None:
         """At start: move any folder that a crash left behind."""
 
         def again(tx: Tx) -> None:
-            for old in moved.every_old_address(tx):
-                self._move_files(tx, old, moved.current(tx, old))
+            for old in chats.every_old_address(tx):
+                self._move_files(tx, old, chats.current(tx, old))
 
         await self._core.store.run(again)
+
+
+def _rewrite_everywhere(tx: Tx, old: str, new: str) -> None:
+    for table in metadata.tables.values():
+        for column in table.columns:
+            if column.name in PLACES:
+                _rewrite(tx, column, old, new)
 
 
 def _rewrite(tx: Tx, column: sa.Column[Any], old: str, new: str) -> None:
@@ -111,6 +140,7 @@ def _move_folder(source: Path, target: Path) -> None:
     if not source.is_dir():
         return
     if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
         source.rename(target)
         return
     for entry in source.iterdir():  # Where both have a name, the old file stays behind.

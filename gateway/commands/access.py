@@ -25,8 +25,11 @@ def install(core: Core) -> None:
 
 
 def _pair(core: Core, tx: Tx, request: Request) -> str:
-    code, _, verdict = request.arguments.partition(" ")
-    if verdict == "deny":
+    words = re.fullmatch(r"(\S+)(\s+deny)?", request.arguments, re.IGNORECASE)
+    if not words:
+        raise Refusal("Write /pair CODE to approve, or /pair CODE deny.")
+    code, is_denied = words.groups()
+    if is_denied:
         return escape(f"Denied {core.pairing.revoke(tx, code)}.")
     return escape(f"Approved {core.pairing.approve(tx, code)}.")
 

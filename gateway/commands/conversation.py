@@ -1,11 +1,14 @@
 """/stop, /new, /reset, /help, /status and /tz."""
 
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
 from automation.db import Tx
+from automation.origin import Origin
 from automation.ports import Ending
+from automation.refusal import Refusal
 from automation.units import parse_zone, show_time
 from channels.markdown import escape
 from gateway.bus.inbox import MESSAGE, OPEN, inbox
@@ -13,6 +16,9 @@ from gateway.bus.intake import payload_of
 from gateway.commands.registry import Request
 from gateway.core import Core
 from gateway.sessions import conversations
+
+BY_OWNER = "by_owner"  # the setting that lists those which the owner chose
+DOING = {"running": "answering", "waiting": "waiting for approval"}
 
 
 def install(core: Core) -> None:
@@ -24,6 +30,19 @@ def install(core: Core) -> None:
     add("start", None, commands.help)
     add("status", "Show the state of this chat", commands.status)
     add("tz", "Show or set your time zone", commands.zone)
+    core.sessions.patched.add(_keep_owners_choices)
+
+
+def _keep_owners_choices(tx: Tx, origin: Origin, changes: dict[str, Any]) -> None:
+    """Members share a group's settings, but cannot undo what the owner chose there."""
+    if not origin.in_group:
+        return
+    chosen = set(conversations.ensure(tx, origin).settings.get(BY_OWNER, ()))
+    if origin.is_owner:
+        chosen = {name for name in chosen | set(changes) if changes.get(name, True) is not None}
+        conversations.change_settings(tx, origin, **{BY_OWNER: sorted(chosen) or None})
+    elif chosen & set(changes):
+        raise Refusal("The owner chose that for this chat, so only they can change it.")
 
 
 class ConversationCommands:
@@ -55,14 +74,20 @@ class ConversationCommands:
         origin, said = request.origin, [self._stop(tx, request), "New session."]
         self._core.sessions.restart(tx, origin, request.name)
         if request.name == "reset":
-            self._core.sessions.change(
-                tx, origin, **dict.fromkeys(conversations.ensure(tx, origin).settings)
-            )
-            said.append("This chat's settings are back to their defaults.")
+            said.append(self._restore_settings(tx, origin))
         if request.arguments:
             first = payload_of(replace(request.message, text=request.arguments))
+            origin = replace(origin, untrusted=request.message.quotes_others)
             self._core.inbox.enqueue(tx, MESSAGE, origin, first, background=False)
         return " ".join(said).strip()
+
+    def _restore_settings(self, tx: Tx, origin: Origin) -> str:
+        settings = conversations.ensure(tx, origin).settings
+        kept = [] if origin.is_owner else settings.get(BY_OWNER, [])
+        defaults = dict.fromkeys(name for name in settings if name not in (BY_OWNER, *kept))
+        self._core.sessions.change(tx, origin, **defaults)
+        but = ", except those that the owner chose" if kept else ""
+        return f"This chat's settings are back to their defaults{but}."
 
     def help(self, tx: Tx, request: Request) -> str:
         menu = self._core.commands.menu(for_owner=request.origin.is_owner)
@@ -77,13 +102,7 @@ class ConversationCommands:
             ~inbox.c.background,
         )
         states = [row.status for row in tx.all(sa.select(inbox.c.status).where(*here))]
-        doing = (
-            "answering"
-            if "running" in states
-            else "waiting for approval"
-            if "waiting" in states
-            else "idle"
-        )
+        doing = next((words for state, words in DOING.items() if state in states), "idle")
         model = self._core.models.describe(origin.agent, conversation.settings.get("model"))
         lines = [
             f"Agent: {origin.agent}",

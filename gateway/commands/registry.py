@@ -59,6 +59,10 @@ class Commands:
     def __contains__(self, name: str) -> bool:
         return name in self._known
 
+    def is_ours(self, typed: Typed) -> bool:
+        """Of one that does not mention us. `/reset @other_bot` names whom it is for."""
+        return typed.name in self._known and not re.fullmatch(r"@\S+", typed.arguments)
+
     def menu(self, *, for_owner: bool = True) -> dict[str, str]:
         return {
             name: command.summary

@@ -27,6 +27,11 @@ class Binding(Section):
     chat: Id | None = None
     group: Id | None = None
 
+    @property
+    def place(self) -> str:
+        """Empty for the whole channel. It may be written as an address."""
+        return (self.chat or self.group or "").removeprefix(f"{self.channel}:")
+
 
 class Transcription(Section):
     name: str = "whisper-1"

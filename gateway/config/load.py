@@ -40,19 +40,23 @@ def _tables(value: object) -> dict[str, dict[str, Any]]:
 
 def _fill_from(environment: Mapping[str, str], data: dict[str, Any]) -> None:
     """The usual variables are enough for a working bot, and fill what the file leaves out."""
-    for provider, variable in KEY_VARIABLES.items():
-        if environment.get(variable) and "models" not in data:
-            data.setdefault("model", {"provider": provider})
+    with_keys = [provider for provider, name in KEY_VARIABLES.items() if environment.get(name)]
+    if with_keys and "models" not in data:
+        data.setdefault("model", {})
     for model in (_tables(data).get("model"), *_tables(data.get("models")).values()):
         # A provider's key is never sent to another server unasked.
-        if model is not None and "base_url" not in model:
-            variable = KEY_VARIABLES.get(str(model.get("provider", "openai")), "")
-            model.setdefault("api_key", environment.get(variable, ""))
+        if model is not None and with_keys and not model.keys() & {"base_url", "api_key"}:
+            is_claude = str(model.get("name")).startswith("claude")
+            usual = "anthropic" if is_claude else "openai" if "name" in model else with_keys[0]
+            provider = str(model.setdefault("provider", usual)).strip().lower()
+            model["api_key"] = environment.get(KEY_VARIABLES.get(provider, ""), "")
     channels = _tables(data.get("channels"))
     for platform, variables in TOKEN_VARIABLES.items():
-        found = {key: environment.get(name) for key, name in variables.items()}
+        found = {key: environment[name] for key, name in variables.items() if environment.get(name)}
         taken = {token for c in channels.values() for token in c.values() if isinstance(token, str)}
-        if all(found.values()) and taken.isdisjoint(found.values()):
+        if (platform in channels or len(found) == len(variables)) and taken.isdisjoint(
+            found.values()
+        ):
             section = data.setdefault("channels", {})
             if isinstance(section, dict) and isinstance(section.setdefault(platform, {}), dict):
                 section[platform] = found | section[platform]
@@ -63,7 +67,13 @@ def _explain(error: Any) -> str:
     key, problem = ".".join(path), error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
         return f"{key}: there is no such key.{_nearest_key(path)}"
-    if error["type"] in ("tuple_type", "list_type"):
+    if error["type"] == "missing":
+        problem = "this key is needed"
+    elif error["type"] == "string_type":
+        problem = "write it in quotes"
+    elif error["type"] == "tuple_type" and key == "bindings":
+        problem = "write each as [[bindings]], with double brackets"
+    elif error["type"] in ("tuple_type", "list_type"):
         problem = 'write a list, as in ["a", "b"]'
     elif error["type"] in ("model_type", "dict_type"):
         problem = f"write a table, as in [{key}]"
@@ -75,6 +85,10 @@ def _nearest_key(path: list[str]) -> str:
     for part in path[:-1]:
         if field := section.model_fields.get(part):
             section = next(_sections(field.annotation), section)
+    if section is Config and path[-1] in TOKEN_VARIABLES:
+        return f" Did you mean [channels.{path[-1]}]?"
+    if path[-1] == "model" and "name" in section.model_fields:
+        return " Did you mean name?"
     if section is not Config and path[-1] in Config.model_fields:
         return " It belongs at the top of the file, above the first [table]."
     keys = section.model_fields

@@ -107,5 +107,26 @@ class Config(Section):
             check("bindings.channel", binding.channel, [*channels, "local"])
         return self
 
+    @model_validator(mode="after")
+    def _ids_are_ids(self) -> Self:
+        """A name in place of an id would match nobody, in silence."""
+        for name, channel in self.channels.items():
+            if (platform := PLATFORMS.get(channel.type or name)) is None:
+                continue
+            lists = {
+                f"channels.{name}.allow_from": [e for e in channel.allow_from if e != "*"],
+                f"channels.{name}.allow_groups": [e for e in channel.allow_groups if e != "*"],
+                "owners": [owner for owner in self.owners if owner.startswith(f"{name}:")],
+                "bindings": [b.place for b in self.bindings if b.channel == name and b.place],
+            }
+            for key, entries in lists.items():
+                for entry in entries:
+                    chat, _, thread = entry.removeprefix(f"{name}:").partition(":")
+                    if not re.fullmatch(platform.ids, chat) or (thread and key != "bindings"):
+                        raise ValueError(f"{key}: '{entry}' is not an id. /status shows them.")
+                    if key.endswith("allow_groups") and platform.is_person(chat):
+                        raise ValueError(f"{key}: '{entry}' is a person's id, not a group's.")
+        return self
+
 
 _PLAIN_AGENT = AgentConfig.model_construct()

@@ -27,6 +27,7 @@ def install(core: Core) -> None:
     intake.queued.add(queueing.interrupt)
 
     intake.moved.add(moves.announced)
+    intake.met.add(moves.adopt)
     core.outbox.moved.add(moves.move)
     core.on_start.append(moves.finish)
 

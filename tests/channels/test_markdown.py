@@ -181,6 +181,11 @@ def test_deep_nesting_loses_nothing(opener):
     assert "the core" in text(for_discord(opener * 400 + "the core" + "](x)** *" * 100))
 
 
+def test_past_the_limit_on_marks_they_are_text():
+    source = "![" * 5000 + " **end**"
+    assert "".join(part.text for part in for_telegram(source)) == source
+
+
 def test_a_word_longer_than_a_message_is_cut_between_characters():
     parts = split([Block([Run("😀" * 3000, bold=True)])], dialects.DISCORD.write, 2000)
     assert_sendable(parts, dialects.DISCORD.write, 2000)

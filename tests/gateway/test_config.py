@@ -8,6 +8,8 @@ from gateway.config.load import load_config
 from gateway.config.values import Section
 from tests.world import ROOT
 
+BOT = '[channels.telegram]\ntoken = "1:a"\n'
+
 
 @pytest.fixture
 def load(tmp_path):
@@ -32,6 +34,12 @@ def load(tmp_path):
         ("\ntimezone = Europe/Rome", ["timezone:", "line 2"]),
         ('[model]\napi_key = "${NOPE}"', ["model.api_key:", "NOPE"]),
         ('[models.fast]\n[agents.main]\nmodel = "fsat"', ["agents.main.model:", "mean fast?"]),
+        ("[telegram]", ["[channels.telegram]"]),
+        ('[model]\nmodel = "x"', ["model.model:", "Did you mean name?"]),
+        ("[bindings]", ["[[bindings]]"]),
+        (f'{BOT}allow_from = ["@ana"]', ["telegram.allow_from:", "'@ana' is not an id"]),
+        (f'owners = ["telegram:ana"]\n{BOT}', ["owners:", "not an id"]),
+        (f"{BOT}allow_groups = [100123]", ["allow_groups:", "not a group's"]),
         ("[channels.telegram]", ["channels.telegram:", "token"]),
     ],
 )
@@ -51,6 +59,11 @@ def test_the_environment_is_enough(load):
     config = load("", TELEGRAM_BOT_TOKEN="1:a", ANTHROPIC_API_KEY="k")
     assert (config.model.provider, config.model.api_key) == ("anthropic", "k")
     assert config.channels["telegram"].token == "1:a"
+    keys = {"OPENAI_API_KEY": "o", "ANTHROPIC_API_KEY": "a"}
+    for line, key in (('provider = "Anthropic"', "a"), ('name = "claude-x"', "a"), ("", "o")):
+        assert load(f"[model]\n{line}", **keys).model.api_key == key
+    slack = load('[channels.slack]\nbot_token = "b"', SLACK_APP_TOKEN="x").channels["slack"]
+    assert (slack.bot_token, slack.app_token) == ("b", "x")
 
 
 def test_a_providers_key_is_not_sent_to_another_server(load):

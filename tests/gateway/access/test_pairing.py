@@ -14,6 +14,11 @@ def code_in(text):
 async def test_the_first_code_makes_one_owner(stopped, owner):
     world = await stopped.start(owners=None)
     code = await world.run(world.core.pairing.owner_code)
+    (told,) = await world.chat("-5", OWNER).says(code)
+    assert "no longer works" in told
+    assert "not the owner's code" in (await owner.says(code))[0]
+    assert "no owner yet" in (await world.chat("98").says("/start"))[0]
+    code = await world.run(world.core.pairing.owner_code)
     assert await owner.says(f" {code.lower()} ") == ["You are my owner now. Try /help."]
     assert "(owner)" in (await owner.says("/status"))[0]
     assert "pairing code" in (await world.chat(STRANGER).says(code))[0]
@@ -27,6 +32,7 @@ async def test_a_stranger_is_paired_by_the_owner_alone(world, owner, member):
     assert await stranger.says("hello?") == await stranger.says("/help") == []
     assert code_in(told) in owner.new_replies()[0]
     assert await member.says(f"/pair {code_in(told)}") == ["Only the owner can use /pair."]
+    assert "Write /pair CODE" in (await owner.says(f"/pair {code_in(told)} no"))[0]
     assert world.model.requests == []
 
     assert await owner.presses("Approve") == [f"Approved telegram:{STRANGER}."]

@@ -4,9 +4,13 @@ import sqlalchemy as sa
 from channels.contract import Address
 from gateway.bus.inbox import inbox
 from gateway.bus.talk import MOST_LINES
+from tests.fakes.discord import SERVER
+from tests.fakes.platforms import on
 from tests.fakes.server import until
 from tests.fakes.telegram import FakeTelegram
 from tests.world import MEMBER, OWNER, STRANGER
+
+PHOTO = b"\xff\xd8\xff"
 
 
 def last_prompt(world):
@@ -52,6 +56,56 @@ async def test_a_reply_brings_its_quote(world, owner):
     await world.chat("-5", OWNER).says("true?", mention=True, reply_to="The moon is cheese")
     assert last_prompt(world).endswith('[Quoting "The moon is cheese"]\nUser1: true?')
     assert await is_untrusted(world)
+    await owner.says("/new true?", reply_to="The moon is cheese")
+    assert last_prompt(world).endswith('[Quoting "The moon is cheese"]\ntrue?')
+    assert await is_untrusted(world)
+
+
+async def test_a_group_is_shared_but_keeps_the_owners_choices(world):
+    boss, ana = world.chat("-5", OWNER), world.chat("-5", MEMBER)
+    for command in ("/new@other_bot", "/reset @other_bot", "!skip"):
+        assert await ana.says(command) == []
+    await ana.says("hi", mention=True)
+    assert not await is_untrusted(world)
+
+    assert "steer" in (await ana.says("/queue steer"))[-1]
+    await boss.says("/queue followup")
+    assert "only they can" in (await ana.says("/queue steer"))[-1]
+    assert "except those" in (await ana.says("/reset"))[-1]
+    assert "mode: followup" in (await ana.says("/queue"))[-1]
+    await boss.says("/reset")
+    assert "mode: steer" in (await ana.says("/queue steer"))[-1]
+
+
+@pytest.mark.databases
+async def test_a_direct_chat_with_an_id_of_its_own_is_its_persons(stopped):
+    world = stopped
+    async with on(world, "discord") as discord:
+        direct, boss = f"discord:{discord.address(OWNER)}", world.chat(OWNER, channel="discord")
+
+        async def origin(address):
+            return await world.run(world.core.directory.origin_for, Address.parse(address))
+
+        await world.cli("cron", "add", "--every", "1h", "--text", "stretch", "--to", direct)
+        await world.advance(hours=1)
+        await boss.says("what?")
+        assert "stretch" in world.model.seen()
+        assert "stretch" in (await boss.says("/reminders"))[0]
+        assert await origin(f"discord:{OWNER}") == await origin(direct)
+        assert (await origin(direct)).space == "main/owner"
+
+        await world.chat("-5", MEMBER, channel="discord").says("just talking")
+        await world.restart(
+            owners=[],
+            agents={"club": {}},
+            bindings=[{"agent": "club", "channel": "discord", "group": SERVER}],
+            channels={"discord": {"allow_groups": [SERVER]}},
+        )
+        assert (await origin(f"discord:{discord.address('-5', '7')}")).agent == "club"
+        assert await world.chat("-6", STRANGER, channel="discord").says("hi", mention=True)
+        # No longer the owner: nothing of the owner's goes there, even before they write again.
+        assert (await origin(direct)).space == f"main/person:discord:{OWNER}"
+        assert await world.run(world.core.directory.main_session, "main") is None
 
 
 async def test_the_model_may_stay_silent_only_in_a_group(world, owner):
@@ -71,7 +125,7 @@ async def test_a_group_that_becomes_a_supergroup_keeps_everything(stopped, annou
     old, new, lookalike = (world.chat(chat, MEMBER) for chat in ("-5", "-1005", "-55"))
     await lookalike.says("/remind in 1h elsewhere")
     await old.says("/remind in 1h stretch")
-    await old.says("our rules", mention=True, **world.telegram.upload("document", b"x", "r.txt"))
+    await old.says("our rules", mention=True, **world.telegram.upload("photo", PHOTO))
     world.telegram.fail(429, retry_after=5)
     await old.says("waiting mail", mention=True)
     world.model.hold()
@@ -83,6 +137,7 @@ async def test_a_group_that_becomes_a_supergroup_keeps_everything(stopped, annou
         world.clock.ring_next(world.clock.time + 5)
     await world.settle()
     assert new.new_replies() == ["echo: User2: waiting mail", "echo: User2: under way"]
+    assert "data:image/jpeg" in str(world.model.requests[-1])
     await world.restart()
     await world.advance(hours=1)
     assert "stretch" in new.new_replies()[0] and "elsewhere" in lookalike.new_replies()[0]
@@ -90,7 +145,7 @@ async def test_a_group_that_becomes_a_supergroup_keeps_everything(stopped, annou
     assert await world.chat("-1005", STRANGER).says("still open?", mention=True)
     assert all(words in world.model.seen() for words in ("our rules", "under way"))
     folder = world.core.directory.folder("club/group:telegram:-1005")
-    assert [path.read_bytes() for path in folder.glob("received/*")] == [b"x"]
+    assert [path.read_bytes() for path in folder.glob("received/*")] == [PHOTO]
     origin = await world.run(world.core.directory.origin_for, Address("telegram", "-5"))
     assert origin.conversation == "club/telegram:-1005"
 
