@@ -34,7 +34,7 @@ CPU_SECONDS = 0.5
 
 STATEMENTS = (nodes.Output, nodes.If, nodes.For, nodes.Assign)
 COMPARISONS = {"eq": eq, "ne": ne, "lt": lt, "gt": gt, "lteq": le, "gteq": ge}
-NUMBER = re.compile(r"\s*-?\d{1,40}(\.\d{1,40})?\s*")
+NUMBER = re.compile(r"\s*-?\d{1,40}(?:\.\d{1,40})?\s*")
 # Those of Jinja's filters that cannot make much more than they are given.
 FILTERS = (
     "abs capitalize count d default dictsort e escape first float int items last length list "
@@ -113,14 +113,18 @@ def _shown(_: object, value: Any) -> str:
     return value if isinstance(value, Verbatim) else _rendering.get().escape(_text(value))
 
 
-def _compared(left: Any, comparison: str, right: Any) -> bool:
-    """Beside a number, "3" is 3: a command's output and a typed input are always text."""
-    sides = [left, right]
-    if any(type(side) in (int, float) for side in sides):
-        for position, side in enumerate(sides):
-            if isinstance(side, str) and (number := NUMBER.fullmatch(side)):
-                sides[position] = float(side) if number[1] else int(side)
-    return bool(COMPARISONS[comparison](*sides))
+def _numbers(*sides: Any) -> tuple[Any, ...]:
+    """As numbers, if all of them can be: a command's output and a typed input are always text."""
+    if all(type(s) in (int, float) or (isinstance(s, str) and NUMBER.fullmatch(s)) for s in sides):
+        return tuple((float if "." in s else int)(s) if isinstance(s, str) else s for s in sides)
+    return sides
+
+
+def _compared(left: Any, comparison: str, right: Any, *chain: Any) -> bool:
+    """Two texts are equal only letter for letter, as versions and ids must be."""
+    as_text = comparison in ("eq", "ne") and isinstance(left, str) and isinstance(right, str)
+    holds = COMPARISONS[comparison](*((left, right) if as_text else _numbers(left, right)))
+    return bool(holds) and (not chain or _compared(right, *chain))
 
 
 def _text(value: Any) -> str:
@@ -171,7 +175,7 @@ def _range(*bounds: int) -> list[int]:
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(("*", "**", "%"))
+    intercepted_binops = frozenset(("+", "-", "*", "/", "//", "**", "%"))
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         """Keys and positions only: `order.items` is the order's items, not a Python method."""
@@ -192,6 +196,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().call_test(*args, **kwargs)
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        left, right = _numbers(left, right)
         if operator == "%" and isinstance(left, str):
             raise Refusal("% works on numbers only; join text with ~")
         if operator == "**" and abs(right) > MOST_BITS:
@@ -240,8 +245,9 @@ class _Limiter(NodeTransformer):
                 node.iter = _through("_counted", node.iter)
             case nodes.Tuple(ctx="store"):
                 pass
-            case nodes.Compare(ops=[nodes.Operand(op=op, expr=right)]) if op in COMPARISONS:
-                return _through("_held", _through("_compared", node.expr, nodes.Const(op), right))
+            case nodes.Compare() if all(each.op in COMPARISONS for each in node.ops):
+                chain = (part for each in node.ops for part in (nodes.Const(each.op), each.expr))
+                return _through("_held", _through("_compared", node.expr, *chain))
             case nodes.BinExpr() | nodes.Concat() | nodes.Filter() | nodes.Compare():
                 return _through("_held", node)
             case nodes.List() | nodes.Tuple() | nodes.Dict() | nodes.Call():

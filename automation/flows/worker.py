@@ -123,7 +123,9 @@ class _Attempt:
         return spoken(text)
 
     def _holds(self, condition: str | None, **more: Any) -> bool:
-        return not condition or self._render(condition, **more).strip().lower() not in FALSE
+        """A model says no as "No.", "**No**" or NO_REPLY."""
+        said = strip_tokens(self._render(condition, **more)) if condition else "true"
+        return said.strip().strip("*_`.!").lower() not in FALSE
 
     def _record(self, tx: Tx, **facts: Any) -> None:
         engine.SET_STEP.run(tx, of=self._flow.id, step=self._step.id, **facts)
@@ -220,8 +222,10 @@ class _Attempt:
         # In a member's direct chat, or at a webhook's address, no owner could answer.
         answerable = origin.in_owner_space or (origin.in_group and origin.is_owner)
         here = origin.address if answerable and origin.address.channel != "webhook" else None
-        if self._flow.proposed:  # The model's words must not pass for the gateway's own question.
-            text = escape(f"Flow {self._flow.id} ({self._flow.name}) asks:") + f"\n\n{text}"
+        # The model's words must not pass for the gateway's own question.
+        if self._flow.proposed or not text.strip():
+            asks = escape(f"Flow {self._flow.id} ({self._flow.name}) asks:")
+            text = f"{asks}\n\n{text.strip() or 'Go on?'}"
         question = Question(text, to=Address.parse(to) if to else here, timeout=self._step.patience)
         if self._allowed(tx, f"step:{self._tries}", question, self._fail):
             self._succeed(tx, "approved")

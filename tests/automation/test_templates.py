@@ -10,6 +10,8 @@ DATA = {"order": {"items": [{"n": 2}, {"n": 3}], "note": "{{ 7 * 7 }}", "paid": 
     ("source", "expected"),
     [
         ("{{ '10' > 9 }} {{ 3 == ' 3.0' }} {{ '1.10' == '1.1' }}", "true true false"),
+        ("{{ '10' > '9' }} {{ 3 < '5' < 10 }} {{ 3 < '5' < 4 }}", "true true false"),
+        ("{{ '5' * 2 }} {{ '5' + '1.5' }} {{ '5' ~ 1 }} {{ 'a' + '1' }}", "10 6.5 51 a1"),
         ("{{ order.note }}", "{{ 7 * 7 }}"),
         ("{{ order.items | map(attribute='n') | sum * 2 }}", "10"),
         ("{% for i in order.items %}{{ loop.index }}:{{ i.n }} {% endfor %}", "1:2 2:3 "),

@@ -22,17 +22,20 @@ async def test_output_is_data(world, owner, desk):
         {"id": "b", "prompt": "**bold**"},
         {"id": "never", "send": "no", "when": "steps.a.output | length < 3"},
         {"send": "{{ steps.a.output }} {{ steps.b.output }} {{ steps.never.status }}"},
-        {"id": "c", "prompt": "NO_REPLY"},
+        {"id": "c", "prompt": "Any news?"},
         {"send": "News: {{ steps.c.output }} {{ flow.id }}"},
         {"send": "Mail from {{ input.sender }} bounced"},
         {"send": "{{ input.sender }}"},
+        {"send": "no", "when": "{{ steps.c.output }}"},
+        {"send": "no", "when": "'**No.**'"},
         {"send": "{{ input.missing }}", "retries": 3},
     )
+    world.model.will(world.model.default, "NO_REPLY")
     assert await owner.says(f"/flow run echo x={text} sender=NO_REPLY") == [
         "Started flow 1 (echo).",
         f"{text}\n2 echo: bold skipped",
         "Mail from NO_REPLY bounced",
-        "Flow 1 (echo) stopped: step step9 failed: the template failed: 'missing' is undefined.",
+        "Flow 1 (echo) stopped: step step11 failed: the template failed: 'missing' is undefined.",
     ]
     assert desk.effects() == []
 
