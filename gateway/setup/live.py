@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from automation.ports import Tool
 from automation.refusal import Refusal
 from channels.contract import CanCheck, Channel, ChannelDown
-from channels.platforms import PLATFORMS
 from gateway.agent.models import probe
 from gateway.agent.models.provider import ModelError
+from gateway.bus.switchboard import adapter_for
 from gateway.config.channels import ChannelConfig
 from gateway.config.models import ModelConfig
 from gateway.redact import one_line
@@ -52,12 +52,11 @@ def _explained() -> Iterator[None]:
 
 
 def adapter(name: str, settings: ChannelConfig) -> Channel:
-    if (kind := settings.type or name) not in PLATFORMS:
-        raise Failed(f"'{kind}' is not a platform", f"Set `type` to one of {', '.join(PLATFORMS)}.")
     try:
-        return PLATFORMS[kind].connect(settings.account(name))
-    except ValueError as error:
-        raise Failed(one_line(error), f"Correct the settings of {name}.") from error
+        return adapter_for(name, settings)
+    except Refusal as refusal:
+        problem = str(refusal).removeprefix(f"channels.{name}: ").rstrip(".")
+        raise Failed(problem, f"Correct the settings of {name}.") from refusal
 
 
 async def bot_of(name: str, settings: ChannelConfig) -> tuple[str, list[str]]:
