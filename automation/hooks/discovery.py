@@ -3,8 +3,10 @@
 import os
 import platform
 import shutil
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -56,12 +58,17 @@ def find_hooks(folders: Iterable[Path], writable: Sequence[Path]) -> dict[str, F
 def find_plugins(folder: Path, writable: Sequence[Path]) -> list[Found]:
     files = {path.stem: path for path in folder.glob("*.py")}
     files |= {path.parent.name: path for path in folder.glob("*/__init__.py")}
-    installed = [Found("plugin", e.name, entry_point=e) for e in entry_points(group=ENTRY_POINTS)]
+    installed = [Found("plugin", e.name, entry_point=e) for e in _installed(*sys.path)]
     return [plugin for plugin in installed if plugin.name not in files] + [
         Found("plugin", name, path, problems=_reach(path, writable))
         for name, path in sorted(files.items())
         if not name.startswith(("_", "."))
     ]
+
+
+@cache
+def _installed(*_search_path: str) -> Iterable[EntryPoint]:
+    return entry_points(group=ENTRY_POINTS)
 
 
 def _reach(path: Path, writable: Sequence[Path]) -> list[str]:

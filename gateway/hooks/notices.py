@@ -20,7 +20,7 @@ from gateway.commands.registry import Request
 from gateway.config.schema import DEFAULT_AGENT
 from gateway.core import Core
 from gateway.hooks.workers import BOOT
-from gateway.sessions import archive
+from gateway.sessions import archive, conversations
 
 
 class Notices:
@@ -137,8 +137,9 @@ class Notices:
             chat = self._core.directory.owner_chat(tx, agent)
             origin = replace(chat, agent=agent, space=space_of(agent, OWNER))
             ref = f"{BOOT}:{agent}:{crc32(prompt.encode())}"
+            lane = conversation_of(agent, BOOT)
+            conversations.ensure(tx, origin, lane)  # Nodes that start together take turns.
             if not tx.first(sa.select(inbox).where(inbox.c.ref == ref, inbox.c.status.in_(OPEN))):
-                lane = conversation_of(agent, BOOT)
                 self._core.bus.enqueue(
                     tx, BOOT, origin, {"prompt": prompt}, conversation=lane, ref=ref
                 )

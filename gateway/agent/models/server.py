@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, ClassVar, Protocol
 
 import httpx2
@@ -23,6 +24,8 @@ from gateway.sessions.transcript import Message
 LONGEST_RESPONSE = 64_000_000
 REFUSALS = (400, 404, 415, 422)
 NOT_A_MODEL = "the server's reply is not a model's answer; check `base_url` and `provider`"
+
+_tls = cache(httpx2.create_ssl_context)  # Loading the certificates is slow, so models share them.
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class Server(ABC):
             base_url=base_url,
             timeout=httpx2.Timeout(config.timeout, connect=min(config.timeout, 10)),
             max_retries=0,
-            http_client=self.SDK.DefaultAioHttpClient(),
+            http_client=self.SDK.DefaultAioHttpClient(verify=_tls()),
         )
         self._author = f"{config.provider} {self._client.base_url.host} {name}"
 

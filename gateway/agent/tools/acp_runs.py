@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -39,8 +40,8 @@ class AcpRuns:
         claim.save(tx, started=True)
 
     async def _attempt(self, claim: Claim) -> tuple[Status, str | None, str]:
-        from gateway.agent.tools.acp_client import converse
-
+        # Importing the SDK takes long enough to hold up the chat.
+        client = await asyncio.to_thread(import_module, "gateway.agent.tools.acp_client")
         payload = claim.work.payload
         if (agent := self._core.config.acp.get(payload["acp"])) is None:
             return Status.FAILED, None, f"acp.{payload['acp']} is no longer in the config"
@@ -49,7 +50,8 @@ class AcpRuns:
         cwd = folder / Path(agent.cwd or ".").expanduser()
         try:
             async with asyncio.timeout(agent.timeout):
-                text = await converse(agent, cwd, payload["prompt"], partial(self._permits, claim))
+                permits = partial(self._permits, claim)
+                text = await client.converse(agent, cwd, payload["prompt"], permits)
         except TimeoutError:
             return Status.TIMED_OUT, None, f"it took more than {show_duration(agent.timeout)}"
         except Refusal as refusal:

@@ -42,8 +42,9 @@ class McpServers:
     async def start(self) -> None:
         """Each offers the tools that it had last time, so nothing waits for it to come up."""
         core = self._core
+        known = await core.store.run(state.under, LISTED) if self.servers else {}
         for name, server in self.servers.items():
-            if (listed := await core.store.run(state.get, LISTED + name)) is not None:
+            if (listed := known.get(LISTED + name)) is not None:
                 server.offer(listed)
             else:
                 self._new.append(core.supervisor.keep(server.attempted()))

@@ -1,5 +1,6 @@
 import asyncio
 import subprocess
+import sys
 
 import sqlalchemy as sa
 from aiohttp import web
@@ -7,6 +8,12 @@ from aiohttp import web
 from gateway.bus.trail import trail
 from tests.fakes.model import Use
 from tests.fakes.server import Server, until
+from tests.world import ROOT
+
+
+def child(script):
+    """The command that runs one of the fakes."""
+    return [sys.executable, "-P", *(str(ROOT / "tests/fakes" / f) for f in ("quickly.py", script))]
 
 
 async def use(world, chat, name, /, **arguments):

@@ -1,17 +1,25 @@
-import sys
-
 import pytest
 
 from tests.fakes.model import Use
 from tests.fakes.server import until
-from tests.gateway.agent.tools.helpers import asks, ended, pids_in, use
-from tests.world import ROOT
+from tests.gateway.agent.tools.helpers import asks, child, ended, pids_in, use
 
-CODER = {"command": [sys.executable, "-P", str(ROOT / "tests/fakes/acp_agent.py")]}
+CODER = child("acp_agent.py")
+# It gets as far as one request, and starts far quicker than the real one.
+ASKER = r"""
+sleep 600 & printf '%s\n' $$ $! >> pids
+say() { echo "{\"jsonrpc\": \"2.0\", $1}"; }
+for result in '"protocolVersion": 1' '"sessionId": "one"'; do
+    read -r line; say "$(echo "$line" | grep -o '"id": *[^,}]*'), \"result\": {$result}"
+done
+read -r line; say '"id": 1, "method": "session/request_permission", "params":'\
+'{"sessionId": "one", "toolCall": {"toolCallId": "make"}, "options": []}'
+wait
+"""
 
 
-async def start_coder(stopped, owner, task):
-    world = await stopped.start(acp={"coder": CODER})
+async def start_coder(stopped, owner, task, command=CODER):
+    world = await stopped.start(acp={"coder": {"command": command}})
     world.model.will(Use("spawn", {"task": task, "acp": "coder"}), "On it.")
     owner.types("go")
     return await pids_in(world.home.root / "workspace/pids", 2)
@@ -50,7 +58,7 @@ async def test_permission_requests_become_approvals(stopped, owner, member):
 
 @pytest.mark.parametrize(("how", "status"), [("stop", "cancelled"), ("restart", "lost")])
 async def test_an_ended_run_leaves_no_process_and_is_not_repeated(stopped, owner, how, status):
-    world, pids = stopped, await start_coder(stopped, owner, "make")
+    world, pids = stopped, await start_coder(stopped, owner, "make", ["sh", "-c", ASKER])
     await request(owner, 1)
     await (owner.says("/stop") if how == "stop" else world.restart())
     await ended(pids)

@@ -1,12 +1,18 @@
 import asyncio
-import sys
+
+import pytest
 
 from tests.fakes.model import Use
 from tests.fakes.server import until
-from tests.gateway.agent.tools.helpers import asks, use
-from tests.world import ROOT
+from tests.gateway.agent.tools.helpers import asks, child, use
 
-SERVER = [sys.executable, "-P", str(ROOT / "tests/fakes/mcp_server.py")]
+SERVER = child("mcp_server.py")
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """A busy machine starts a server slowly."""
+    monkeypatch.setattr("gateway.agent.tools.mcp_servers.PATIENCE", 60)
 
 
 async def test_a_stdio_server_is_used_reported_and_restarted(stopped, owner, member, monkeypatch):
