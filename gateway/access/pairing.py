@@ -118,9 +118,9 @@ class Pairing:
         waiting = (_table.c.status == Standing.PENDING, _table.c.expires_at > tx.now)
         return tx.all(sa.select(_table).where(*waiting).order_by(_table.c.expires_at))
 
-    def everyone(self, tx: Tx) -> list[Row]:
+    def everyone(self, tx: Tx, limit: int = 200) -> list[Row]:
         decided = sa.select(_table).where(_table.c.status != Standing.PENDING)
-        return self.pending(tx) + tx.all(decided.order_by(_table.c.id))
+        return (self.pending(tx) + tx.all(decided.order_by(_table.c.id).limit(limit)))[:limit]
 
     def find(self, tx: Tx, code_or_sender: str) -> str:
         """The sender that a code stands for."""

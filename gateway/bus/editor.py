@@ -13,7 +13,7 @@ from typing import Any, cast
 
 import sqlalchemy as sa
 
-from automation.db import Row, Tx
+from automation.db import Prepared, Row, Tx
 from automation.ports import Clock
 from automation.units import DAY
 from channels.contract import (
@@ -31,12 +31,16 @@ from channels.contract import (
 from gateway.bus.drains import Drains
 from gateway.bus.outbox import PRESSED, outbox
 from gateway.bus.pacing import Pacer
-from gateway.bus.previews import DRAFTED, previews
+from gateway.bus.previews import DELETE, DRAFTED, UPDATE, previews
 from gateway.store.base import Store
 from gateway.supervisor import Supervisor
 
 EDITS_AT_ONCE = 8
 RETRY_SECONDS = 30
+
+_to: sa.BindParameter[str] = sa.bindparam("to")
+_MAIL = Prepared(sa.select(outbox.c.id).filter_by(address=_to, status="pending").limit(1))
+_PREVIEWS = Prepared(sa.select(previews).filter_by(address=_to).with_for_update())
 
 
 class Editor:
@@ -101,11 +105,8 @@ class Editor:
     def _take(self, tx: Tx, address: str, draw_at: float) -> tuple[Row | None, float | None]:
         """The next preview to draw or remove, or else when there will be one."""
         self._hold_lease(tx)
-        mail = tx.first(
-            sa.select(outbox.c.id).filter_by(address=address, status="pending").limit(1)
-        )
-        times = []
-        for row in tx.all(sa.select(previews).filter_by(address=address).with_for_update()):
+        mail, times = _MAIL.first(tx, to=address), []
+        for row in _PREVIEWS.all(tx, to=address):
             if row.text is not None and (mail or row.unsettled or not row.changed):
                 continue
             times.append(max(row.not_before, 0 if row.text is None else draw_at))
@@ -135,8 +136,7 @@ class Editor:
         if wait and self._clock.now() < row.created_at + DAY:
             await self._store.run(_update, row, self._after(wait))
         else:
-            gone = previews.delete().filter_by(work=row.work)
-            await self._store.run(lambda tx: tx.execute(gone))
+            await self._store.run(lambda tx: DELETE.run(tx, turn=row.work))
 
     async def _delete(self, to: Address, message_id: str) -> float | None:
         """Returns when to try again, if that could help."""
@@ -172,7 +172,7 @@ def _outgoing(to: Address, part: Part, *buttons: Button) -> Outgoing:
 
 
 def _update(tx: Tx, row: Row, values: dict[str, Any]) -> None:
-    tx.execute(previews.update().filter_by(work=row.work).values(values))
+    UPDATE.all(tx, turn=row.work, **values)
 
 
 def _announce_all(tx: Tx) -> None:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from automation.db import Row, Time, Tx, metadata, upsert
+from automation.db import Prepared, Row, Time, Tx, metadata, upsert
 from automation.ports import Work
 from gateway.bus.inbox import inbox
 
@@ -23,33 +23,46 @@ previews = sa.Table(
     sa.Column("created_at", Time, nullable=False),
 )
 
+# Prepared, because in an overloaded gateway every turn is slow enough to have a preview.
+_this = previews.c.work == sa.bindparam("turn")
+_RUNNING = Prepared(
+    sa.select(inbox.c.id)
+    .filter_by(id=sa.bindparam("turn"), attempts=sa.bindparam("attempt"), status="running")
+    .with_for_update()
+)
+_insert = upsert(previews)
+_DRAFT = Prepared(
+    _insert.on_conflict_do_update(
+        ["work"],
+        set_={name: _insert.excluded[name] for name in ("text", "activity", "changed")},
+        where=previews.c.text.is_not(None),  # One that is being removed stays so.
+    )
+)
+_LOCK = Prepared(sa.select(previews).where(_this).with_for_update())
+UPDATE = Prepared(previews.update().where(_this).returning(previews.c.address))
+DELETE = Prepared(previews.delete().where(_this))
+
 
 def draft(tx: Tx, work: Work, text: str, activity: str) -> None:
-    running = sa.select(inbox.c.id).filter_by(id=work.id, attempts=work.attempts, status="running")
-    if tx.first(running.with_for_update()):
+    if _RUNNING.first(tx, turn=work.id, attempt=work.attempts):
         address = str(work.origin.address)
         latest = {"text": text, "activity": activity, "changed": True}
-        first = upsert(previews).values(work=work.id, address=address, created_at=tx.now, **latest)
-        # One that is being removed stays so.
-        kept = previews.c.text.is_not(None)
-        tx.execute(first.on_conflict_do_update(["work"], set_=latest, where=kept))
+        _DRAFT.run(tx, work=work.id, address=address, created_at=tx.now, **latest)
         tx.signal(DRAFTED, address)
 
 
 def hand_over(tx: Tx, work: int) -> Row | None:
     """End a preview. Returns it if its message can safely be replaced; else it is removed."""
-    this = previews.c.work == work
-    row = tx.first(sa.select(previews).where(this).with_for_update())
+    row = _LOCK.first(tx, turn=work)
     if row is None:
         return None
     if row.unsettled or row.text is None:
         withdraw(tx, work)
         return None
-    tx.execute(previews.delete().where(this))
+    DELETE.run(tx, turn=work)
     return row if row.message_id else None
 
 
 def withdraw(tx: Tx, work: int) -> None:
-    change = previews.update().where(previews.c.work == work).values(text=None)
-    if address := tx.scalar(change.returning(previews.c.address)):
-        tx.signal(DRAFTED, address)
+    if row := UPDATE.first(tx, turn=work, text=None):
+        tx.signal(DRAFTED, row.address)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from automation.marks import RECEIVED
 from automation.ports import Work
 from automation.refusal import Refusal
 from channels.contract import SEND_ERRORS, Attachment, CanDownload, Rejected
@@ -16,7 +17,6 @@ from gateway.chat.wording import quoted
 from gateway.core import Core
 from gateway.redact import one_line
 
-FOLDER = "received"
 LARGEST_FILE = 20 << 20
 LARGEST_IMAGE = 5 << 20  # what model servers take
 LARGEST_FOLDER = 1 << 30
@@ -79,7 +79,7 @@ class Attachments:
                 words = await transcribe(settings, file, await self._download(work, file))
             unpacked.transcripts.append(words)
             return f"[Voice note: {quoted(words)}]"
-        path = f"{FOLDER}/{work.id}-{number}-{safe_name(file.name or file.kind, suffix)}"
+        path = f"{RECEIVED}/{work.id}-{number}-{safe_name(file.name or file.kind, suffix)}"
         async with self._slots:
             data = await self._download(work, file)
             await asyncio.to_thread(
@@ -124,7 +124,7 @@ def _save(path: Path, data: bytes) -> None:
         if used + len(data) > LARGEST_FOLDER:
             raise Refusal(
                 f"This chat's files have reached the limit of {LARGEST_FOLDER >> 30} GB. "
-                f"The owner can clear its '{FOLDER}' folder."
+                f"The owner can clear its '{RECEIVED}' folder."
             )
         path.unlink(missing_ok=True)  # An earlier attempt's; and never write through a link.
         path.write_bytes(data)

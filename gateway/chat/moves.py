@@ -92,15 +92,16 @@ class Moves:
         return self._core.directory.folder(group_space(agent, chat))
 
     def adopt(self, tx: Tx, origin: Origin) -> None:
-        """Give a person what was set up for their direct chat before we knew it to be theirs."""
+        """Give a person what was set up for their direct chat before we knew it to be theirs.
+
+        Not its files: in the owner's folder, a name such as AGENTS.md would make one an order.
+        """
         holder = origin.space.partition("/")[2]
         for agent in self._core.config.all_agents:
             interim, theirs = group_space(agent, origin.address), space_of(agent, holder)
             uses = (sa.select(t.c.id).filter_by(space=interim) for t in (conversations, jobs))
             if any(tx.first(use.limit(1)) for use in uses):
                 _rewrite_everywhere(tx, interim, theirs)
-                folders = map(self._core.directory.folder, (interim, theirs))
-                tx.after(partial(_move_folder, *folders))
 
     async def finish(self) -> None:
         """At start: move any folder that a crash left behind."""
@@ -140,7 +141,6 @@ def _move_folder(source: Path, target: Path) -> None:
     if not source.is_dir():
         return
     if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
         source.rename(target)
         return
     for entry in source.iterdir():  # Where both have a name, the old file stays behind.

@@ -13,12 +13,15 @@ Who = Annotated[str, typer.Argument(help="A pairing code, or a sender such as te
 
 
 @group.command("list")
-def list_(as_json: AsJson = False) -> None:
+def list_(
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 200,
+    as_json: AsJson = False,
+) -> None:
     """List requests, and people who were approved or revoked."""
     from gateway.access.people import view
 
     core = open_core()
-    rows = [view(person) for person in core.store.read_blocking(core.pairing.everyone)]
+    rows = [view(person) for person in core.store.read_blocking(core.pairing.everyone, limit)]
     print_list(rows, ["id", "status", "name", "code", "expires_at"], as_json, "No one has asked.")
 
 

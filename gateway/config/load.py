@@ -46,7 +46,7 @@ def _fill_from(environment: Mapping[str, str], data: dict[str, Any]) -> None:
     for model in (_tables(data).get("model"), *_tables(data.get("models")).values()):
         # A provider's key is never sent to another server unasked.
         if model is not None and with_keys and not model.keys() & {"base_url", "api_key"}:
-            is_claude = str(model.get("name")).startswith("claude")
+            is_claude = "anthropic" in with_keys and str(model.get("name")).startswith("claude")
             usual = "anthropic" if is_claude else "openai" if "name" in model else with_keys[0]
             provider = str(model.setdefault("provider", usual)).strip().lower()
             model["api_key"] = environment.get(KEY_VARIABLES.get(provider, ""), "")
