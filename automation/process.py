@@ -44,25 +44,26 @@ def kill_group(leader: int) -> None:
 @contextmanager
 def tethered(leader: int) -> Iterator[None]:
     """Kill the child's group on leaving the block, or if this process dies inside it."""
-    with ExitStack() as stack:
-        _tether(stack)(leader)
-        yield
+    with _watcher() as tie:
+        tie(leader)
+        try:
+            yield
+        finally:
+            kill_group(leader)
 
 
-def _tether(stack: ExitStack) -> Callable[[int], None]:
-    """Start the watcher, best before the child, and return the function that ties one to it."""
+@contextmanager
+def _watcher() -> Iterator[Callable[[int], object]]:
+    """Yields a function that names the group to kill if this process dies inside the block."""
     # The second `read` returns when our end of the pipe closes, which even kill -9 brings about.
     script = ("/bin/sh", "-c", 'read leader && { read _; kill -9 "-$leader" 2>/dev/null; }')
-    watcher = subprocess.Popen(script, stdin=subprocess.PIPE, env={}, start_new_session=True)
-    stack.enter_context(watcher)
-    stack.callback(watcher.kill)
-
-    def tie(leader: int) -> None:
+    with subprocess.Popen(script, stdin=subprocess.PIPE, env={}, start_new_session=True) as watcher:
         assert watcher.stdin is not None
-        stack.callback(kill_group, leader)
-        os.write(watcher.stdin.fileno(), b"%d\n" % leader)
-
-    return tie
+        pipe = watcher.stdin.fileno()
+        try:
+            yield lambda leader: os.write(pipe, b"%d\n" % leader)
+        finally:
+            watcher.kill()
 
 
 class _Stream(asyncio.Protocol):
@@ -103,9 +104,9 @@ async def run(
     with ExitStack() as pipes:
         with ExitStack() as life:
             # Not asyncio's spawn: a cancellation or a crash during its `await` orphans the child.
-            tie = _tether(life)
-            child = _spawn(arguments, cwd, stdin, environment(env), merge_errors)
-            tie(child.pid)
+            tie = life.enter_context(_watcher())
+            child = _spawn(arguments, cwd, stdin, environment(env), merge_errors, tie)
+            life.callback(kill_group, child.pid)
             exited = _exit_of(child)
             exited.add_done_callback(lambda _: over.set())
             streams = [(child.stdout, output), *([] if merge_errors else [(child.stderr, errors)])]
@@ -126,7 +127,12 @@ async def run(
 
 
 def _spawn(
-    arguments: Sequence[str], cwd: Path, stdin: str, env: dict[str, str], merge_errors: bool
+    arguments: Sequence[str],
+    cwd: Path,
+    stdin: str,
+    env: dict[str, str],
+    merge_errors: bool,
+    tie: Callable[[int], object],
 ) -> subprocess.Popen[bytes]:
     with tempfile.TemporaryFile() as given:
         given.write(stdin.encode(errors="replace"))
@@ -140,6 +146,8 @@ def _spawn(
                 cwd=cwd,
                 env=env,
                 start_new_session=True,
+                # The child ties itself, since we might be killed the moment that it starts.
+                preexec_fn=lambda: tie(os.getpid()),
             )
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
