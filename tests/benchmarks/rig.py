@@ -22,7 +22,7 @@ from tests.fakes.telegram import FakeTelegram
 from tests.world import OWNER, World
 
 TOKEN = "a-token-for-the-benchmarks"
-PATIENCE = 180  # seconds, after which a missing result fails the benchmark
+PATIENCE = 120  # seconds, after which a missing result fails the benchmark
 
 
 class Benchmark(NamedTuple):

@@ -1,5 +1,7 @@
 """Fills tables quickly, with rows like those that the gateway writes."""
 
+from dataclasses import replace
+
 import orjson
 import sqlalchemy as sa
 
@@ -49,7 +51,10 @@ def reminder(due):
 
 
 def heartbeat(checklist, due):
-    return {"id": MEMBERS.conversation, "checklist": checklist, "next_at": due}
+    """The columns of a heartbeat that the owner has set up in a group."""
+    group = replace(THE_OWNER, space="main/group:telegram:-#", address=Address("telegram", "-#"))
+    facts = {"id": group.conversation, "checklist": checklist, "next_at": due}
+    return belonging_to(group, due) | facts
 
 
 def exchange(number):
@@ -71,6 +76,7 @@ def fill_everything(tx, core, size, age=DAY):
 def _tables(now, then, origin):
     later, mine = now + DAY, origin.is_owner
     ended = {"started_at": then, "ended_at": then}
+    tokens = {"input_tokens": 100, "output_tokens": 10}
     session = "main/task:#" if mine else origin.conversation
     chat = {"address": None} if mine else {"last_message_at": then}
     day = sa.case({n: str(local(now - n * DAY, "UTC").date()) for n in range(100)}, value=N % 100)
@@ -98,13 +104,14 @@ def _tables(now, then, origin):
         "flow_steps": {"flow": N, "id": "tell", "position": 0, "kind": "send", "needs": [], **ended}
         | {"status": "succeeded", "task": N, "definition": {"title": "tell"}},
         "flow_revisions": {"flow": N, "revision": 1, "event": "created", "at": then},
-        "heartbeats": heartbeat("Anything urgent?", now + 1500) | belonging_to(MEMBERS, then),
+        "heartbeats": heartbeat("Anything urgent?", now + 1500),
         "commitments": {"kind": "open_loop", "key": "call-#", "summary": "Call #", "confidence": 1}
         | {"due_at": later + N}
         | ({"status": "sent", **ended} if mine else {"status": "pending", "look_at": later + N}),
         "approvals": {"work": N, "key": "call:#", "asked_at": "telegram:1", "question": "Run it?"}
         | {"status": "allowed", "expires_at": then},
         "permits": {"subject": "echo #", "digest": "#"},
-        "usage": {"day": day, "background": False, "member": "telegram:9#", "payer": MEMBERS.space}
-        | {"kind": "chat", "turns": 1, "input_tokens": 100, "output_tokens": 10},
+        "usage_turns": {"at": then, "kind": "chat", "work": N, "model": "fake", **tokens},
+        "usage": {"day": day, "background": False, "member": "telegram:9#", "space": MEMBERS.space}
+        | {"kind": "chat", "turns": 1, **tokens},
     }
