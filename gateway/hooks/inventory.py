@@ -1,7 +1,6 @@
 """The hooks and plugins of a home: what there is, what is wrong with it, and what is enabled."""
 
 import asyncio
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -107,7 +106,7 @@ class Inventory:
 
     def switch(self, name: str, on: bool) -> bool:
         """Edit `hooks.enabled` in the config, keeping its comments. False if it was so already."""
-        import tomlkit
+        from gateway.config.editing import read_document, write_document
 
         found = self.named(name)
         if found.kind == "plugin":
@@ -116,9 +115,7 @@ class Inventory:
             raise Refusal(f"{name} cannot run: {'; '.join(found.problems)}")
         if self.is_enabled(found) == on:
             return False
-        path = self._core.home.config.resolve()
-        text = path.read_bytes().decode("utf-8-sig") if path.exists() else ""
-        document = tomlkit.parse(text.replace("\r\n", "\n"))
+        document = read_document(self._core.home.config)
         document.setdefault("hooks", {})
         document["hooks"].setdefault("enabled", [])
         enabled = document["hooks"]["enabled"]
@@ -126,13 +123,5 @@ class Inventory:
             enabled.remove(name)
         if on:
             enabled.append(name)
-        _replace(path, tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n"))
+        write_document(self._core.home.config, document)
         return True
-
-
-def _replace(path: Path, text: str) -> None:
-    """All at once, and never readable by others, since a config holds secrets."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.touch(path.stat().st_mode & 0o777 if path.exists() else 0o600)
-    draft.write_bytes(text.encode())
-    draft.replace(path)

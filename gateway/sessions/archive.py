@@ -11,6 +11,7 @@ from automation.units import iso
 from gateway.sessions.conversations import conversations
 from gateway.sessions.transcript import Message, turns
 
+SHORT_LIST = PAGE = 1000
 _STAMPED = re.compile(r"^\[\w{3} \d{4}-[^\]\n]{0,80}\] ", re.MULTILINE)
 _this = turns.c.conversation == sa.bindparam("lane"), turns.c.session == sa.bindparam("number")
 
@@ -30,7 +31,20 @@ def latest(
 ) -> list[dict[str, Any]]:
     """The views of the sessions that were last written to."""
     wanted = {turns.c.conversation: conversation, turns.c.space: space}
-    return _views(tx, limit, *(column == value for column, value in wanted.items() if value))
+    which = [column == value for column, value in wanted.items() if value]
+    if not which and limit <= SHORT_LIST:  # Spares grouping every turn there is.
+        which = [turns.c.conversation.in_(_last_active(tx, limit))]
+    return _views(tx, limit, *which)
+
+
+def _last_active(tx: Tx, count: int) -> set[str]:
+    query = sa.select(turns.c.id, turns.c.conversation).order_by(turns.c.id.desc()).limit(PAGE)
+    found: dict[str, None] = {}
+    rows = tx.all(query)
+    while rows and len(found) < count:
+        found |= dict.fromkeys(row.conversation for row in rows)
+        rows = tx.all(query.where(turns.c.id < rows[-1].id))
+    return set(list(found)[:count])
 
 
 def show(tx: Tx, name: str) -> dict[str, Any]:

@@ -18,7 +18,7 @@ conversations = sa.Table(
     sa.Column("settings", Json, nullable=False, server_default="{}"),
     sa.Column("last_sender", sa.Text),
     sa.Column("last_message_at", Time),  # from a person
-    sa.Index("conversations_by_space", "space"),
+    sa.Index("conversations_by_space", "space", "last_message_at"),
 )
 
 _insert = upsert(conversations)

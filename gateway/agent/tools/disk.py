@@ -13,7 +13,7 @@ from automation.refusal import Refusal
 LARGEST_FILE = 2_000_000
 BLOCK = 4096  # The least that a file or folder is charged, so that empty ones are bounded too.
 
-_writing = threading.Lock()  # Turns in one space run side by side.
+_writing = [threading.Lock() for _ in range(64)]  # by space, whose turns run side by side
 
 
 def size_of_file(path: Path) -> int:
@@ -40,7 +40,7 @@ def write(
     path: Path, compose: Callable[[], str], root: Path, quota: float | None, untrusted: bool
 ) -> None:
     """Replace a file with what `compose` returns, which may depend on what the file holds."""
-    with _writing:
+    with _writing[hash(root) % len(_writing)]:
         data = compose().encode(errors="replace")
         before = size_of_file(path) if path.exists() else None
         if len(data) > LARGEST_FILE:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 import automation
@@ -50,6 +51,13 @@ def with_links(folder: Path) -> Iterator[Path]:
         yield from (real(entry) for entry in entries if entry.is_symlink())
 
 
+@cache
+def _own_code() -> list[Path]:
+    packages = [package.__path__[0] for package in (gateway, automation, channels)]
+    environment = [sys.prefix] if sys.prefix != sys.base_prefix else []
+    return [real(Path(folder)) for folder in packages + environment]
+
+
 class Folders:
     def __init__(self, config: Config, home: Home, directory: Directory) -> None:
         self._config, self._home, self._directory = config, home, directory
@@ -88,9 +96,7 @@ class Folders:
         yield from (real(self._home.config), real(self._home.database))
         for folder in ("hooks", "plugins", "flows", *self._config.hooks.extra_dirs):
             yield from with_links(home / Path(folder).expanduser())
-        yield from (real(Path(package.__path__[0])) for package in (gateway, automation, channels))
-        if sys.prefix != sys.base_prefix:
-            yield real(Path(sys.prefix))
+        yield from _own_code()
         if origin.in_owner_space:
             yield real(home / "spaces")
         # These hold folders that are the agent's to use, so they fence off only what is outside.

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+import sqlalchemy as sa
 
 from automation.ports import Question
 from gateway.sessions import conversations, transcript
@@ -155,13 +156,25 @@ async def test_a_failed_summary_does_not_stop_the_turn(world, owner):
 
 
 async def test_a_turn_that_is_not_kept_leaves_the_session_alone(world, owner):
-    await owner.says("word " * 600)
+    await owner.says("word " * 900)
     tables = transcript.turns.select(), conversations.conversations.select()
     before = [await world.rows(table) for table in tables]
     world.model.default = TOO_LONG
     [outcome] = await think(world, "heartbeat", keep=False)
     assert "too long" in outcome.error and not any(map(is_summary, world.model.requests))
     assert [await world.rows(table) for table in tables] == before
+
+    def commit(tx, number):  # On PostgreSQL, ids need not commit in their order.
+        transcript.note(tx, conversations.lock(tx, CHAT), f"note {number}")
+        newest = sa.select(sa.func.max(transcript.turns.c.id))
+        tx.execute(transcript.turns.update().filter_by(id=tx.scalar(newest)).values(id=number))
+
+    world.model.default = "ok"
+    await world.run(commit, 11)
+    await think(world, "heartbeat", keep=False)
+    await world.run(commit, 10)
+    await owner.says("hello")
+    assert "note 10" in world.model.seen()
 
 
 async def test_a_session_that_is_no_chat_compacts_too(world):
