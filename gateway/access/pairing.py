@@ -71,9 +71,14 @@ class Pairing:
     def claim_ownership(self, tx: Tx, origin: Origin, message: Incoming) -> bool:
         if origin.is_owner or message.is_group or not self._is_owner_code(tx, message):
             return False
-        state.put(tx, OWNER_CODE, None)
-        people.put(tx, origin.sender, status=Standing.OWNER, name=message.sender_name, code=None)
+        self._decide(tx, origin.sender, Standing.OWNER, name=message.sender_name)
         return True
+
+    def _decide(self, tx: Tx, sender: str, standing: Standing, **facts: str) -> None:
+        people.put(tx, sender, status=standing, code=None, **facts)
+        self._outbox.withdraw(tx, f"pairing:{sender}")  # It may be waiting for a terminal.
+        if standing == Standing.OWNER:
+            state.put(tx, OWNER_CODE, None)
 
     def meet(self, tx: Tx, origin: Origin, message: Incoming) -> None:
         """Answer a stranger's direct message with a code, and ask the owner about it."""
@@ -110,6 +115,7 @@ class Pairing:
             self._directory.owner_chat(tx, origin.agent),
             f"{escape(name[:80])} ({escape(origin.sender)}) wants to talk to me. Code `{code}`.",
             buttons=[Button("Approve", f"/pair {code}"), Button("Deny", f"/pair {code} deny")],
+            ref=f"pairing:{origin.sender}",
             unprompted=False,  # A stranger's name is not for the owner's transcript.
         )
         return code
@@ -138,9 +144,7 @@ class Pairing:
         sender = self.find(tx, code_or_sender)
         person = people.get(tx, sender)
         is_owner = as_owner or (person is not None and person.status == Standing.OWNER)
-        people.put(tx, sender, status=Standing.OWNER if is_owner else Standing.MEMBER, code=None)
-        if is_owner:
-            state.put(tx, OWNER_CODE, None)
+        self._decide(tx, sender, Standing.OWNER if is_owner else Standing.MEMBER)
         if person and person.status == Standing.PENDING:
             chat = self._directory.origin_for(tx, Address.parse(person.address))
             self._outbox.post(
@@ -152,7 +156,7 @@ class Pairing:
         sender = self.find(tx, code_or_sender)
         if sender in self._config.owners:
             raise Refusal(f"{sender} is listed under `owners`; remove them from the config.")
-        people.put(tx, sender, status=Standing.REVOKED, code=None)
+        self._decide(tx, sender, Standing.REVOKED)
         self._inbox.end(tx, Ending.NO_ACCESS, inbox.c.sender == sender)
         self.revoked(tx, sender)
         return sender

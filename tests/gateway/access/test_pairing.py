@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from gateway.bus.outbox import outbox
 from tests.world import MEMBER, OWNER, STRANGER
 
 pytestmark = pytest.mark.databases
@@ -18,6 +19,8 @@ async def test_the_first_code_makes_one_owner(stopped, owner):
     assert "no longer works" in told
     assert "not the owner's code" in (await owner.says(code))[0]
     assert "no owner yet" in (await world.chat("98").says("/start"))[0]
+    await world.cli("pairing", "revoke", "telegram:98")
+    assert await world.rows(outbox.select().filter_by(status="pending")) == []
     code = await world.run(world.core.pairing.owner_code)
     assert await owner.says(f" {code.lower()} ") == ["You are my owner now. Try /help."]
     assert "(owner)" in (await owner.says("/status"))[0]
