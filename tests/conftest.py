@@ -1,6 +1,8 @@
 import gc
 import logging
 import os
+import ssl
+from functools import cache
 
 import pytest
 from hypothesis import settings
@@ -13,6 +15,7 @@ from tests.world import MEMBER, OWNER, World
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 gc.set_threshold(50_000, 20, 20)
+ssl.create_default_context = cache(ssl.create_default_context)  # Each would load every CA again.
 
 for _name in list(os.environ):  # The developer's own keys and proxies stay out of the tests.
     if _name.upper().endswith(("_API_KEY", "_BOT_TOKEN", "_APP_TOKEN", "_PROXY", "_BASE_URL")):
