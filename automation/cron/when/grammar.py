@@ -15,6 +15,7 @@ from automation.cron.when.values import (
     EVERY,
     HALF,
     HOLIDAYS,
+    MEALS,
     MINUTES,
     MONTH,
     ON,
@@ -27,7 +28,7 @@ from automation.cron.when.values import (
     ZONES,
     Match,
 )
-from automation.cron.when.wanted import Clock, Span, Wanted
+from automation.cron.when.wanted import Span, Wanted
 from automation.units import DAY
 
 
@@ -69,7 +70,10 @@ RULES = (
          "(?:(?:next|past) (?!week |month |year ))?", values.weekday),
     Rule(f"{ON}(?:(?:this|next|last) (?:week|month|year) |(?:week|month|year) (?:after )?next )",
          values.ahead),
-    Rule("(?:on the |at the |this |(next) )weekend ",
+    Rule(r"in (?P<count>[1-9]\d? |~[1-9]\d? )(?:working day |day workdays |every weekday )",
+         lambda m: {"workdays_ahead": values.number(m["count"])}),
+    Rule(f"{ON}next (?:working day |day weekday |weekday )", lambda m: {"workdays_ahead": 1}),
+    Rule("(?:on the |at the |over the |^the |this |(?:the )?(next) )(?:weekend |end week )",
          lambda m: {"weekdays": (5,), "weeks_ahead": 1} if m[1] else {"weekdays": (5,)}),
     Rule(rf"{ON}{_DAY}(?:day )?(?:of |- |/ |\. )?(?:the )?{_MONTH}{YEAR}", values.date),
     Rule(rf"{ON}{_MONTH}(?:, |- |/ )?(?:the )?{_DAY}(?![ap]m |oclock ){YEAR}", values.date),
@@ -82,6 +86,8 @@ RULES = (
     Rule(r"(?<=month )the (?P<day>\d\d? )(?:th )?", values.date),
     Rule(rf"{ON}(?P<date>\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}) ",
          values.numeric_date),
+    Rule(r"(?:^|on )(20\d\d)([01]\d)([0-3]\d) ",
+         lambda m: {"year": int(m[1]), "month": int(m[2]), "days": (int(m[3]),)}),
     Rule(r"(?:on (?:the )?|the )(?P<date>\d\d?[-/.]\d\d?) (?![ap]m )", values.numeric_date),
     Rule(r"(?P<date>\d\d?/\d\d?) ", values.numeric_date, weak=True),
     Rule(f"(?:every |{ON})(?P<nth>{ORDINAL}|last ){WEEKDAY}(?=of |in {MONTH})", values.nth),
@@ -89,14 +95,19 @@ RULES = (
     Rule(f"every {ORDINAL}(?:{WEEKDAY}|{UNIT})",
          lambda m: {"problem": "is unclear; say 'every 2 weeks', or add 'of the month'"}),
     Rule(f"(?:of |in ){_MONTH}{YEAR}(?!{SMALL})", values.date, weak=True),
-    Rule("of the month ", lambda m: {}, weak=True),
+    Rule("of (?:the )?month ", lambda m: {}, weak=True),
     Rule("(?:at |on |a )?(?:the )?(?:end |last day )(?:of )?(?:the )?"
          f"(?:month |(?=(?:every|next|this) month )|{_MONTH})",
          lambda m: values.date(m) | {"days": (-1,)}),
-    Rule(f"(?:on |at |next |this |(?<=before )|(?<=after )|a (?=natale|capo|ferra))"
+    Rule(f"(?:on |at |next |this |(?<=before )|(?<=after )|a (?=natale|capo|ferra|san))"
          f"{_HOLIDAY}(?:day )?{YEAR}", values.holiday),
     Rule(f"{_HOLIDAY}(?:day |(?<=eve )){YEAR}", values.holiday),
-    Rule("(?:on |at |a )(?:easter|pasqua|pasquetta|thanksgiving) ",
+    Rule(rf"(?:on |at |a |next |this |(?=easter (?:sun|mon|day|20\d\d) ))"
+         f"easter (?:sun |mon |day )?{YEAR}", values.easter),
+    Rule(rf"(?:on |at |next |this |(?=thanksgiving (?:day|20\d\d) ))thanksgiving (?:day )?{YEAR}",
+         lambda m: values.date(m) | {"month": 11, "nth": 4, "weekdays": (3,)}),
+    Rule(f"{ON}(?:(?:black|good|cyber|palm|ash|easter|shrove|holy) {WEEKDAY}"
+         f"|{WEEKDAY}(?:santo|grasso) )",
          lambda m: {"problem": "moves from year to year; give its date"}),
     # Times of day
     Rule(rf"{AT}(?P<clock>\d\d? a )(?=\W|$)", values.clocks),
@@ -109,9 +120,14 @@ RULES = (
          rf"(?:12 (?=noon |midnight ))?(?P<clock>{CLOCK})", values.clocks),
     Rule(rf"hour (?P<clock>{CLOCK})", values.clocks, weak=True),
     Rule(rf"(?P<clock>{DIGITS})", values.clocks, weak=True),
-    Rule("(?:at |a )?(?:hour of )?lunchtime ", lambda m: {"clocks": (Clock(12, 30),)}, weak=True),
+    Rule("(?:at |(?:at |a )?hour of |(?=[a-z]+time ))(breakfast|lunch|dinner)(?: ?time)? ",
+         lambda m: {"clocks": (MEALS[m[1]],)}, weak=True),
+    Rule("~1 th thing ", lambda m: {"daypart": "morning"}, weak=True),
+    Rule("(?:at |by |a )?(?:the )?end (?:of )?(?:the )?(?:working |work )?(?:day|week) ",
+         lambda m: {"problem": "means different hours to different people; give the time"},
+         weak=True),
     Rule(f"this {DAYPART}", lambda m: {"days_ahead": 0, "daypart": m[1]}),
-    Rule(f"(?:in the |at |of |to ){DAYPART}", lambda m: {"daypart": m[1]}),
+    Rule(f"(?:in the |in |at |of |to ){DAYPART}", lambda m: {"daypart": m[1]}),
     Rule(f"(?:the )?{DAYPART}", lambda m: {"daypart": m[1]}, weak=True),
     # Repeats
     Rule(f"{EVERY}{SPAN}", lambda m: {"every": values.span(m["span"])}),
@@ -128,10 +144,12 @@ RULES = (
     Rule(f"(?:{EVERY}|nei |the )(?:day )?(?:weekday |workdays |(?:working|work|week) day )",
          lambda m: values.weekly(0, 1, 2, 3, 4)),
     Rule(f"{EVERY}(?:weekend |end week )", lambda m: values.weekly(5, 6)),
-    Rule(f"every (?P<day>{SMALL}th |{SMALL}(?=of the month ))(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH})",
+    Rule(f"every (?P<day>{SMALL}th |{SMALL}(?=of (?:the )?month ))(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH})",
          lambda m: values.every("month") | values.date(m)),
     Rule(f"every (?={MONTH}{SMALL}|{SMALL}(?:th )?(?:of )?{MONTH})",
          lambda m: values.every("year")),
+    Rule("^(?:every [a-z]+ |biweekly |bimonthly |quarterly )(?=at )",
+         lambda m: {"problem": "is unclear; say it like 'every 2 weeks' or 'every 3 months'"}),
     Rule("(?:a partire )?from (?:from )?", lambda m: {"starting": True}, weak=True),
 )  # fmt: skip
 
@@ -157,7 +175,12 @@ def _compiled(zones: bool) -> list[tuple[re.Pattern[str], Rule]]:
 
 @cache
 def _vocabulary() -> set[str]:
-    return {"+", *re.findall("[a-z]+", " ".join(rule.pattern for rule in RULES))}
+    return {
+        "+",
+        "lunchtime",
+        "dinnertime",
+        *re.findall("[a-z]+", " ".join(rule.pattern for rule in RULES)),
+    }
 
 
 def may_open(term: str, following: str = "0") -> bool:

@@ -91,6 +91,24 @@ def _dates(wanted: Wanted, today: date) -> list[date]:
     return [day for day in days if day >= today] or days
 
 
+def _easter(year: int) -> date:
+    """The Western one: the Sunday after the Paschal full moon."""
+    century, golden = year // 100, year % 19
+    moon = (century - century // 4 - (8 * century + 13) // 25 + 19 * golden + 15) % 30
+    moon -= moon == 29 or (moon == 28 and golden > 10)
+    full = date(year, 3, 21) + timedelta(moon)
+    return full + timedelta(7 - full.isoweekday() % 7)
+
+
+def _reckoned(wanted: Wanted, today: date) -> date:
+    if "easter" not in wanted:
+        ahead = (today + timedelta(count) for count in range(1, 200))
+        return [day for day in ahead if day.weekday() < 5][wanted["workdays_ahead"] - 1]
+    year = wanted.get("year", today.year + wanted.get("years_ahead", 0))
+    first, second = (_easter(year + ahead) + timedelta(wanted["easter"]) for ahead in (0, 1))
+    return first if first >= today or "year" in wanted else second
+
+
 def days_of(wanted: Wanted, today: date) -> list[date]:
     """The days that it can mean, best first. A later one serves if the hour has passed."""
     weekday = wanted["weekdays"][0] if "weekdays" in wanted else None
@@ -102,6 +120,8 @@ def days_of(wanted: Wanted, today: date) -> list[date]:
             days = [day for day in days if day.weekday() == weekday] or days
         if "days_ahead" in wanted and (days[0] - today).days != wanted["days_ahead"]:
             raise Refusal(f"I see two days, one of them {days[0]:%d %b %Y}. Give one")
+    elif wanted.keys() & {"easter", "workdays_ahead"}:
+        days = [_reckoned(wanted, today)]
     elif "days_ahead" in wanted:
         days = [today + timedelta(wanted["days_ahead"])]
     elif "delay" in wanted or ("weeks_ahead" in wanted and weekday is not None):

@@ -18,16 +18,25 @@ TOPIC = {"for", "about", "of", "the", "a", "my", "our", "your", "re", "good", "f
 # Next to a time, these change it in a way that the grammar has not understood.
 _RELATIVE = "before after until since between except or not ago every next last past other end"
 RELATIVE = {*_RELATIVE.split(), "within", "twice", "early", "late", "mid", "start", "working"}
-CALENDAR = {*MONTHS, *WEEKDAYS, "week", "weekend", "month", "year", "th", "day", "easter", "pasqua"}
+CALENDAR = {*MONTHS, *WEEKDAYS, "week", "weekend", "month", "year", "th", "day", "easter"}
+CALENDAR |= {"fortnight"}
 
 _DAY_WORDS = [word for word, term in TERMS.items() if term in WEEKDAYS and len(word) > 5]
 _DAY_WORDS += ["tomorrow", "tonight", "domani"]
 
-_TIME_OR_DATE = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])")
-# "at 9 or 10", "at 9 to 10", "at 9 30"
+# "5.12" is a time or a date, and "17h30" a time or a delay.
+_TWO_READINGS = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])|(?:0?[6-9]|1\d|2[0-3])h[0-5]\d")
+# "at 9 or 10", "at 9 to 10", "at 9 30", "in 1h 30"
 _GOES_ON = re.compile(
     r",\d\d | *(?:and|to|e|-) *\d|(?<= \d) [0-5][05] (?!min)|(?<= \d\d) [0-5][05] (?!min)"
+    r"|(?:(?<=h)|(?<=hr)|(?<=hrs)|(?<=hour))(?<!th) [0-5][05]\b(?! min)"
 )
+_PART_OF_DAY = re.compile(
+    r"\b(?:(?:after|before|during) (?:of |the )?(?:breakfast|lunch|dinner|work|school|bed)"
+    r"|at (?:breakfast|lunch|dinner|bedtime)|about late"
+    r"|(?:late|early) (?:morning|afternoon|evening))\b"
+)
+_NAMED_DAY = re.compile(r"\bon (?:my |\w+ ' sec )?\w*day\b")  # "on payday", "on mother's day"
 _CLOCK_LIKE = re.compile(r"\b\d\d?(?:[:.]\d\d(?!\d)|\s?[ap]m\b|ish\b)", re.IGNORECASE)
 _FREQUENCY = re.compile(r"\b(?:twice|times|volte) (?:a|for|to|at) (?:day|week|month)\b")
 _LIMIT = re.compile(
@@ -103,7 +112,7 @@ def _runs_on(phrase: str, run: Run, wanted: Wanted) -> bool:
         return True
     if last.weak and after and last.wanted.keys() == {"days"} and "weekdays" not in wanted:
         return True  # "2nd dose at 5pm"
-    if _TIME_OR_DATE.fullmatch(phrase, run[0].start, last.end):
+    if _TWO_READINGS.fullmatch(phrase, run[0].start, last.end):
         return True
     if _complete(wanted) and not _is_weak(run):
         return False
@@ -133,6 +142,8 @@ def _is_topic(phrase: str, run: Run) -> bool:
     opening = next(words(phrase, run[0].start, run[0].end)).term
     if run[0].start and opening in ("from", "the", "of") and "every" not in run[0].wanted:
         return _is_weak(run) or opening != "the" or run[0].before in TOPIC
+    if run[0].before == "is":  # "tomorrow that the meeting is at 3pm"
+        return True
     return run[0].before in TOPIC and opening not in ("at", "in", "on", "every")
 
 
@@ -180,13 +191,27 @@ def _check_leftovers(phrase: str, others: list[Run], wanted: Wanted, text: str) 
             stray = _typed(phrase, run)
     if not has_clock(wanted) and (clock := _CLOCK_LIKE.search(text, 0, REACH)):
         stray = stray or f"'{clock[0]}'"
-    terms = " ".join(word.term for word in words(text, 0, REACH)) if "delay" not in wanted else ""
-    if _FREQUENCY.search(terms):
-        raise Refusal(f"Name the times, as in 'every day at 8am and 8pm'. {QUOTE_IT}")
+    if "delay" not in wanted and (doubt := _doubt(wanted, text)):
+        raise Refusal(f"{doubt}. {QUOTE_IT}")
     if stray:
         raise Refusal(f"{stray} would change the time. Keep all of the time together. {QUOTE_IT}")
+
+
+def _doubt(wanted: Wanted, text: str) -> str | None:
+    """Words in the text that bear on the time, though they are none."""
+    terms = " ".join(word.term for word in words(text, 0, REACH))
+    if _FREQUENCY.search(terms):
+        return "Name the times, as in 'every day at 8am and 8pm'"
     if "every" in wanted and _LIMIT.search(terms):
-        raise Refusal(f"A repeat cannot have an end or exceptions; cancel it instead. {QUOTE_IT}")
+        return "A repeat cannot have an end or exceptions; cancel it instead"
+    if not has_day(wanted):
+        return "Which date is that? Add it, as in '9 May'" if _NAMED_DAY.search(terms) else None
+    if "daypart" in wanted:
+        return None
+    if not has_clock(wanted) and _PART_OF_DAY.search(terms):
+        return "At what time is that? Add one, as in 'at 14:30'"
+    morning = any(not c.exact and 7 <= c.hour <= 11 for c in wanted.get("clocks", ()))
+    return "Is that am or pm? Say which" if morning and "dinner" in terms.split() else None
 
 
 def split(phrase: str) -> tuple[Wanted, str]:
@@ -197,6 +222,9 @@ def split(phrase: str) -> tuple[Wanted, str]:
         runs = scan(phrase, 0, REACH) + scan(phrase, len(phrase) - REACH, len(phrase))
     runs = [_trimmed(phrase, run) for run in runs]
     chosen = _choose(phrase, runs)
+    if not chosen and (about := [r for r in runs if _is_topic(phrase, r) and not _is_weak(r)]):
+        subject = _typed(phrase, about[0])
+        raise Refusal(f"{subject} reads as part of the text. Put the time first, like {EXAMPLES}")
     if not chosen:
         raise Refusal(f"I found no time in that. Start or end with one, like {EXAMPLES}")
     wanted = _meaning(phrase, [piece for run in chosen for piece in run])

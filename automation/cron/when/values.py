@@ -18,15 +18,15 @@ UNIT = f"(?:{'|'.join(UNITS | MONTHS_IN)}) "
 DAYPART = "(morning|afternoon|evening|night) "
 AND = "(?:, and |, |and |e )"
 ON = "(?:on )?(?:the )?"
-EVERY = "(?:on )?(?:every |all the )"
+EVERY = "(?:on )?(?:every (?:single )?|all the )"
 YEAR = r"(?:(?:, |of |in |- |/ )?(?P<year>(?:19|20)\d\d) (?![ap]m ))?"
 NOT_A_COUNT = rf"(?![ap]m |oclock |{UNIT})"
 AMOUNT = (
-    r"(?:half (?:a )?|(?:a |~3 )?quarter (?:of |d' )(?:a )?|a couple (?:of )?|a "
-    rf"|\d{{1,9}}(?:\.| , )\d{{1,6}} |{NUMBER}(?:and a half )?){UNIT}"
+    r"(?:half (?:a )?|(?:a |~3 )?quarter (?:of |d' )(?:a )?|a couple (?:of |d' )?|a "
+    rf"|\d{{1,9}}(?:\.\d{{1,6}}| , \d\d?) |{NUMBER}(?:and a half )?){UNIT}"
     rf"(?:(?:and|e) (?:a )?(?:half|quarter) (?!a |{UNIT}))?"
 )
-SPAN = rf"(?P<span>{AMOUNT}(?:{AND}?{AMOUNT}){{0,4}}(?:(?<=hour )e [0-5]\d {NOT_A_COUNT})?)"
+SPAN = rf"(?P<span>{AMOUNT}(?:{AND}?{AMOUNT}){{0,4}}(?:(?<=hour )e ~?[0-5]\d {NOT_A_COUNT})?)"
 MINUTES = rf"(?:half |(?:a |~3 )?quarter |{SMALL}(?:min )?)"
 DIGITS = r"\d\d?[:.]\d\d(?::\d\d)? "
 HALF = r"(?:\. )?(?:[ap]m |p )"
@@ -52,7 +52,15 @@ HOLIDAYS = {
     "ferragosto ": (8, 15),
     "halloween ": (10, 31),
     "valentine ": (2, 14),
+    "san valentino ": (2, 14),
+    "san silvestro ": (12, 31),
+    "santo stefano ": (12, 26),
+    "boxing ": (12, 26),
+    "epifania ": (1, 6),
+    "international workers ": (5, 1),
+    "apr fools ": (4, 1),
 }
+MEALS = {"breakfast": Clock(8), "lunch": Clock(12, 30), "dinner": Clock(19, 30)}
 ZONES = {
     name: zone
     for zone, names in {
@@ -89,7 +97,7 @@ def span(terms: str, sign: int = 1) -> Span:
         count += 0.5 * ("half" in amount) + 0.25 * ("quarter" in after)
         months += count * MONTHS_IN.get(unit.strip(), 0)
         seconds += count * UNITS.get(unit.strip(), 0)
-    if minutes := re.search(r"hour e (\d\d) $", terms):
+    if minutes := re.search(r"hour e ~?(\d\d) $", terms):
         seconds += 60 * int(minutes[1])
     seconds += months % 1 * 30 * DAY
     elapsed = bool(seconds % DAY or re.search("sec|min|hour", terms))
@@ -195,6 +203,10 @@ def nth(found: Match) -> Wanted:
 def holiday(found: Match) -> Wanted:
     month, day = HOLIDAYS[found["name"]]
     return date(found) | {"month": month, "days": (day,)}
+
+
+def easter(found: Match) -> Wanted:
+    return date(found) | {"easter": 1 if "mon " in found[0] else 0}
 
 
 def city(found: Match) -> Wanted | None:

@@ -28,6 +28,9 @@ class Wanted(TypedDict, total=False):
     every: Span
     starting: bool
     days_ahead: int
+    workdays_ahead: int
+    easter: int
+    """Days after Easter Sunday."""
     weeks_ahead: int
     months_ahead: int
     years_ahead: int
@@ -44,7 +47,7 @@ class Wanted(TypedDict, total=False):
 
 
 DAY_KEYS = {"days_ahead", "weeks_ahead", "months_ahead", "years_ahead"}
-DAY_KEYS |= {"weekdays", "nth", "days", "month", "year"}
+DAY_KEYS |= {"weekdays", "nth", "days", "month", "year", "workdays_ahead", "easter"}
 
 
 def has_clock(wanted: Wanted) -> bool:
@@ -67,6 +70,9 @@ def merged(first: Wanted, second: Wanted) -> Wanted | None:
     rest = both.keys() - {"zone", "problem"}
     if len(rest) > 1 and ("iso" in both or ("delay" in both and _elapses(both))):
         return None
+    for reckoned, companions in (("easter", {"year", "years_ahead"}), ("workdays_ahead", set())):
+        if reckoned in both and rest & DAY_KEYS - {reckoned, *companions}:
+            return None
     if "delay" in both and "every" not in both and rest & DAY_KEYS - {"weekdays"}:
         return None
     return both

@@ -24,15 +24,20 @@ jan: january gennaio gen | feb: february febbraio | mar: march marzo | apr: apri
 may: maggio mag | jun: june giugno giu | jul: july luglio lug | aug: august agosto
 sep: september sept settembre | oct: october ottobre ott | nov: november novembre
 dec: december dicembre dic
-sec: secondo secondi | min: minuto minuti | hour: ora ore oretta | day: giorno giorni gg
+sec: secondo secondi | min: minuto minuti | hour: ora ore oretta orette | day: giorno giorni gg
 week: wk wks settimana settimane | fortnight: fortnights
 month: months mese mesi | year: years yr yrs anno anni
-today: oggi | tomorrow: tmr tmrw tmw tomorow tommorow tommorrow domani | yesterday: ieri
+today: oggi | tomorrow: tmr tmrw tmw tmrow tomoz tomorow tommorow tommorrow domani | yesterday: ieri
 day after tomorrow: dopodomani | tomorrow morning: domattina | now: adesso
 today night: tonight tonite stanotte | today evening: stasera
 today morning: stamattina stamani stamane
-morning: mattina mattino | afternoon: pomeriggio | evening: sera | night: notte
-noon: midday mezzogiorno | midnight: mezzanotte | lunchtime: pranzo
+morning: mattina mattino mattine mattinata | afternoon: pomeriggio pomeriggi
+evening: sera sere serata | night: notte notti | every night: nightly | every morning: mornings
+every afternoon: afternoons | every evening: evenings | every weekday night: weeknights
+noon: midday mezzogiorno | midnight: mezzanotte | lunch: pranzo | dinner: cena supper
+breakfast: colazione | work: lavoro | school: scuola | easter: pasqua | easter mon: pasquetta
+half hour: mezzora mezzoretta | is: è are starts inizia | day: giornata
+late: tardo tarda tardi | early: presto
 at: @ alle all' alla | in: tra fra | and: & | e: ed | the: il la lo l' i le gli nel
 of: di del della dell' | from: da dal dalle starting beginning | to: al | a: an un uno un'
 this: questo questa quest' | next: prossimo prossima following | coming: upcoming
@@ -41,7 +46,8 @@ every: each ogni | all: tutti tutte | until: till til fino through thru | or: o 
 except: excluding tranne eccetto escluso | for: per | by: entro | about: su sul sulla
 around: circa verso | half: mezzo mezza mezz' | quarter: quarto quarti | minus: meno
 couple: paio | end: fine | start: inizio | th: st nd rd ° º | christmas: xmas
-every day: everyday | end of day: eod | yearly: annually | oclock: o'clock
+every day: everyday | end of day: eod | yearly: annually annualmente | oclock: o'clock
+daily: quotidianamente | weekly: settimanalmente | monthly: mensilmente
 """
 _CARDINALS = """
 one/una two/due three/tre four/quattro five/cinque six/sei seven/sette eight/otto nine/nove
@@ -53,6 +59,8 @@ _ORDINALS = """
 first/primo second third/terzo fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
 thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth
 """
+_PAIRS = {"entro le": "at", "a colazione": "at breakfast", "a pranzo": "at lunch"}
+_PAIRS |= {"a cena": "at dinner", "primo pomeriggio": "early afternoon"}
 
 
 def _terms() -> Iterator[tuple[str, str]]:
@@ -63,8 +71,12 @@ def _terms() -> Iterator[tuple[str, str]]:
     for spellings, step, suffix in ((_CARDINALS, 1, ""), (_ORDINALS, 1, " th"), (_TENS, 10, "")):
         for index, words in enumerate(spellings.split(), 1 if step == 1 else 2):
             yield from ((word, f"~{index * step}{suffix}") for word in words.split("/"))
-    yield from {"thirtieth": "~30 th", "ninety": "~90", "venticinque": "~25"}.items()
-    yield "quarantacinque", "~45"
+    yield from {"thirtieth": "~30 th", "ninety": "~90", "novanta": "~90"}.items()
+    yield from _PAIRS.items()
+    units = "uno due tre quattro cinque sei sette otto nove"
+    for tens, word in enumerate(re.findall(r"/(\w+)", _TENS), 2):
+        for count, unit in enumerate(units.split(), 1):  # ventidue, but ventuno and ventotto
+            yield (word[:-1] if unit[0] in "uo" else word) + unit, f"~{tens}{count}"
     unit_of = {seconds: unit for unit, seconds in UNITS.items()}
     yield from ((word, unit_of[seconds]) for word, seconds in SECONDS_IN.items())
 
@@ -73,13 +85,16 @@ TERMS = dict(_terms())
 
 _WORD = re.compile(
     r"""\d{4}-?\d\d-?\d\dt\d[\d:.]*(?:z|[+-]\d\d(?::?\d\d)?)?
-    | (?P<minutes>(?<=\dh)\d\d\b) | \d+(?:[:./-]\d+)*
+    | (?P<minutes>(?<=\dh)\d\d\b) | (?<=alle\ )\d\d?,[0-5]\d\b(?!,) | \d+(?:[:./-]\d+)*
+    | (?P<on_the>^il(?=\ \d\d?\ )) | (?P<prime>(?<=\d)['’](?!\S)) | [a-z]{3,6}di['’](?!\w)
+    | (?:entro\ le|a\ (?:colazione|pranzo|cena)|primo\ pomeriggio)\b
     | (?P<half>[ap])(?:\ ?\.?\ ?m\b(?:\ ?\.)?|(?<=:\d\d[ap])\b)
     | (?:africa|america|asia|atlantic|australia|europe|indian|pacific)(?:/[a-z_-]+)+
     | o['’]clock | (?:all|dell|l|un|mezz|quest|d)['’](?=\w)
     | [^\W\d_]+ | \S | \n""",
     re.VERBOSE | re.IGNORECASE,
 )
+_SHAPES: dict[str | None, str] = {"minutes": "{} min", "prime": "min", "on_the": "on the"}
 
 
 class Word(NamedTuple):
@@ -91,7 +106,8 @@ class Word(NamedTuple):
 def words(phrase: str, start: int, end: int) -> Iterator[Word]:
     for found in _WORD.finditer(phrase, start, end):
         typed = f"{found['half']}m" if found["half"] else found[0].replace("’", "'")
-        term = TERMS.get(typed.lower(), typed.lower())
-        if found["minutes"]:  # 1h30
-            term += " min"
+        typed = typed.lower().replace("di'", "di")
+        term = _SHAPES.get(found.lastgroup, "{}").format(TERMS.get(typed, typed))
+        if term[0].isdigit():
+            term = term.replace(",", ":")  # alle 9,30
         yield Word(term if term.isascii() and term != "\n" else "?", *found.span())

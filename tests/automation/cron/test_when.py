@@ -74,6 +74,27 @@ on the 15th | 01-15 09:00
 on 25/12 | 12-25 09:00
 feb 29 | 2028-02-29 09:00
 at the end of the month | 01-31 09:00
+in 3 business days | 01-11 09:00
+next working day at 8 | 01-07 08:00
+on easter | 03-28 09:00
+on easter 2038 | 2038-04-25 09:00
+on easter 2049 | 2049-04-18 09:00
+a pasquetta | 03-29 09:00
+on thanksgiving | 11-25 09:00
+on 20270301 | 03-01 09:00
+tomorrow at lunch | 01-07 12:30
+tomorrow first thing | 01-07 09:00
+domani a cena | 01-07 19:30
+domani in serata | 01-07 19:00
+martedi' alle 9,30 | 01-12 09:30
+entro le ventuno | 01-06 21:00
+tra 5' | 01-06 10:05
+tra un'ora e venti | 01-06 11:20
+tra un paio d'ore | 01-06 12:00
+questo fine settimana | 01-09 09:00
+tutte le sere alle 22 | 0 22 * * * from 01-06 22:00
+every single day at 9pm | 0 21 * * * from 01-06 21:00
+ogni 15 del mese | 0 9 15 * * from 01-15 09:00
 2027-02-01T08:00 | 02-01 08:00
 2027-02-01 08:00 | 02-01 08:00
 2027-02-01T08:00:00Z | 02-01 09:00
@@ -161,6 +182,10 @@ tomorrow at 9 may need a coat | 01-07 09:00 | may need a coat
 evening walk at 8 | 01-06 20:00 | evening walk
 christmas shopping at 5pm | 01-06 17:00 | christmas shopping
 at 5pm call Bob saturday | 01-09 17:00 | call Bob
+il 15 paga l'affitto | 01-15 09:00 | paga l'affitto
+domani pranzo con Luca | 01-07 09:00 | pranzo con Luca
+tomorrow a dinner with Bob | 01-07 09:00 | a dinner with Bob
+tomorrow at 9 end of day report | 01-07 09:00 | end of day report
 domani alle 9 comprare due mele | 01-07 09:00 | comprare due mele
 """
 
@@ -192,8 +217,19 @@ tomorrow at 9 30 call | cannot read
 2nd dose at 5pm | cannot read
 5.12 call | cannot read
 dentist 3/4 at 3pm | day/month
-at 9am on easter call | give its date
-end of the sunday call | no time
+black friday buy a tv | give its date
+at 11am on mother's day call | Which date
+send it by end of day tomorrow | different hours
+tomorrow call Bob after lunch | At what time
+domani nel tardo pomeriggio chiama | At what time
+dinner tomorrow at 8 | am or pm
+tomorrow that the meeting is at 3pm | '3pm' would change
+book a table for friday | 'friday' reads as part of the text
+every quarter at 11am taxes | unclear
+17h30 call | cannot read
+in 1h 30 leave | cannot read
+in 1,000 minutes call | no time
+end of the sunday call | part of the text
 sell at 150 | no time
 tomorrow 9 call | cannot read
 tomorrow after lunch call | cannot read
@@ -212,7 +248,6 @@ at 5pm firday call | mean friday
 every second tuesday call | unclear
 pay 9.50 tomorrow | '9.50' would change
 tomorrow at 9ish call | '9ish' would change
-domani alle 9,30 chiamare | cannot read
 tomorrow at 9 Europe/Rom call | did you mean Europe/Rome
 in 999999999 years call | too far
 in 200 years call | 100 years
