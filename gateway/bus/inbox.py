@@ -20,8 +20,9 @@ PEOPLE, BACKGROUND, SUSPECTS = POOLS = ("lane.people", "lane.background", "lane.
 ENDED = "inbox.ended"
 DUE = "inbox.due"
 
-SUSPECT_AFTER = 2  # crashes, after which work runs apart from other suspects
-SET_ASIDE_AFTER = 6
+# Crashes. Suspects run one at a time, which is too slow for all that a restart or two may hit.
+SUSPECT_AFTER = 4
+SET_ASIDE_AFTER = 7
 
 inbox = sa.Table(
     "inbox",

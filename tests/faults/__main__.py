@@ -8,7 +8,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from tests.faults.endurance import flood_run, memory_run
 from tests.faults.run import Size, fault_run
+from tests.faults.scaling import scaling_run
 
 FULL = Size(messages=10_000, reminders=2_000, flows=200, kills=200, rounds=16, seconds=500)
 SHORT = Size(messages=400, reminders=80, flows=10, kills=6, rounds=2, seconds=20)
@@ -29,7 +31,14 @@ async def broken(folder, options):
     return found.keys() >= PLANTED
 
 
-RUNS = {run.__name__: run for run in (sqlite, postgres, broken)}
+RUNS = {
+    "sqlite": sqlite,
+    "postgres": postgres,
+    "broken": broken,
+    "scaling": lambda folder, _: scaling_run(folder),
+    "flood": lambda folder, _: flood_run(folder),
+    "memory": lambda folder, _: memory_run(folder),
+}
 
 
 async def main():

@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 import os
 import re
+import shutil
 import signal
 import time
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -16,6 +17,7 @@ from tests.faults.launcher import launch
 from tests.postgres import Postgres
 from tests.world import OWNER, merged
 
+INJECTED = re.compile("is the disk full|Cannot write to closing transport")
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(["tests.faults.launcher"])
 
@@ -25,6 +27,7 @@ class Node:
 
     def __init__(self, cluster, number):
         self._cluster, self._pipe = cluster, cluster.folder / f"node{number}.pipe"
+        self._number = number
         self.log = cluster.folder / f"node{number}.log"
         self.process, self.paused, self.said = None, False, ""
         os.mkfifo(self._pipe)
@@ -47,7 +50,7 @@ class Node:
         cluster = self._cluster
         self._read()
         self.said, self.paused = "", False
-        arguments = (cluster.home, self._pipe, cluster.offset, cluster.broken)
+        arguments = (self._number, cluster.home, self._pipe, cluster.offset, cluster.broken)
         self.process = FORKS.Process(target=launch, args=arguments)
         self.process.start()
 
@@ -88,7 +91,7 @@ class Cluster:
         path.write_text(text)
 
     def configure(self, changes):
-        model = {"base_url": f"{self.model.url}/v1", "api_key": "model-secret"}
+        model = {"base_url": f"{self.model.url}/v1", "api_key": "model-secret-${NODE}"}
         open_to_all = {"allow_from": ["*"], "allow_groups": ["*"]}
         config = {
             "timezone": "Europe/Rome",
@@ -108,9 +111,9 @@ class Cluster:
         await until(lambda: all(any(n.receives(p) for n in self.nodes) for p in self.platforms))
 
     def errors(self):
-        """What the nodes logged as errors, but for the full disk that they were given."""
+        """What the nodes logged as errors, but for the faults that they were given."""
         logs = "".join(node.log.read_text() for node in self.nodes)
-        return [line for line in re.findall(r" ERROR (.*)", logs) if "disk full" not in line]
+        return [line for line in re.findall(r" ERROR (.*)", logs) if not INJECTED.search(line)]
 
 
 @asynccontextmanager
@@ -123,6 +126,7 @@ async def cluster_in(folder, nodes, *, broken=False, **config):
             await stack.enter_async_context(server)
         if nodes > 1:
             cluster.postgres = await asyncio.to_thread(stack.enter_context, Postgres())
+            stack.callback(shutil.copy, f"{cluster.postgres._folder}/log", folder / "postgres.log")
         cluster.configure(config)
         for number in range(nodes):
             cluster.nodes.append(node := Node(cluster, number))

@@ -25,7 +25,7 @@ for _package in ("channels", "automation", "gateway"):
 gc.freeze()
 
 
-def launch(home, output, offset, broken):
+def launch(number, home, output, offset, broken):
     """`offset` is shared memory: how many seconds the machine's clock is ahead."""
 
     class Shifted(datetime):
@@ -42,6 +42,6 @@ def launch(home, output, offset, broken):
     os.dup2(pipe, 2)
     kept = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     os.environ.clear()
-    os.environ.update(kept, GATEWAY_HOME=str(home))
+    os.environ.update(kept, GATEWAY_HOME=str(home), NODE=str(number))
     sys.argv[1:] = ["run", "--no-chat"]
     main()

@@ -1,8 +1,10 @@
 """The people of a run: their chats, and what they ask for."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from tests.fakes.server import until
 from tests.world import OWNER
 
 DIRECT_CHATS = 24  # on each platform
@@ -50,7 +52,17 @@ class Chat:
         return f"{kind}{self.number}n{self.asked[kind]}"
 
     def message(self):
-        self.say(self._tag("m"))
+        self.say(tag := self._tag("m"))
+        return tag
+
+    async def shows(self, pattern):
+        """Wait for a message that matches."""
+
+        def find():
+            here = (s for s in self.platform.shown if (s.chat, s.thread) == (self.id, self.thread))
+            return next((shown for shown in here if re.search(pattern, shown.text)), None)
+
+        return await until(find, 60)
 
     def reminder(self, seconds):
         self.say(f"!remind in {seconds}s {self._tag('r')}")

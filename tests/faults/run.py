@@ -78,7 +78,7 @@ async def fault_run(folder, nodes, size, seed, broken=False):
         await until(lambda: shown() == len(chats), 120)
         await play(timeline(size, Random(seed), chats, injuries), injuries)
 
-        count, changed = 0, time.monotonic()
+        count, changed = 0, (ended := time.monotonic())
         while True:
             await asyncio.sleep(1)
             injuries.revive()
@@ -96,6 +96,7 @@ async def fault_run(folder, nodes, size, seed, broken=False):
     ]
     database = f"{nodes} PostgreSQL nodes" if nodes > 1 else "SQLite"
     print(f"{database}{', broken build' * broken}, seed {seed}, {time.monotonic() - began:.0f} s")
+    print(f"  the last message arrived {changed - ended:.0f} s after the load and faults ended")
     _report(size, injuries.struck, verdict)
     return {name: found for name, found in verdict.faults.items() if found}
 

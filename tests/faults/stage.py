@@ -95,7 +95,8 @@ class Model(FakeModel):
         super().__init__()
         self.requests = deque(maxlen=100)
         self.default, self.troubles = self._answer, deque()
-        self.pause = 0.05
+        self.pause, self.uses_tools = 0.05, True
+        self.askers = deque(maxlen=1000)  # the node behind each request, by its key
         self._slowed = set()
 
     def hang(self, requests):
@@ -111,6 +112,7 @@ class Model(FakeModel):
             self._slowed.add(tags[-1])
             return await self._write_slowly(request, self._words(body))
         await asyncio.sleep(self.pause)
+        self.askers.append(int(request.headers["Authorization"].rpartition("-")[2]))
         return await super().handle(request)
 
     async def _write_slowly(self, request, text):
@@ -129,7 +131,7 @@ class Model(FakeModel):
         if body["model"] == "first" and self.troubles:
             return self.troubles.popleft()
         last = body["messages"][-1]
-        tags = _tags(last) if last["role"] == "user" else []
+        tags = _tags(last) if last["role"] == "user" and self.uses_tools else []
         if tags and tags[-1][0] == "m" and _is_one_in(TOOL_EVERY, tags[-1]):
             return Use("schedule", {"action": "add", "when": "in 5s", "text": f"t{tags[-1][1:]}"})
         return self._words(body)

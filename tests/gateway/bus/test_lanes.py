@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from automation import state
 from channels.contract import Address
 from gateway.bus.claim import LeaseLost
-from gateway.bus.inbox import BACKGROUND, SET_ASIDE_AFTER, inbox
+from gateway.bus.inbox import BACKGROUND, SET_ASIDE_AFTER, SUSPECT_AFTER, inbox
 from gateway.bus.lanes import CAPACITY
 from tests.fakes.model import Held
 from tests.fakes.server import until
@@ -75,7 +75,7 @@ async def test_work_that_keeps_crashing_is_set_aside_and_its_bystander_is_not(wo
         return sum(word in str(request) for request in world.model.requests)
 
     world.model.default = lambda request: (
-        Held() if len(crashes) < 2 or "poison" in str(request) else "ok"
+        Held() if len(crashes) < SUSPECT_AFTER or "poison" in str(request) else "ok"
     )
     crashes = []
     owner.types("poison")
@@ -83,8 +83,8 @@ async def test_work_that_keeps_crashing_is_set_aside_and_its_bystander_is_not(wo
     await until(lambda: asked("bystander"))
     while len(crashes) < SET_ASIDE_AFTER:
         await until(lambda: asked("poison") > len(crashes))
-        if len(crashes) == 1:
-            await until(lambda: asked("bystander") == 2)
+        if len(crashes) < SUSPECT_AFTER:  # Until then they run side by side.
+            await until(lambda: asked("bystander") > len(crashes))
         crashes.append(1)
         await crash()
     await world.settle()

@@ -1,16 +1,28 @@
 """What several nodes rely on."""
 
 import asyncio
+import threading
+from functools import partial
 from unittest.mock import patch
 
 import psycopg
+import pytest
 import sqlalchemy as sa
 
 from automation import state
+from gateway.bus.claim import LeaseLost
 from gateway.bus.leases import nodes, receivers
+from gateway.bus.receiver import Receiver
 from gateway.store.opening import open_store
+from gateway.store.postgres import CONNECTIONS
 from tests.fakes.server import until
+from tests.postgres import Postgres
 from tests.world import World
+
+
+def count(tx):
+    state.put(tx, "n", (state.get(tx, "n") or 0) + 1)
+    return "result"
 
 
 async def test_a_commit_whose_answer_is_lost_is_not_made_twice(stopped, postgres_url):
@@ -23,14 +35,55 @@ async def test_a_commit_whose_answer_is_lost_is_not_made_twice(stopped, postgres
             lost.append(connection)
             raise psycopg.OperationalError("the connection is lost")
 
-    def count(tx):
-        state.put(tx, "n", (state.get(tx, "n") or 0) + 1)
-        return "result"
-
     with patch.object(psycopg.Connection, "commit", commit_then_break):
         assert await store.run(count) == "result"
     assert (len(lost), await store.run(state.get, "n")) == (1, 1)
     await store.close()
+
+
+async def test_a_commit_lost_in_a_crash_is_made_again_though_its_id_was_reused(
+    stopped, postgres_url
+):
+    commit, crashed = psycopg.Connection.commit, []
+
+    def crash_instead(connection):
+        if not crashed:
+            crashed.append(connection)
+            server.control("restart", "immediate")
+            with psycopg.connect(server.url, autocommit=True) as another_node:
+                for _ in range(10):
+                    another_node.execute("SELECT pg_current_xact_id()")
+        commit(connection)
+
+    with Postgres() as server:
+        store = open_store(stopped.home, server.url, stopped.clock)
+        with patch.object(psycopg.Connection, "commit", crash_instead):
+            await store.run(count)
+        assert (len(crashed), await store.run(state.get, "n")) == (1, 1)
+        await store.close()
+
+
+async def test_the_lease_is_renewed_while_every_connection_is_busy(postgres_url, stopped):
+    core, freed = (await stopped.start(database=postgres_url)).core, threading.Event()
+    busy = asyncio.gather(*(core.store.read(lambda _: freed.wait(30)) for _ in range(CONNECTIONS)))
+    await asyncio.sleep(0)
+    await core.node._stay_alive()
+    freed.set()
+    assert all(await busy)
+
+
+async def test_a_node_that_was_cut_off_gives_the_others_time(postgres_url, stopped, monkeypatch):
+    monkeypatch.setattr("gateway.bus.leases.RENEW_SECONDS", 3600)
+    monkeypatch.setattr("gateway.bus.leases.DATABASE_UPTIME", sa.literal(3600))
+    node = (await stopped.start(database=postgres_url)).core.node
+    expired = nodes.insert().values(id="other", started_at=0, expires_at=0)
+    await stopped.run(lambda tx: tx.execute(expired))
+    node._renewed_at -= 10
+    await node.join()
+    assert len(await stopped.rows(sa.select(nodes))) == 2
+    node._wary_until = 0
+    await node.join()
+    assert len(await stopped.rows(sa.select(nodes))) == 1
 
 
 async def test_a_node_whose_lease_ran_out_is_replaced_and_commits_nothing(
@@ -55,6 +108,10 @@ async def test_a_node_whose_lease_ran_out_is_replaced_and_commits_nothing(
     await asyncio.wait_for(held.hung_up.wait(), 30)
     (receiver,) = await second.rows(sa.select(receivers).where(receivers.c.channel == "telegram"))
     assert receiver.holder == second.core.node.id
+    hold = partial(first.core.node.hold_channel, "telegram", receiver.epoch - 1)
+    host = Receiver("telegram", first.core.intake, first.core.store, first.clock, hold)
+    with pytest.raises(LeaseLost):
+        await host.remember("cursor", "stale")
     await until(lambda: not first.core.supervisor.busy)
     await second.close()
     assert owner.new_replies() == []
