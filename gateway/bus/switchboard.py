@@ -52,15 +52,15 @@ class Switchboard:
         self.channels: dict[str, Channel] = {}  # Built-in ones are added before `start`.
         self._held: dict[str, tuple[int, Courier, asyncio.Task[None]]] = {}
         self._taking = asyncio.Lock()
-        self._open = False
+        self._open, self._listen = False, True
 
     def connect(self) -> None:
         """Build the configured adapters, which imports their libraries."""
         for name, settings in self._config.channels.items():
             self.channels[name] = adapter_for(name, settings)
 
-    async def start(self) -> None:
-        self._open = True
+    async def start(self, *, listen: bool = True) -> None:
+        self._open, self._listen = True, listen
         self._store.subscribe(FREED, lambda _: self._take_later())
         await self._take()
 
@@ -89,7 +89,8 @@ class Switchboard:
                     receiver = Receiver(name, self._intake, self._store, self._clock, hold)
                     courier = self.courier(name, channel, hold)
                     courier.start()
-                    self._held[name] = epoch, courier, self._supervisor.keep(receiver.run(channel))
+                    receiving = receiver.run(channel) if self._listen else asyncio.sleep(0)
+                    self._held[name] = epoch, courier, self._supervisor.keep(receiving)
 
     def stop_listening(self) -> None:
         self._open = False
