@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -110,11 +110,10 @@ class PostgresStore(Store):
         self._warned_at = 0.0
 
     async def run(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
-        # A cancelled caller must not take the commit's signals with it.
-        return await asyncio.shield(self._run(self._threads, unit, args))
+        return await _to_the_end(self._run(self._threads, unit, args))
 
     async def run_ahead(self, unit: Callable[[Tx], T]) -> T:
-        return await asyncio.shield(self._run(self._spare_thread, unit, ()))
+        return await _to_the_end(self._run(self._spare_thread, unit, ()))
 
     async def _run(self, threads: Executor, unit: Callable[..., T], args: tuple[Any, ...]) -> T:
         attempt = _Attempt()
@@ -206,6 +205,13 @@ class PostgresStore(Store):
         self._threads.shutdown()
         self._spare_thread.shutdown()
         await super().close()
+
+
+def _to_the_end(commit: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+    """A cancelled caller must not take the commit's signals with it. Its error is of no use."""
+    task = asyncio.create_task(commit)
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())
+    return asyncio.shield(task)
 
 
 def _forget_old_marks(tx: Tx) -> None:

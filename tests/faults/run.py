@@ -56,7 +56,7 @@ async def play(events, injuries):
             if getattr(event, "func", None) == injuries.kill:
                 await event()
                 start = max(start, time.monotonic() - at - 0.5)
-            elif injury := event():
+            elif asyncio.iscoroutine(injury := event()):
                 under_way.create_task(injury)
 
 

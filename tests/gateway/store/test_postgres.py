@@ -63,6 +63,24 @@ async def test_a_commit_lost_in_a_crash_is_made_again_though_its_id_was_reused(
         await store.close()
 
 
+async def test_the_failure_of_a_cancelled_unit_is_not_logged(postgres_url, stopped):
+    store, cancelled = open_store(stopped.home, postgres_url, stopped.clock), threading.Event()
+
+    def lose_the_lease(_):
+        cancelled.wait(30)
+        raise LeaseLost
+
+    caller = asyncio.create_task(store.run(lose_the_lease))
+    await asyncio.sleep(0)
+    (commit,) = [task for task in asyncio.all_tasks() if task.get_coro().__name__ == "_run"]
+    caller.cancel()
+    await asyncio.wait([caller])
+    cancelled.set()
+    await asyncio.wait([commit])
+    assert not commit._log_traceback
+    await store.close()
+
+
 async def test_the_lease_is_renewed_while_every_connection_is_busy(postgres_url, stopped):
     core, freed = (await stopped.start(database=postgres_url)).core, threading.Event()
     busy = asyncio.gather(*(core.store.read(lambda _: freed.wait(30)) for _ in range(CONNECTIONS)))
