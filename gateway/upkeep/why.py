@@ -6,11 +6,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from automation.commitments import records
 from automation.cron import views
 from automation.cron.jobs import find, listed
 from automation.cron.tables import Run, State, jobs, occurrences, source_of
 from automation.db import Row, Tx
-from automation.origin import Origin
+from automation.heartbeat import tables as heartbeat
+from automation.origin import OWNER, Origin, space_of
 from automation.ports import Ending
 from automation.refusal import Refusal
 from automation.tasks import views as task_views
@@ -57,6 +59,8 @@ class Story:
 
 def explain(tx: Tx, wanted: str, space: str | None = None) -> Story:
     """`wanted` is like `job:3`, `task 12`, `message:9` or `delivery:5`. A bare number is a job."""
+    if wanted.strip().lower() == "heartbeat":
+        return _heartbeats(tx, space)
     match = re.fullmatch(r"([a-z]*)[\s:#]*([0-9]{1,15})", wanted.strip().lower())
     kind, number = (match[1], int(match[2])) if match else (None, 0)
     if kind in ("", "job", "reminder"):
@@ -74,8 +78,13 @@ def explain(tx: Tx, wanted: str, space: str | None = None) -> Story:
         row = tx.first(sa.select(outbox).where(outbox.c.id == number))
         if row and space in (None, row.space):
             return delivery(tx, row)
+    elif kind in ("followup", "commitment"):
+        row = tx.first(sa.select(records.commitments).filter_by(id=number))
+        if row and space in (None, row.space):
+            return _commitment(tx, row)
     else:
-        raise Refusal("Name a job by its number, or write task:N, message:N or delivery:N.")
+        kinds = "task:N, message:N, delivery:N, followup:N or heartbeat"
+        raise Refusal(f"Name a job by its number, or write {kinds}.")
     raise Refusal(f"There is no {kind} {number}{' here' if space else ''}.")
 
 
@@ -191,6 +200,34 @@ def _message(tx: Tx, row: Row) -> Story:
         events.append((row.ended_at, verdict))
     summary = f"Message {row.id} from {row.sender}: {verdict}"
     return Story(f"message:{row.id}", row.status, summary, events + _deliveries(tx, ref))
+
+
+def _commitment(tx: Tx, row: Row) -> Story:
+    ref, reason = records.ref_of(row.id), f" ({row.reason})" if row.reason else ""
+    events = [(row.created_at, "noted"), (row.due_at, "due"), *_trail(tx, ref)]
+    summary = f"Follow-up {row.id} ({row.summary[:60]}): {row.status}{reason}"
+    return Story(ref, row.status, summary, events + _deliveries(tx, ref))
+
+
+def _heartbeats(tx: Tx, space: str | None) -> Story:
+    """The changes in the outcomes of a space's heartbeats. The operator gets the main ones."""
+    beats = heartbeat.beats
+    ours = beats.c.conversation.is_(None)
+    if space:
+        agent = space.partition("/")[0]
+        theirs = sa.type_coerce(beats.c.origin, sa.Text).contains(f'"{space}"', autoescape=True)
+        ours = (beats.c.agent == agent) & (
+            ours | theirs if space == space_of(agent, OWNER) else theirs
+        )
+    if not (rows := tx.all(sa.select(beats).where(ours).order_by(beats.c.id).limit(RUNS_SHOWN))):
+        raise Refusal("There is no heartbeat here.")
+    events = [
+        (at, f"{row.id}: {event}")
+        for row in rows
+        for at, event in _trail(tx, heartbeat.ref_of(row.id))
+    ]
+    summary = "; ".join(f"Heartbeat {row.id}: {row.outcome or 'no beat yet'}" for row in rows)
+    return Story("heartbeat", rows[0].outcome or "waiting", summary, events)
 
 
 def _still_to_come(tx: Tx, work: Row) -> list[tuple[float, str]]:

@@ -231,6 +231,8 @@ async def test_revoking_someone_pauses_their_check_ins(world, member):
     await world.cli("pairing", "revoke", f"telegram:{MEMBER}")
     await world.advance(hours=4)
     assert await listed(world, "status", "reason") == [("pending", "no-access")]
+    assert "waiting: no-access" in (await world.cli("why", "followup:1")).out
+    assert await world.chat(OWNER).says("/why followup 1") == ["There is no followup 1 here."]
     await world.cli("pairing", "approve", f"telegram:{MEMBER}")
     world.model.will("How did it go?")
     await world.advance(hours=2)

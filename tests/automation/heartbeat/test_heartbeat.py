@@ -276,6 +276,9 @@ async def test_another_chat_gets_its_own_checklist(stopped, owner):
     await group.says("/heartbeat on\n- Look at the build.")
     await beat(world, "HEARTBEAT_OK")
     assert "the build" in world.model.seen() and "the rota" not in world.model.seen()
+    [ours], [theirs] = await owner.says("/why heartbeat"), await group.says("/why heartbeat")
+    assert "main: off" in ours and "alerted" not in ours
+    assert "alerted" in theirs and "main: off" not in theirs
     assert (await last(world, "--chat", "telegram:-5:7"))["outcome"] == "silent"
     await group.says("/heartbeat off")
     await beat(world)
