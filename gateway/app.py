@@ -1,9 +1,11 @@
 """Builds and supervises everything. This is the only module that knows all the parts."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 
+from automation.db import Tx
 from automation.ports import Clock
 from gateway.bus import inbox, outbox
 from gateway.commands import access, conversation
@@ -31,8 +33,13 @@ def build(home: Home, config: Config, clock: Clock) -> Core:
 
 @asynccontextmanager
 async def running(
-    home: Home, config: Config, clock: Clock, drain: float = DRAIN_SECONDS
+    home: Home,
+    config: Config,
+    clock: Clock,
+    drain: float = DRAIN_SECONDS,
+    only: Callable[[Core, Tx], float | None] | None = None,
 ) -> AsyncIterator[Core]:
+    """`only` is a chore that finds one task's work. Then nothing else is begun or listened to."""
     from gateway.web.server import serving
 
     async with AsyncExitStack() as stack:
@@ -48,19 +55,22 @@ async def running(
             await start()
         core.switchboard.connect()
         core.models.connect()
-        core.node.url = await stack.enter_async_context(serving(core))
-        await _start(core)
+        if only:
+            core.chores = {inbox.DUE: partial(only, core), outbox.DUE: outbox.announce_due}
+        else:
+            core.node.url = await stack.enter_async_context(serving(core))
+        await _start(core, listen=not only)
         yield core
 
 
-async def _start(core: Core) -> None:
+async def _start(core: Core, *, listen: bool) -> None:
     await core.node.join()
     core.lanes.start()
     for name, unit in core.chores.items():
         chore = Chore(name, unit, core.store, core.clock, core.supervisor)
         core.store.subscribe(name, chore.wake)
         chore.wake()
-    await core.switchboard.start()
+    await core.switchboard.start(listen=listen)
     core.supervisor.keep(core.store.watch())
     core.supervisor.keep(core.node.stay())
 

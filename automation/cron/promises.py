@@ -10,52 +10,78 @@ SCHEDULED = "scheduled"  # in the progress of a turn that made or changed a job
 JOBS_COMPARED = 500
 
 OBJECTION = (
-    "[Not from the person: you promised a reminder, but no such job exists. Call the schedule "
-    "tool now, or say that it is not set.]"
+    "[Not from the person: you promised a reminder, but I find no such job. Unless the schedule "
+    "tool lists it, add it now, or say that it is not set.]"
 )
 CORRECTION = "No reminder was set for that. You can set one with /remind."
 
 _WILL = r"\b(?:i|we)(?:['’]ll| will| shall|(?:['’]m| am) going to) (?:(?!not\b|never\b)\w+ ){0,3}"
+_WHEN = (
+    r"(?:(?:at|in|alle|tra|fra) (?:about )?(?:\d|noon|half|an? (?:hour|min|day|week)|un|mezz)"
+    r"|(?:on |next |this )?(?:\w+day|\w+dì|morning|afternoon|evening)\b|on the \d"
+    r"|tomorrow|tonight|every|domani|domattina|stasera|ogni)"
+)
 _PROMISE = re.compile(
-    rf"{_WILL}(?:remind you|(?:send|give|set)(?: \w+){{1,3}} reminder"
-    r"|(?:ping|nudge|notify|alert|message|wake) you(?: up)? (?:at|in|on|tomorrow|tonight|every))"
-    r"|\bi(?:['’]ve| have)? (?:just )?(?:set|scheduled|created|added)(?: [\w-]+){1,3} reminder"
-    r"|\breminder (?:(?:is|has been) )?(?:now |all )?(?:set|scheduled|created)\b"
-    r"|\byou(?:['’]ll| will) (?:get|receive) (?:a|the|your) reminder"
-    r"|\b(?:ti|te l[oa]) (?:ricorderò|avviserò|avviso)|\bpromemoria (?:è )?(?:impostato|creato)"
-    r"|\bho (?:impostato|creato) (?:un|il) promemoria",
+    rf"{_WILL}(?:remind(?:ing)? you\b(?! that| of (?:what|how))"
+    r"|(?:send|give|set)(?: \w+){1,3} reminder"
+    rf"|(?:(?:ping|nudge|notify|alert|message|text|wake) you(?: up)?|let you know) {_WHEN})"
+    r"|\bi(?:['’]ve| have)? (?:just )?(?:set|scheduled|created|added)(?: [\w-]+){1,3} "
+    r"(?:reminder|alarm|timer)"
+    rf"|\bi(?:['’]ve| have)? (?:set|scheduled) (?:it|that|this) for (?:\d|{_WHEN})"
+    r"|\breminder(?:['’]s| is| has been)? (?:now |all )?(?:set|scheduled|created|added|saved)\b"
+    r"|\byou(?:['’]ll| will) (?:(?:get|receive) (?:a|the|your) reminder|be reminded)"
+    r"|\b(?:ti|te l[oa]) (?:ricorderò|avviserò)(?! che)"
+    rf"|\b(?:ti|te l[oa]) (?:ricordo|avviso|scrivo|scriverò) {_WHEN}"
+    r"|\bpromemoria (?:è )?(?:stato )?(?:impostato|creato|aggiunto|salvato)"
+    r"|\b(?:ho (?:impostato|creato|aggiunto|messo)|ti (?:mando|manderò|invierò)) (?:un|il) promemo",
     re.IGNORECASE,
 )
-_HEDGE = re.compile(
-    r"\?|\b(?:if|once you|tell me|let me know|no reminder|se|dimmi|non|nessun)\b", re.IGNORECASE
+_HEDGE_BEFORE = re.compile(
+    r"\b(?:if|once|when|tell me|let me know|give me|no|se|quando|dimmi|non|nessun)\b"
+    r"(?! problem| worries)",
+    re.IGNORECASE,
 )
+_HEDGE_AFTER = re.compile(
+    r"^[^,;—]*\?|\b(?:(?:if|once|as soon as) you|se (?:vuoi|mi))\b(?! need)", re.IGNORECASE
+)
+_QUOTED = re.compile(r'```.*?```|^>[^\n]*|"[^"\n]*"|“[^”\n]*”|«[^»\n]*»', re.DOTALL | re.MULTILINE)
 _ASKS = re.compile(r"\b(?:remind|ping|wake|ricordami|avvisami|promemoria)", re.IGNORECASE)
+_SUBJECT = re.compile(r"\b(?:to|about|di) (.*)")
 _FILLER = re.compile(
     r"(?:remind|ricord|promemoria|minut|hour|week)\w*|\w+day|the|you|your|will|can|could|please"
     r"|and|for|about|that|this|what|when|did|are|is|was|set|still|sure|have|has|going|again|also"
-    r"|tomorrow|tonight|every|next|morning|evening|min|domani|alle|ogni|per|che|tra|fra"
+    r"|tomorrow|tonight|every|next|morning|evening|min|domani|alle|ogni|per|che|tra|fra|then"
 )
 
 
 def is_unbacked(tx: Tx, work: Work, outcome: Outcome, asked: str) -> bool:
     """`asked` is what the person wrote. Speaking of a job from an earlier turn is no promise."""
-    if work.progress.get(SCHEDULED) or not _promises(outcome.text):
+    if work.progress.get(SCHEDULED) or (rest := promise_in(outcome.text)) is None:
         return False
     if not (existing := listed(tx, JOBS_COMPARED, work.origin.space)):
         return True
-    wanted = _topic(asked) if _ASKS.search(asked) else set()
+    said = [asked] if _ASKS.search(asked) else []
+    subjects = list(filter(None, map(_topic, said + _SUBJECT.findall(rest))))
     topics = (_topic(f"{job.name or ''} {job.body[:500]}") for job in existing)
-    return bool(wanted) and not any(
-        2 * len(wanted & topic) > min(len(wanted), len(topic)) for topic in topics
+    return bool(subjects) and not any(
+        2 * len(subject & topic) > min(len(subject), len(topic))
+        for topic in topics
+        for subject in subjects
     )
 
 
-def _promises(text: str) -> bool:
-    lowered = text.lower()
-    if not any(word in lowered for word in ("remind", "ll ", "going", "ricord", "avvis", "promem")):
-        return False
-    sentences = re.split(r"(?<=[.!?\n])\s", text[:5000].replace("*", ""))
-    return any(_PROMISE.search(each) and not _HEDGE.search(each) for each in sentences)
+def promise_in(text: str) -> str | None:
+    """The rest of the first sentence that makes one. Quotations and offers make none."""
+    lowered = text[:5000].lower()
+    signs = ("remind", "ll ", "going", "set ", "schedul", "ricord", "avvis", "scriv", "promem")
+    if not any(sign in lowered for sign in signs):
+        return None
+    for sentence in re.split(r"(?<=[.!?])\s|\n", _QUOTED.sub("", lowered.replace("*", ""))):
+        if found := _PROMISE.search(sentence):
+            rest = sentence[found.end() :]
+            if not (_HEDGE_BEFORE.search(sentence, 0, found.start()) or _HEDGE_AFTER.search(rest)):
+                return rest
+    return None
 
 
 def _topic(text: str) -> set[str]:

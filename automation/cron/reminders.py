@@ -4,22 +4,29 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from automation import state
 from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs, with_key
 from automation.cron.schedule import ZoneNeeded
-from automation.cron.tables import LIVE, jobs, occurrences
-from automation.db import Row, Tx
-from automation.origin import Origin
+from automation.cron.tables import LIVE, jobs, occurrences, unzoned
+from automation.db import Prepared, Row, Tx
+from automation.origin import OWNER, Origin
 from automation.ports import Bus, Directory
 from automation.refusal import Refusal
 from automation.tasks.ledger import tasks
+from automation.units import DAY, HOUR
 from channels.markdown import escape
 
 MOST_AWAITING_ZONE = 10
+RECENT = 20  # a group's reminders, among which a bare /snooze looks for the asker's own
 ASK_ZONE = (
     "Which time zone are you in? Answer with, for example, `/tz Europe/Rome`, and I will set it."
+)
+
+_ASKED = Prepared(
+    sa.select(unzoned.c.id).where(
+        unzoned.c.person == sa.bindparam("person"), unzoned.c.created_at > sa.bindparam("since")
+    )
 )
 
 
@@ -34,30 +41,35 @@ class Reminders:
         except ZoneNeeded:
             if action:
                 action.check()
-        waiting = state.get(tx, _awaiting(origin)) or []
-        if len(waiting) >= MOST_AWAITING_ZONE:
+        waiting = tx.all(sa.select(unzoned).filter_by(person=_person(origin)))
+        request = {"phrase": phrase, "action": action and vars(action)}
+        same = [row.id for row in waiting if (row.phrase, row.action) == tuple(request.values())]
+        if len(waiting) - len(same) >= MOST_AWAITING_ZONE:
             raise Refusal("Tell me your time zone first, as in /tz Europe/Rome.")
-        request = {"origin": origin.dump(), "phrase": phrase, "action": action and vars(action)}
-        others = [r for r in waiting if (r["phrase"], r["action"]) != (phrase, request["action"])]
-        state.put(tx, _awaiting(origin), [*others, request | {"at": tx.now}])
+        tx.execute(unzoned.delete().where(unzoned.c.id.in_(same)))
+        whose = {"person": _person(origin), "origin": origin.dump(), "created_at": tx.now}
+        tx.execute(unzoned.insert().values(request | whose))
         return None
 
-    def awaits_zone(self, tx: Tx, origin: Origin) -> bool:
-        return state.get(tx, _awaiting(origin)) is not None
+    def was_asked_zone(self, tx: Tx, origin: Origin) -> bool:
+        """Lately enough for a bare "Paris" to be the answer."""
+        return bool(_ASKED.first(tx, person=_person(origin), since=tx.now - DAY))
+
+    def forget_waiting(self, tx: Tx, sender: str) -> None:
+        tx.execute(unzoned.delete().filter_by(person=sender))
 
     def zone_known(self, tx: Tx, person: Origin) -> None:
         """Set what was waiting, read as of when it was asked for."""
-        waiting = state.get(tx, _awaiting(person)) or ()
-        state.put(tx, _awaiting(person), None)
-        for request in waiting:
-            origin = Origin.load(request["origin"])
-            action = request["action"] and Action(**request["action"])
+        waiting = tx.all(unzoned.delete().filter_by(person=_person(person)).returning(unzoned))
+        for request in sorted(waiting, key=lambda row: row.id):
+            origin, phrase = Origin.load(request.origin), request.phrase
+            if not self._directory.allows(tx, origin):
+                continue
+            action = request.action and Action(**request.action)
             try:
-                said = views.receipt(
-                    self._add(tx, origin, request["phrase"], action, request["at"])
-                )
+                said = views.receipt(self._add(tx, origin, phrase, action, request.created_at))
             except Refusal as refusal:
-                said = f"I could not set '{request['phrase'][:80]}'. {refusal}"
+                said = f"I could not set '{phrase[:80]}'. {refusal}"
             self._bus.post(tx, origin, escape(said), unprompted=False)
 
     def _add(self, tx: Tx, origin: Origin, phrase: str, action: Action | None, at: float) -> Row:
@@ -77,7 +89,7 @@ class Reminders:
         schedule = read_schedule(phrase, tx.now, self._directory.zone(tx, origin))
         if schedule.recurs:
             raise Refusal("Snooze until one time, as in /snooze 10m or /snooze tomorrow at 9.")
-        key = _snooze_key(sent, origin)
+        key = _snooze_key(sent, origin.sender)
         if copy := with_key(tx, key):
             return self._jobs.edit(tx, copy, schedule=schedule)
         origin = replace(origin, untrusted=sent.origin["untrusted"])
@@ -86,31 +98,38 @@ class Reminders:
     def done(self, tx: Tx, origin: Origin, task: int | None) -> Row:
         """Drop the snoozed copy, if there is one. A recurring reminder goes on."""
         sent = _sent(tx, origin, task)
-        if (copy := with_key(tx, _snooze_key(sent, origin))) and copy.status in LIVE:
-            self._jobs.remove(tx, copy)
+        senders = {origin.sender, sent.sender} if origin.is_owner else {origin.sender}
+        copies = [copy for sender in senders if (copy := with_key(tx, _snooze_key(sent, sender)))]
+        is_anothers = origin.in_group and sent.sender.startswith(f"{origin.address.channel}:")
+        if is_anothers and sent.sender not in senders and not copies:
+            raise Refusal("That is someone else's reminder. Snooze it for a copy of your own.")
+        for copy in copies:
+            if copy.status in LIVE:
+                self._jobs.remove(tx, copy)
         return sent
 
 
 def _sent(tx: Tx, origin: Origin, task: int | None) -> Row:
-    """The job behind a reminder in this chat, by default the latest, with its `task`."""
+    """The job behind a reminder in this chat, with its `task`. By default the asker's latest."""
     query = (
-        sa.select(jobs, occurrences.c.task)
+        sa.select(jobs, occurrences.c.task, tasks.c.created_at.label("sent_at"))
         .select_from(tasks)
         .join(occurrences, occurrences.c.task == tasks.c.id)
         .join(jobs, jobs.c.id == occurrences.c.job)
-        .where(tasks.c.space == origin.space, tasks.c.delivery != "none")
+        .where(tasks.c.space == origin.space if task is None else tasks.c.id == task)
         .where(jobs.c.address == str(origin.address), jobs.c.kind == Kind.TEXT)
+        .where(tasks.c.delivery != "none")
     )
-    if task is not None:
-        query = query.where(tasks.c.id == task)
-    if (row := tx.first(query.order_by(tasks.c.id.desc()).limit(1))) is None:
+    rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT if origin.in_group else 1))
+    if not rows:
         raise Refusal("I know of no such reminder in this chat from the last seven days.")
-    return row
+    own = (r for r in rows if r.sender == origin.sender and r.sent_at > rows[0].sent_at - HOUR)
+    return next(own, rows[0])
 
 
-def _snooze_key(sent: Row, origin: Origin) -> str:
-    return f"snooze:{sent.task}:{origin.sender}"
+def _snooze_key(sent: Row, sender: str) -> str:
+    return f"snooze:{sent.task}:{sender}"
 
 
-def _awaiting(origin: Origin) -> str:
-    return f"awaiting_zone:{'owner' if origin.is_owner else origin.sender}"
+def _person(origin: Origin) -> str:
+    return OWNER if origin.is_owner else origin.sender

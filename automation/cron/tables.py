@@ -75,6 +75,19 @@ occurrences = sa.Table(
     sqlite_autoincrement=True,
 )
 
+# Requests that wait for their maker's time zone.
+unzoned = sa.Table(
+    "unzoned",
+    metadata,
+    serial(),
+    sa.Column("person", sa.Text, nullable=False, index=True),  # a sender, or "owner"
+    sa.Column("origin", Json, nullable=False),
+    sa.Column("phrase", sa.Text, nullable=False),
+    sa.Column("action", Json),
+    sa.Column("created_at", Time, nullable=False),
+    sqlite_autoincrement=True,
+)
+
 
 def source_of(job: int) -> str:
     return f"job:{job}"

@@ -62,6 +62,7 @@ def _install_reminders(core: Core) -> None:
     core.agent.reviews.append(lambda *turn: promises.OBJECTION if _is_false(*turn) else None)
     core.agent.ended.add(partial(_correct, core))
     core.zone_set.add(reminders.zone_known)
+    core.pairing.revoked.add(reminders.forget_waiting)
     if core.config.timezone is None:
         core.intake.received.add(partial(_hear_zone, core))
 
@@ -94,7 +95,7 @@ def _correct(core: Core, tx: Tx, work: Work, outcome: Outcome) -> None:
 
 def _hear_zone(core: Core, tx: Tx, origin: Origin, message: Incoming) -> None:
     """Someone who was asked for their zone may answer with just its name."""
-    if len(message.text) < 40 and core[Reminders].awaits_zone(tx, origin):
+    if len(message.text) < 40 and core[Reminders].was_asked_zone(tx, origin):
         with suppress(Refusal):
             core.directory.set_zone(tx, origin, parse_zone(message.text.strip(" .!")))
             core.zone_set(tx, origin)

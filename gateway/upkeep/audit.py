@@ -16,14 +16,15 @@ MOST_FINDINGS = 1000  # of each code
 
 TASK_REF = "task:" + sa.cast(tasks.c.id, sa.Text)
 _child = tasks.alias("child")
-HAS_OPEN_CHILD = sa.exists().where(_child.c.parent == tasks.c.id, _child.c.status.in_(OPEN))
+HAS_CHILD = sa.exists().where(_child.c.parent == tasks.c.id)
+HAS_OPEN_CHILD = HAS_CHILD.where(_child.c.status.in_(OPEN))
 
 
-def _has_work(*which: sa.ColumnElement[bool]) -> sa.Exists:
+def has_work(*which: sa.ColumnElement[bool]) -> sa.Exists:
     return sa.exists().where(inbox.c.ref == TASK_REF, inbox.c.status.in_(box.OPEN), *which)
 
 
-ORPHANED = sa.and_(tasks.c.status.in_(OPEN), ~_has_work(), ~HAS_OPEN_CHILD)
+ORPHANED = sa.and_(tasks.c.status.in_(OPEN), ~has_work(), ~HAS_OPEN_CHILD)
 
 
 def audit(tx: Tx) -> list[dict[str, Any]]:
@@ -32,7 +33,7 @@ def audit(tx: Tx) -> list[dict[str, Any]]:
     def stale(status: Status, since: sa.Column[Any], limit: float) -> sa.ColumnElement[bool]:
         # Waiting for a person, an event or a retry is not stale, nor is what has just woken.
         long_ago = tx.now - limit
-        excused = _has_work((inbox.c.not_before > long_ago) | (inbox.c.claimed_at > long_ago))
+        excused = has_work((inbox.c.not_before > long_ago) | (inbox.c.claimed_at > long_ago))
         return sa.and_(tasks.c.status == status, since < long_ago, ~excused, ~HAS_OPEN_CHILD)
 
     disordered = sa.or_(

@@ -7,24 +7,28 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation import state
-from automation.cron.tables import jobs, occurrences
+from automation.cron.tables import jobs, occurrences, unzoned
 from automation.db import Row, Tx
 from automation.flows.tables import LIVE_REFS, LIVE_TASKS
 from automation.origin import conversation_of
 from automation.tasks.ledger import OPEN, Ledger, Notify, Status, ref_of, tasks
 from automation.units import DAY, HOUR
+from channels.backfill import THREADS_KEPT_FOR
 from gateway.access.approvals import approvals
+from gateway.bus import flood
 from gateway.bus import inbox as box
 from gateway.bus.inbox import inbox
 from gateway.bus.outbox import outbox
 from gateway.bus.trail import trail
 from gateway.sessions.conversations import conversations
 from gateway.sessions.transcript import turns
-from gateway.upkeep.audit import HAS_OPEN_CHILD, ORPHANED
+from gateway.upkeep.audit import HAS_CHILD, ORPHANED, has_work
 
 SWEEP = "sweep"  # the chore, and its place in the state table
 EVERY = 6 * HOUR
 KEEP = 7 * DAY
+KEEP_KEYS = THREADS_KEPT_FOR + DAY  # A platform's history can show a message again that late.
+KEEP_UNZONED = 30 * DAY
 BATCH = 500
 
 # Given the cutoff and an id to go on from. Returns the rows dealt with, and the id if more is left.
@@ -70,6 +74,8 @@ class Sweeper:
             ("inbox", _prune_inbox),
             ("outbox", _prune_outbox),
             ("trail", _prune_trail),
+            ("", _prune_unzoned),
+            ("", _prune_counters),
         ]
 
     def _reconcile(self, tx: Tx, before: float, after: int) -> tuple[int, int | None]:
@@ -130,7 +136,8 @@ def _prune_occurrences(tx: Tx, before: float, after: int) -> tuple[int, int | No
 
 def _prune_tasks(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
     spent = (tasks.c.status.not_in(OPEN), tasks.c.ended_at < before, tasks.c.delivery != "pending")
-    needed = HAS_OPEN_CHILD | _under_way(occurrences.c.task == tasks.c.id)
+    # Children go first, since what descends from a task finds its limits through it.
+    needed = HAS_CHILD | has_work() | _under_way(occurrences.c.task == tasks.c.id)
     gone, last = _walk(
         tx, tasks.c.created_at, before, after, *spent, ~needed, tasks.c.id.not_in(LIVE_TASKS)
     )
@@ -146,7 +153,8 @@ def _prune_approvals(tx: Tx, before: float, after: int) -> tuple[int, int | None
 
 
 def _prune_inbox(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
-    spent = (inbox.c.ended_at < before, _outside_live_flows(inbox.c.ref))
+    forgettable = inbox.c.key.is_(None) | (inbox.c.created_at < tx.now - KEEP_KEYS)
+    spent = (inbox.c.ended_at < before, forgettable, _outside_live_flows(inbox.c.ref))
     return _counted(_walk(tx, inbox.c.created_at, before, after, *spent))
 
 
@@ -158,3 +166,15 @@ def _prune_outbox(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
 
 def _prune_trail(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
     return _counted(_walk(tx, trail.c.at, before, after, _outside_live_flows(trail.c.ref)))
+
+
+def _prune_unzoned(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    return _counted(_walk(tx, unzoned.c.created_at, tx.now - KEEP_UNZONED, after))
+
+
+def _prune_counters(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    """Each sender's count of messages matters for one minute only."""
+    key = state.state.c.key
+    some = sa.select(key).where(key.startswith(flood.PREFIX)).limit(BATCH)
+    count = tx.execute(state.state.delete().where(key.in_(some))).rowcount
+    return count, 0 if count == BATCH else None

@@ -16,6 +16,7 @@ from gateway.access.directory import TERMINAL
 from gateway.bus.pacing import Pacer
 from gateway.core import Core
 from gateway.web.auth import is_bearer
+from gateway.web.guard import refused
 from gateway.web.hook_actions import Act, Hook, hooks
 from gateway.web.outbound import SIGNATURE, signature
 
@@ -33,18 +34,18 @@ class _Door:
     async def receive(self, request: web.Request) -> web.Response:
         name = request.match_info["name"]
         if (hook := self._hooks.get(name)) is None:
-            return _refused(404, "There is no such webhook.")
+            return refused(404, "There is no such webhook.")
         try:
             body = await request.read()
         except web.HTTPRequestEntityTooLarge:
-            return _refused(413, "The body is over the limit of 1 MB.")
+            return refused(413, "The body is over the limit of 1 MB.")
         except web.RequestPayloadError:
-            return _refused(400, "The body cannot be read.")
+            return refused(400, "The body cannot be read.")
         if not _is_authentic(request, hook, body):
             # Counted apart, so that a stranger's flood never shuts out the real caller.
             if wait := self._wait(f"from {request.remote}", BAD_TRIES_A_MINUTE):
                 return _too_many(wait)
-            return _refused(
+            return refused(
                 401, f"Send a bearer token in the Authorization header, or sign with {SIGNATURE}."
             )
         if wait := self._wait(name, hook.settings.per_minute):
@@ -57,9 +58,9 @@ class _Door:
             )
             answer = await self._core.store.run(self._accept, name, given, act)
         except orjson.JSONDecodeError:
-            return _refused(400, "The body is not JSON. Send it as application/json.")
+            return refused(400, "The body is not JSON. Send it as application/json.")
         except Refusal as refusal:
-            return _refused(400, str(refusal))
+            return refused(400, str(refusal))
         return web.json_response({"ok": True} | answer, status=202)
 
     def _accept(self, tx: Tx, name: str, given: str | None, act: Act) -> dict[str, Any]:
@@ -89,10 +90,6 @@ def _is_authentic(request: web.Request, hook: Hook, body: bytes) -> bool:
 
 
 def _too_many(wait: int) -> web.Response:
-    response = _refused(429, "Too many calls in the last minute.")
+    response = refused(429, "Too many calls in the last minute.")
     response.headers["Retry-After"] = str(wait)
     return response
-
-
-def _refused(status: int, reason: str) -> web.Response:
-    return web.json_response({"ok": False, "error": reason}, status=status)

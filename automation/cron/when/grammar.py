@@ -144,7 +144,8 @@ RULES = (
     Rule(f"(?:{EVERY}|nei |the )(?:day )?(?:weekday |workdays |(?:working|work|week) day )",
          lambda m: values.weekly(0, 1, 2, 3, 4)),
     Rule(f"{EVERY}(?:weekend |end week )", lambda m: values.weekly(5, 6)),
-    Rule(f"every (?P<day>{SMALL}th |{SMALL}(?=of (?:the )?month ))(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH})",
+    Rule(f"every (?P<day>{SMALL}th |{SMALL}(?=of (?:the )?month ))"
+         f"(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH})",
          lambda m: values.every("month") | values.date(m)),
     Rule(f"every (?={MONTH}{SMALL}|{SMALL}(?:th )?(?:of )?{MONTH})",
          lambda m: values.every("year")),

@@ -1,9 +1,12 @@
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
-from automation.cron.promises import CORRECTION
+from automation.cron.promises import CORRECTION, promise_in
+from automation.cron.tables import unzoned
 from automation.ports import Tool
+from channels.contract import Address
 from gateway.agent.tools.toolbox import parameters
 from tests.fakes.model import Fail, Use
 from tests.world import MEMBER, OTHER_MEMBER, OWNER
@@ -57,6 +60,19 @@ async def test_snooze_moves_one_copy_and_done_drops_it(world, owner, member):
     assert await owner.says("/done") == ["Done: stretch"]
     await world.advance(days=1)
     assert owner.new_replies() == []
+
+    ana, bob = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
+    await ana.says("/remind in 1m pills")
+    await bob.says("/remind in 2m parking")
+    await world.advance(minutes=2)
+    assert (await ana.says("/snooze 1h"))[-1].endswith("pills")
+    assert "someone else's" in (await bob.says("/done 3"))[-1]
+    assert (await bob.says("/snooze #3"))[-1].endswith("pills")
+    assert (await bob.says("/done 3"))[-1] == "Done: pills"
+    [copy] = (await world.cli("cron", "list", "--json")).json
+    assert copy["creator"] == f"telegram:{MEMBER}"
+    await world.chat("-5", OWNER).says("/done 3")
+    assert (await world.cli("cron", "list", "--json")).json == []
 
 
 async def test_jobs_belong_to_their_space_and_their_maker(world, owner, member):
@@ -113,6 +129,21 @@ async def test_an_unknown_zone_is_asked_for_once_and_the_reminder_waits(stopped,
     assert member.new_replies() == ["Reminder: tea"]
 
 
+@pytest.mark.databases
+async def test_what_waits_for_a_zone_follows_its_chat_and_ends_with_access(stopped, member):
+    world = await stopped.start(timezone=None)
+    for person in (MEMBER, OTHER_MEMBER):
+        await world.chat("-5", person).says("/remind 5 March at 17:00 tea")
+    await world.run(world.core.intake.moved, Address("telegram", "-5"), "-1005")
+    await world.cli("pairing", "revoke", f"telegram:{OTHER_MEMBER}")
+    assert len(await world.rows(sa.select(unzoned))) == 1
+    await world.restart(down_for=timedelta(days=10))
+    assert await member.says("Paris") == ["echo: Paris"]
+    await member.says("/tz Paris")
+    [job] = (await world.cli("cron", "list", "--json")).json
+    assert (job["to"], job["space"]) == ("telegram:-1005", "main/group:telegram:-1005")
+
+
 async def test_code_writes_the_receipt_for_a_job_that_the_model_made(world, owner):
     world.model.will(
         schedule(when="2024-01-04T10:03:00+01:00", text="tea"),
@@ -148,7 +179,37 @@ async def test_a_false_promise_gets_one_more_pass_and_then_the_truth(world, owne
         assert await owner.says(said) == [answer]
     world.model.will(promise, promise)
     assert await owner.says("remind me to call the dentist at five") == [promise, CORRECTION]
+    world.model.will(*["I'll remind you at six to feed the cat."] * 2)
+    assert (await owner.says("at six"))[-1] == CORRECTION
     assert len((await world.cli("cron", "list", "--json")).json) == 1
+
+
+def test_promises_are_told_from_offers_quotations_and_figures_of_speech():
+    promises = [
+        "No problem, I'll remind you at 5 to check if the oven is off.",
+        "I'll remind you at 5, let me know if you need more.",
+        "I'll remind you at 5, okay?",
+        "I've scheduled that for 5pm.",
+        "✅ **Reminder added**",
+        "I'll let you know tomorrow at 9.",
+        "I've set a 10-minute timer.",
+        "Ti ricorderò di non dimenticare le chiavi.",
+        "Te lo ricordo domani alle 9.",
+        "Ti manderò un promemoria.",
+    ]
+    others = [
+        "I'll remind you if you tell me when.",
+        "If you like, I'll set a reminder.",
+        "No reminder is set.",
+        "I'll remind you that Rome was not built in a day.",
+        "I'll message you in this chat when the search ends.",
+        'In English that is "I will remind you tomorrow".',
+        "A draft:\n> Hi Bob, I'll send you a reminder on Friday.",
+        "```\nprint('Reminder set')\n```",
+        "Ti avviso che domani piove.",
+        "Non ho impostato un promemoria.",
+    ]
+    assert [text for text in promises + others if promise_in(text) is not None] == promises
 
 
 async def test_after_outside_content_an_agent_turn_needs_the_owners_word(world, owner, member):

@@ -4,10 +4,12 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from automation import state
 from automation.ports import Question, Tool
 from automation.tasks.ledger import Status, tasks
 from gateway.access.directory import TERMINAL
 from gateway.agent.tools.toolbox import parameters
+from gateway.bus import flood
 from gateway.bus.inbox import inbox
 from gateway.bus.outbox import outbox
 from gateway.sessions.conversations import conversations
@@ -47,6 +49,27 @@ async def test_the_agent_command_answers_with_the_gateway_up_or_down(stopped, ow
         ("cli", "failed", "none"),
         ("cli", "succeeded", "delivered"),
     ]
+
+
+async def test_a_stopped_gateway_runs_only_what_the_command_waits_for(stopped, owner):
+    world = stopped
+    world.write("flows/hi.toml", '[[steps]]\nid = "say"\nsend = "from a flow"\n')
+    await world.cli("cron", "add", "--at", "1m", "--text", "overdue", "--to", "telegram:1")
+    await world.cli("cron", "add", "--at", "9d", "--text", "asked for", "--to", "telegram:1")
+    await world.cli("cron", "add", "--at", "9d", "--flow", "hi", "--to", "telegram:1")
+    await ask(world, "queued")
+    owner.types("unheard")
+    world.clock.time += 120
+    for job in "23":
+        run = await world.cli("cron", "run", job, "--wait", "--json")
+        assert run.json["status"] == "delivered"
+    assert (owner.new_replies(), world.model.requests) == (
+        ["Reminder: asked for", "from a flow"],
+        [],
+    )
+    await world.start()
+    await world.settle()
+    assert sorted(text[:13] for text in owner.new_replies()) == ["Reminder: ove", "echo: unheard"]
 
 
 @pytest.mark.databases
@@ -157,6 +180,7 @@ async def test_the_sweeper_prunes_the_old_and_spares_what_is_still_owed(world, o
     steps = '[[steps]]\nid = "say"\nsend = "kept"\n[[steps]]\nid = "nap"\nwait = "30 days"\n'
     world.write("flows/long.toml", steps)
     await owner.says("/flow run long")
+    await world.run(flood.excess, "telegram:2")
     await world.cli("cron", "add", "--at", "1m", "--text", "for a terminal", "--to", "local:me")
     for _ in range(3):
         await owner.says("/remind in 1m tea")
@@ -174,6 +198,9 @@ async def test_the_sweeper_prunes_the_old_and_spares_what_is_still_owed(world, o
         "failed",
         "pending",
     ]
+    assert not await world.run(state.under, "flood:")
+    assert sum(bool(row.key) for row in await world.rows(sa.select(inbox))) == 4
+    await world.restart(down_for=timedelta(days=8))
     assert {row.ref for row in await world.rows(sa.select(inbox))} == {"task:1", "task:2"}
     sessions = [row.id for row in await world.rows(sa.select(conversations))]
     assert sorted(name for name in sessions if "task:" in name) == ["main/task:1", "main/task:2"]
