@@ -10,13 +10,27 @@ from typing import IO, Self
 from automation.refusal import Refusal
 
 
+def expanded(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise Refusal(
+            f"'{path}' names no user's home. For a folder in yours, start with ~/"
+        ) from None
+
+
 @dataclass(frozen=True)
 class Home:
     root: Path
 
     @classmethod
     def find(cls) -> Self:
-        return cls(Path(os.environ.get("GATEWAY_HOME") or "~/.gateway").expanduser().absolute())
+        root = expanded(os.environ.get("GATEWAY_HOME") or "~/.gateway").absolute()
+        if root.is_file():
+            raise Refusal(
+                f"{root} is a file. GATEWAY_HOME names a folder, which holds config.toml."
+            )
+        return cls(root)
 
     @property
     def config(self) -> Path:

@@ -1,12 +1,18 @@
 """What the commands share: the stored state, and two ways to print it."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import orjson
 import typer
+from typer.main import get_current_context
+
+from automation.refusal import Refusal
+from gateway.home import Home
 
 if TYPE_CHECKING:
     from gateway.core import Core
@@ -15,8 +21,39 @@ T = TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 WIDEST_CELL = 60
+ONLY_LOOK = {
+    "audit",
+    "chat",
+    "check",
+    "info",
+    "last",
+    "list",
+    "next",
+    "runs",
+    "show",
+    "status",
+    "why",
+}
 
 opened = ExitStack()  # closed when the command ends
+
+
+def _home() -> Home:
+    """One that is missing may be mistyped, so that is said, and looking does not make it."""
+    home = Home.find()
+    if home.root.exists():
+        return home
+    context = get_current_context(silent=True)
+    if not context or context.info_name not in ONLY_LOOK:
+        print(f"Making a new home in {home.root}.", file=sys.stderr)
+        return home
+    from tempfile import TemporaryDirectory
+
+    print(
+        f"There is no home in {home.root}. Check GATEWAY_HOME, or run `gateway init`.",
+        file=sys.stderr,
+    )
+    return Home(Path(opened.enter_context(TemporaryDirectory())))
 
 
 def open_core() -> "Core":
@@ -24,9 +61,8 @@ def open_core() -> "Core":
     from gateway.app import build
     from gateway.clock import SystemClock
     from gateway.config.load import load_config
-    from gateway.home import Home
 
-    home = Home.find()
+    home = _home()
     core = build(home, load_config(home.config), SystemClock())
     opened.callback(core.store.engine.dispose)
     return core
@@ -36,14 +72,21 @@ def read_stored(unit: Callable[..., T], *args: Any) -> T:
     """Run a query that needs no service, in half the time that building them all takes."""
     from gateway.clock import SystemClock
     from gateway.config import source
-    from gateway.home import Home
     from gateway.store.opening import open_store
 
-    home = Home.find()
+    home = _home()
     url = source.read(home.config, lambda data: source.database(data, os.environ))
     store = open_store(home, url, SystemClock())
     opened.callback(store.engine.dispose)
     return store.read_blocking(unit, *args)
+
+
+def running_url(core: "Core") -> str:
+    from gateway.status import running_nodes
+
+    if not (nodes := core.store.read_blocking(running_nodes, core)):
+        raise Refusal("The gateway is not running. Start it with `gateway run`.")
+    return str(nodes[0].url)
 
 
 def printable(value: object) -> str:

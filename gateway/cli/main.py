@@ -9,6 +9,7 @@ import typer
 
 from automation.refusal import Refusal
 from gateway.cli.common import opened
+from gateway.redact import one_line
 
 # The module in this package that defines each command or group, on a Typer named `app`.
 MODULES = {
@@ -63,5 +64,10 @@ def main() -> None:
     except (Refusal, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(1)
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        cause = getattr(error, "orig", error)  # a database's own words, without the statement
+        sys.exit(f"{type(cause).__name__}: {one_line(cause)}. PYTHONDEVMODE=1 shows where.")
     finally:
         gc.freeze()  # Python's last collection would take a tenth of a short command's time.

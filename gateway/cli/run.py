@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import open_core
+from gateway.cli.common import open_core, running_url
 
 app = typer.Typer()
 
@@ -36,7 +36,7 @@ async def _run(with_chat: bool, json_logs: bool) -> None:
     from gateway.config.load import load_config
     from gateway.home import Home
     from gateway.logs import start_logging
-    from gateway.web.auth import http_token
+    from gateway.web.auth import http_token, sign_in_link
 
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -48,7 +48,10 @@ async def _run(with_chat: bool, json_logs: bool) -> None:
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
         gc.enable()
-        logging.getLogger(__name__).info("running on %s", core.node.url)
+        url = str(core.node.url)
+        logging.getLogger(__name__).info(
+            "running on %s (`gateway status --link` signs you in to the dashboard there)", url
+        )
         if code := await core.store.run(core.pairing.owner_code):
             print(
                 f"To become the owner, send the bot this code in a direct chat: {code}", flush=True
@@ -57,7 +60,9 @@ async def _run(with_chat: bool, json_logs: bool) -> None:
             from gateway.cli.terminal import converse
 
             token = await core.store.run(http_token, core.config)
-            terminal = core.supervisor.keep(converse(str(core.node.url), token))
+            if sys.stdout.isatty():  # Never into a log: the link holds the token.
+                print(f"Dashboard: {sign_in_link(url, token)}")
+            terminal = core.supervisor.keep(converse(url, token))
             terminal.add_done_callback(lambda _: stopping.set())
         await stopping.wait()
 
@@ -67,14 +72,10 @@ def chat() -> None:
     """Chat with a running gateway, as its owner."""
     import asyncio
 
-    from automation.refusal import Refusal
     from gateway.cli.terminal import converse
-    from gateway.status import running_nodes
     from gateway.web.auth import http_token
 
     core = open_core()
-    nodes = core.store.read_blocking(running_nodes, core)
-    if not nodes:
-        raise Refusal("The gateway is not running. Start it with `gateway run`.")
+    url = running_url(core)
     gc.enable()
-    asyncio.run(converse(nodes[0].url, core.store.run_blocking(http_token, core.config)))
+    asyncio.run(converse(url, core.store.run_blocking(http_token, core.config)))

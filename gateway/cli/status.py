@@ -1,15 +1,12 @@
 """`gateway status`."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any
-from urllib.parse import quote
+from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.common import AsJson, open_core, print_json, print_list, printable
-
-if TYPE_CHECKING:
-    from gateway.core import Core
+from gateway.cli.common import AsJson, open_core, print_json, print_list, printable, running_url
+from gateway.home import Home
 
 app = typer.Typer()
 
@@ -24,30 +21,19 @@ def status(
 ) -> None:
     """Show channels, queues, the next jobs, tasks and today's tokens."""
     from gateway.status import summary
+    from gateway.web.auth import http_token, sign_in_link
 
     if link + token + as_json > 1:
         raise typer.BadParameter("give only one of --link, --token and --json")
+    if token:
+        Home.find().create()  # The token must be the one that the first start will use.
     core = open_core()
-    if link or token:
-        print(_link(core) if link else _token(core))
+    if link:
+        print(sign_in_link(running_url(core), core.store.run_blocking(http_token, core.config)))
+    elif token:
+        print(core.store.run_blocking(http_token, core.config))
     else:
         (print_json if as_json else _show)(core.store.read_blocking(summary, core))
-
-
-def _token(core: "Core") -> str:
-    from gateway.web.auth import http_token
-
-    return core.store.run_blocking(http_token, core.config)
-
-
-def _link(core: "Core") -> str:
-    """A browser never sends the part after the `#`."""
-    from automation.refusal import Refusal
-    from gateway.status import running_nodes
-
-    if not (nodes := core.store.read_blocking(running_nodes, core)):
-        raise Refusal("The gateway is not running. Start it with `gateway run`.")
-    return f"{nodes[0].url}/#token={quote(_token(core), safe='')}"
 
 
 def _show(report: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PlainValidator, PositiveInt
 
-from gateway.config.values import Secret, Section, Span
+from gateway.config.values import Folder, Secret, Section, Span
 
 
 def _url(text: str) -> str:
@@ -57,6 +57,6 @@ class SessionConfig(Section):
 
 class HooksConfig(Section):
     enabled: tuple[str, ...] = ()
-    extra_dirs: tuple[str, ...] = ()
+    extra_dirs: tuple[Folder, ...] = ()
     timeout: Span = 30
     settings: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)

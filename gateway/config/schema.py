@@ -12,7 +12,7 @@ from gateway.config.models import HooksConfig, ModelConfig, SessionConfig
 from gateway.config.proactive import BudgetConfig, CommitmentsConfig, HeartbeatConfig
 from gateway.config.source import database_url
 from gateway.config.tools import AcpAgent, McpServer, ToolsConfig
-from gateway.config.values import Id, Secret, Section, Zone, parsed
+from gateway.config.values import Folder, Id, Secret, Section, Zone, parsed
 from gateway.spelling import did_you_mean
 
 DEFAULT_AGENT = "main"
@@ -38,7 +38,7 @@ class HttpConfig(Section):
 
 
 class AgentConfig(Section):
-    workspace: str | None = None
+    workspace: Folder | None = None
     model: str | None = None
     tools: tuple[str, ...] | None = None
     heartbeat: HeartbeatConfig | None = None

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from gateway.config.values import Id, Section, Span
+from gateway.config.values import Folder, Id, Section, Span
 from gateway.redact import hide
 
 
@@ -59,7 +59,7 @@ class Program(Section):
     command: Command = ()
     args: tuple[Id, ...] = ()
     env: Variables = {}  # noqa: RUF012
-    cwd: str | None = None
+    cwd: Folder | None = None
 
 
 class McpServer(Program):

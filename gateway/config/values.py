@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from automation.refusal import Refusal
 from automation.units import parse_duration, parse_zone
 from channels.contract import Address
+from gateway.home import expanded
 from gateway.redact import hide
 
 
@@ -32,6 +33,17 @@ def _secret(value: str) -> str:
     return value.strip()
 
 
+def _folder(path: str) -> str:
+    """As written, so that a backup restored by another user finds that user's."""
+    if "\0" in path:
+        raise ValueError("a path cannot hold a NUL character")
+    try:
+        expanded(path)
+    except Refusal as refusal:
+        raise ValueError(str(refusal)) from None
+    return path
+
+
 def _number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
@@ -40,5 +52,6 @@ Duration = Annotated[float, parsed(parse_duration)]
 Span = Annotated[Duration, Field(gt=0)]
 Zone = Annotated[str, parsed(parse_zone)]
 Place = Annotated[Address, parsed(Address.parse)]
+Folder = Annotated[str, AfterValidator(_folder)]
 Secret = Annotated[str, AfterValidator(_secret)]
 Id = Annotated[str, BeforeValidator(_number_as_text), AfterValidator(str.strip)]

@@ -1,5 +1,6 @@
 """One aiohttp server for the terminal, the dashboard and webhooks."""
 
+import errno
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -32,9 +33,13 @@ async def serving(core: Core) -> AsyncIterator[str]:
         try:
             await web.TCPSite(runner, host, port).start()
         except OSError as error:
-            raise Refusal(
-                f"Port {port} on {host} is not free. Set another under [http]."
-            ) from error
+            if error.errno == errno.EADDRINUSE:
+                problem = f"Port {port} on {host} is not free. Set another under [http]."
+            else:
+                problem = (
+                    f"Cannot listen on {host}:{port}: {error.strerror}. Correct it under [http]."
+                )
+            raise Refusal(problem) from error
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         yield str(URL.build(scheme="http", host=reachable, port=runner.addresses[0][1]))
     finally:

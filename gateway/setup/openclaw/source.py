@@ -12,6 +12,7 @@ from typing import Any
 import json5
 
 from automation.refusal import Refusal
+from gateway.home import expanded
 from gateway.redact import hide
 from gateway.setup.openclaw.report import Report
 
@@ -69,7 +70,7 @@ def leftovers(value: object, path: str = "") -> Iterator[str]:
 class Source:
     def __init__(self, path: Path) -> None:
         """`path` is the home, its config file, or a file of jobs alone."""
-        path = path.expanduser().absolute()
+        path = expanded(path).absolute()
         self._listing = path if path.is_file() and path.name != CONFIG else None
         self.root = path.parent if path.is_file() else path
         self.only_jobs = self._listing is not None

@@ -5,9 +5,15 @@ import plistlib
 import re
 import shlex
 import shutil
+import sqlite3
 import subprocess
 import sys
+from unittest.mock import Mock
 
+import pytest
+from sqlalchemy.exc import OperationalError
+
+from gateway.cli import main
 from gateway.home import Home
 from tests.world import ROOT
 
@@ -19,6 +25,33 @@ async def test_help_and_cron_list_load_no_sdk(stopped):
         result = await stopped.shell(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
         loaded = set(re.findall(r"\| +(\w+)", result.err))
         assert (result.code, "typer" in loaded, loaded & SDKS) == (0, True, set())
+
+
+async def test_looking_makes_no_home_and_bad_paths_are_named(stopped, tmp_path):
+    stopped.home = Home(tmp_path / "mistyped")
+    for command in (["cron", "list"], ["sessions", "list"]):
+        result = await stopped.cli(*command, "--json")
+        assert (result.json, "There is no home" in result.err) == ([], True)
+    assert not stopped.home.root.exists()
+    assert "Making a new home" in (await stopped.cli("send", "--to", "local:me", "hi")).err
+
+    for config in ('agents.main.workspace = "~notes"', 'hooks.extra_dirs = ["~notes"]'):
+        stopped.write("config.toml", config)
+        result = await stopped.cli("status")
+        assert (result.code, config.split()[0] in result.err) == (1, True)
+    assert "no user's home" in (await stopped.cli("import", "openclaw", "~notes")).err
+    stopped.home = Home(stopped.home.config)
+    assert "is a file" in (await stopped.cli("doctor")).err
+
+
+def test_an_unforeseen_error_is_one_line(monkeypatch):
+    def fail(arguments):
+        raise OperationalError("SELECT private", {}, sqlite3.OperationalError("disk I/O error"))
+
+    monkeypatch.setattr(main, "command_line", fail)
+    monkeypatch.setattr(main, "gc", Mock())
+    with pytest.raises(SystemExit, match=r"^OperationalError: disk I/O error\. "):
+        main.main()
 
 
 async def test_bash_completes_commands_and_options(tmp_path):
