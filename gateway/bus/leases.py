@@ -118,7 +118,8 @@ class Node:
     def _reap(self, tx: Tx) -> list[str]:
         dead = sa.select(nodes.c.id).where(nodes.c.id != self.id)
         if self._store.shared:  # After a database restart, everyone gets time to come back.
-            dead = dead.where(nodes.c.expires_at < DATABASE_NOW, DATABASE_UPTIME > LEASE_SECONDS)
+            expiry = sa.func.coalesce(nodes.c.expires_at, 0)  # A row copied from SQLite has none.
+            dead = dead.where(expiry < DATABASE_NOW, DATABASE_UPTIME > LEASE_SECONDS)
         removal = nodes.delete().where(nodes.c.id.in_(dead.with_for_update(skip_locked=True)))
         if (not self._store.shared or self._is_steady()) and tx.execute(removal).rowcount:
             tx.wake(DUE, 0)

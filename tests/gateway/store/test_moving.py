@@ -25,6 +25,22 @@ async def test_a_home_moves_to_postgres_and_back(world, owner, postgres_url):
     assert "émigré 🙂" in world.model.seen() and "on postgres" in world.model.seen()
 
 
+async def test_a_home_that_was_killed_moves_with_its_unfinished_work(
+    postgres_url, world, owner, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("gateway.bus.leases.DATABASE_UPTIME", sa.literal(3600))
+    held = world.model.hold()
+    owner.types("hello")
+    await held.reached.wait()
+    snapshot(world.core.store, killed := tmp_path / "killed.db")
+    await world.stop()
+    killed.replace(world.home.database)
+    assert "verified" in (await world.cli("db", "copy", postgres_url)).out
+
+    await world.start(database=postgres_url)
+    assert await owner.next_replies() == ["echo: hello"]
+
+
 @pytest.mark.databases
 async def test_a_database_from_a_newer_release_is_refused(world):
     await world.run(lambda tx: tx.execute(schema.version.update().values(version_num="9999")))
