@@ -1,7 +1,10 @@
-"""Benchmarks whose size is the rows in every table. Only upkeep should cost more with them."""
+"""Benchmarks whose size is the rows in every table. Only backup and sweep should grow."""
 
 import asyncio
-from functools import partial
+import shutil
+from functools import cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
@@ -57,14 +60,26 @@ HTTP = (
 )
 
 
-async def _filled(rig, size, age=DAY):
-    rig.commit(rows.fill_everything, size, age)
-    await rig.ready()
+@cache
+def _shelf():
+    return TemporaryDirectory(prefix="gateway-bench-")
+
+
+def _fill(rig, size):
+    """A SQLite file is filled once for each size, and then copied."""
+    kept = Path(_shelf().name, str(size))
+    if "database" in rig.config:
+        rig.commit(rows.fill_everything, size)
+    elif kept.exists():
+        shutil.copy(kept, rig.home.database)
+    else:
+        rig.commit(rows.fill_everything, size)
+        shutil.copy(rig.home.database, kept)
 
 
 @benchmark(10_000)
 async def idle(rig, size):
-    rig.commit(rows.fill_everything, size)
+    _fill(rig, size)
     await rig.time("start to first reply", rig.launch)
     await asyncio.sleep(2)
     await rig.time(f"{IDLE_SECONDS} s of nothing", asyncio.sleep, IDLE_SECONDS)
@@ -75,7 +90,8 @@ async def idle(rig, size):
 
 @benchmark(10_000)
 async def commands(rig, size):
-    await _filled(rig, size)
+    _fill(rig, size)
+    await rig.ready()
     for text, answer in CHAT.items():
         await rig.time(f"chat: {text}", rig.ask, text, answer, repeat=5)
     await rig.time("chat: 100 chats", rig.ask, "hi", "echo: hi", people(100))
@@ -83,7 +99,8 @@ async def commands(rig, size):
 
 @benchmark(10_000)
 async def pages(rig, size):
-    await _filled(rig, size)
+    _fill(rig, size)
+    await rig.ready()
     await rig.request("/api/chat/say", body={"text": "hello"})
     for path, expected in HTTP.items():
         await rig.time(f"HTTP: {path}", rig.request, path, expected, repeat=5)
@@ -91,23 +108,31 @@ async def pages(rig, size):
 
 @benchmark(10_000)
 async def lists(rig, size):
-    await _filled(rig, size)
+    _fill(rig, size)
+    await rig.ready()
     for line, expected in CLI.items():
         await rig.time(f"CLI: {line}", rig.command, line, expected)
 
 
 @benchmark(10_000)
-async def upkeep(rig, size):
-    await _filled(rig, size, KEEP + DAY)
+async def backup(rig, size):
+    _fill(rig, size)
+    await rig.ready()
     archive = rig.home.root.with_name("backup.tar.gz")
     await rig.time("CLI: backup", rig.command, f"backup {archive}", "Saved")
+
+
+@benchmark(2000)
+async def sweep(rig, size):
+    rig.commit(rows.fill_everything, size, KEEP + DAY)
+    await rig.ready()
 
     def begin(tx, core):
         state.put(tx, SWEEP, {"at": tx.now})
         tx.wake(SWEEP, tx.now)
 
-    async def sweep():
+    async def swept():
         rig.commit(begin)
         await rig.stores(sa.select(~trail.select().exists()))  # It goes last.
 
-    await rig.time("sweep away N old rows a table", sweep)
+    await rig.time("N old rows in each table", swept)
