@@ -212,7 +212,7 @@ def _commitment(tx: Tx, row: Row) -> Story:
 def _heartbeats(tx: Tx, space: str | None) -> Story:
     """The changes in the outcomes of a space's heartbeats. The operator gets the main ones."""
     beats = heartbeat.beats
-    ours = beats.c.conversation.is_(None)
+    ours: sa.ColumnElement[bool] = beats.c.conversation.is_(None)
     if space:
         agent = space.partition("/")[0]
         theirs = sa.type_coerce(beats.c.origin, sa.Text).contains(f'"{space}"', autoescape=True)
