@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from automation.db import Row, Tx
+from automation.db import Prepared, Row, Tx
 from automation.flows.definition import seconds_in
 from automation.flows.tables import calls, steps
 from automation.ports import Bus
@@ -13,6 +13,13 @@ from automation.refusal import Refusal
 from automation.tasks.ledger import Status, ref_of
 
 MOST_KEPT_CALLS = 1000  # for each webhook, while steps have yet to look at them
+
+_LISTENING = Prepared(
+    sa.select(steps.c.task, steps.c.seen)
+    .where(steps.c.webhook == sa.bindparam("name"))
+    .order_by(steps.c.flow, steps.c.id)
+    .with_for_update()
+)
 
 
 def end_of(wait: str, now: float, zone: str | None) -> float:
@@ -30,8 +37,7 @@ def latest_call(tx: Tx) -> int:
 def offer(tx: Tx, bus: Bus, webhook: str, payload: Any) -> bool:
     """Keep a call for the steps that wait for it, or will. False if there is none."""
     # The lock orders this against a step that has found no call and is about to sleep.
-    listening = sa.select(steps.c.task, steps.c.seen).where(steps.c.webhook == webhook)
-    listeners = tx.all(listening.order_by(steps.c.flow, steps.c.id).with_for_update())
+    listeners = _LISTENING.all(tx, name=webhook)
     if not listeners:
         return False
     tx.execute(calls.insert().values(webhook=webhook, payload=payload))
