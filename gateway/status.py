@@ -27,6 +27,11 @@ def running_nodes(tx: Tx, core: Core) -> list[Row]:
     return tx.all(sa.select(nodes)) if core.home.in_use() else []
 
 
+def first_url(living: list[Row]) -> str | None:
+    """A node that `gateway agent` started for one turn serves no HTTP."""
+    return next((node.url for node in living if node.url), None)
+
+
 def is_receiving(tx: Tx, core: Core) -> bool:
     """Whether this node has started, and every channel receives here or on another node."""
     living = {node.id for node in running_nodes(tx, core)}
@@ -44,7 +49,7 @@ def summary(tx: Tx, core: Core) -> dict[str, Any]:
     return {
         "status": "running" if living else "stopped",
         "now": iso(tx.now, zone),
-        "dashboard": core.node.url or next((node.url for node in living), None),
+        "dashboard": core.node.url or first_url(living),
         "nodes": [
             {"id": node.id, "url": node.url, "started_at": iso(node.started_at, zone)}
             for node in living

@@ -82,11 +82,11 @@ def read_stored(unit: Callable[..., T], *args: Any) -> T:
 
 
 def running_url(core: "Core") -> str:
-    from gateway.status import running_nodes
+    from gateway.status import first_url, running_nodes
 
-    if not (nodes := core.store.read_blocking(running_nodes, core)):
+    if not (url := first_url(core.store.read_blocking(running_nodes, core))):
         raise Refusal("The gateway is not running. Start it with `gateway run`.")
-    return str(nodes[0].url)
+    return url
 
 
 def printable(value: object) -> str:

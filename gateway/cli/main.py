@@ -3,13 +3,16 @@
 import gc
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
-
-import typer
+from io import TextIOWrapper
+from typing import TYPE_CHECKING
 
 from automation.refusal import Refusal
-from gateway.cli.common import opened
 from gateway.redact import one_line
+
+if TYPE_CHECKING:
+    import typer
 
 # The module in this package that defines each command or group, on a Typer named `app`.
 MODULES = {
@@ -39,30 +42,41 @@ MODULES = {
 }
 
 
-def command_line(arguments: Sequence[str]) -> typer.Typer:
+def command_line(arguments: Sequence[str]) -> "typer.Typer":
+    import typer
+
+    from gateway.cli.common import opened
+
     app = typer.Typer(
         help="A chat-bot gateway that keeps its word.",
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    app.callback()(_close_afterwards)
+
+    @app.callback()
+    def close_afterwards(context: typer.Context) -> None:
+        context.call_on_close(opened.close)
+
     wanted = MODULES.get(arguments[0]) if arguments else None
     for module in [wanted] if wanted else dict.fromkeys(MODULES.values()):
         app.add_typer(import_module(f"gateway.cli.{module}").app)
     return app
 
 
-def _close_afterwards(context: typer.Context) -> None:
-    context.call_on_close(opened.close)
-
-
 def main() -> None:
     gc.disable()  # Imports make only long-lived objects. A long command turns it on again.
+    if isinstance(sys.stdout, TextIOWrapper):
+        # By line, so that a closed pipe or a full disk fails the command and not Python's exit.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
     try:
         command_line(sys.argv[1:])(prog_name="gateway")
+    except KeyboardInterrupt:  # During the imports; later, Typer does the same.
+        sys.exit(130)
     except (Refusal, OSError) as error:
         print(error, file=sys.stderr)
+        with suppress(OSError):  # Else Python tries what could not be printed again, and exits 120.
+            sys.stdout.close()
         sys.exit(1)
     except Exception as error:
         if sys.flags.dev_mode:

@@ -42,7 +42,9 @@ def _show(report: dict[str, Any]) -> None:
         where = f" on {len(nodes)} nodes" if len(nodes) > 1 else ""
         started = _relative(min(node["started_at"] for node in nodes), now)
         print(f"The gateway is running{where}; it started {started}.")
-        print(f"Dashboard: {report['dashboard']}  (sign in with `gateway status --link`)\n")
+        if url := report["dashboard"]:
+            print(f"Dashboard: {url}  (sign in with `gateway status --link`)")
+        print()
     else:
         print("The gateway is stopped. Start it with `gateway run`.\n")
 

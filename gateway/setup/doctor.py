@@ -45,6 +45,8 @@ class Finding:
 
 def examine(home: Home, clock: Clock, *, online: bool) -> list[Finding]:
     found = [*_permissions(home)]
+    if any(finding.status == "error" for finding in found):
+        return found  # The other checks would only fail for the same reason.
     try:
         config = load_config(home.config)
     except Refusal as refusal:
@@ -119,6 +121,8 @@ def _database(core: Core, url: str | None) -> Iterator[Finding]:
         fix = "Stop the gateway and run `gateway restore FILE --force`, or move the file away."
         if "newer release" in str(error):
             fix = "Install the release that last used it."
+        elif not url and "damaged" not in str(error):
+            fix = "Clear that cause; the file itself may be sound."
         elif url:
             fix = "Check that PostgreSQL is running, and `database` in the config."
         yield Finding("database", "error", one_line(getattr(error, "orig", error), 600), fix)

@@ -1,6 +1,7 @@
 """Opens the configured database and brings its schema up to date."""
 
 import logging
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -14,9 +15,11 @@ from gateway.redact import one_line
 from gateway.store import schema
 from gateway.store.base import Store
 from gateway.store.copying import snapshot
-from gateway.store.sqlite import SqliteStore
+from gateway.store.sqlite import PASSING, SqliteStore
 
 log = logging.getLogger(__name__)
+
+NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 
 
 def open_store(home: Home, url: str | None, clock: Clock) -> Store:
@@ -46,6 +49,11 @@ def _explained(store: Store) -> Iterator[None]:
         cause = one_line(error.orig)
         if store.shared:
             raise Refusal(f"Cannot open the database: {cause}") from error
+        if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in (*PASSING, *NO_ACCESS):
+            raise Refusal(
+                f"Cannot open {store.engine.url.database}: {cause}. Check that you may write to it "
+                "and its folder, that the disk has room, and that no other program holds it."
+            ) from error
         raise Refusal(
             f"{store.engine.url.database} is damaged or unreadable ({cause}). It was left as it "
             "is. Restore a backup, or move it away to start empty."

@@ -44,13 +44,24 @@ async def test_looking_makes_no_home_and_bad_paths_are_named(stopped, tmp_path):
     assert "is a file" in (await stopped.cli("doctor")).err
 
 
+async def test_a_database_that_cannot_be_opened_is_not_called_damaged(stopped):
+    stopped.home.database.unlink(missing_ok=True)
+    stopped.home.database.mkdir(parents=True)
+    result = await stopped.cli("cron", "list")
+    assert (result.code, "Cannot open" in result.err, "backup" in result.err) == (1, True, False)
+
+
 def test_an_unforeseen_error_is_one_line(monkeypatch):
     def fail(arguments):
         raise OperationalError("SELECT private", {}, sqlite3.OperationalError("disk I/O error"))
 
     monkeypatch.setattr(main, "command_line", fail)
     monkeypatch.setattr(main, "gc", Mock())
+    monkeypatch.setattr(sys, "stdout", Mock())
     with pytest.raises(SystemExit, match=r"^OperationalError: disk I/O error\. "):
+        main.main()
+    monkeypatch.setattr(main, "command_line", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(SystemExit, match="130"):
         main.main()
 
 
