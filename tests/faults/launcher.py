@@ -14,6 +14,7 @@ from importlib import import_module
 
 import apscheduler.schedulers.base
 
+from automation.cron.when import read_reminder
 from gateway.cli.main import main
 from gateway.clock import SystemClock
 from tests.faults import sabotage
@@ -22,6 +23,9 @@ for _package in ("channels", "automation", "gateway"):
     for _module in pkgutil.walk_packages(import_module(_package).__path__, f"{_package}."):
         if not any(part in _module.name for part in ("__main__", "migrations", "mcp", "acp")):
             import_module(_module.name)
+for _library in ("uvloop", "httpcore2", "anyio._backends._asyncio"):
+    import_module(_library)
+read_reminder("in 5s compile the grammar", time.time(), "Europe/Rome")
 gc.freeze()
 
 
