@@ -193,11 +193,14 @@ async def webhooks(rig, size):
     rig.configure(webhooks={kind: hook | {kind: template} for kind in ("text", "prompt")})
     await rig.ready()
     rig.model.default = "Build 7 failed"
-    for kind, count, label in (("text", size, "N calls"), ("prompt", size // 5, "N/5 turns")):
-        call = partial(_calls, rig, count, f"/hooks/{kind}", {"build": 7})
-        await rig.shows(partial(_calls, rig, 1, f"/hooks/{kind}", {"build": 7}), "Build 7")
-        accept = partial(rig.time, f"HTTP: {label}, accepted", call)
-        await rig.time(f"HTTP: {label}, delivered", rig.shows, accept, "Build 7", count)
+
+    def calls(kind, count):
+        return partial(_calls, rig, count, f"/hooks/{kind}", {"build": 7})
+
+    await rig.shows(calls("prompt", 1), "Build 7")
+    accept = partial(rig.time, "HTTP: N calls, accepted", calls("text", size))
+    await rig.time("HTTP: N calls, delivered", rig.shows, accept, "Build 7", size)
+    await rig.time("HTTP: N/5 turns", rig.shows, calls("prompt", size // 5), "Build 7", size // 5)
 
 
 @benchmark(10)
