@@ -43,7 +43,7 @@ CLI = {
     "tasks audit": "",
     "tasks flow list": "report",
     "commitments list": "Call",
-    "sessions list": "Question",
+    "sessions list": "Answer",
     "pairing list": "Person",
     "approvals list": "echo",
     "heartbeat last": "main",
