@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import orjson
 import typer
-from typer.main import get_current_context
+from typer.main import get_current_context  # type: ignore[attr-defined]
 
 from automation.refusal import Refusal
 from gateway.home import Home

@@ -29,10 +29,16 @@ def _name(text: str) -> str:
 Name = Annotated[str, AfterValidator(_name)]
 
 
+def _header_value(text: str) -> str:
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("use only ASCII characters, since a browser can send no others")
+    return text
+
+
 class HttpConfig(Section):
     host: str = "127.0.0.1"
     port: int = Field(18790, ge=0, le=65535)
-    token: Secret | None = None
+    token: Annotated[Secret, AfterValidator(_header_value)] | None = None
     hooks_token: Secret | None = None
     allowed_hosts: tuple[str, ...] = ()
 

@@ -27,7 +27,7 @@ async def test_help_and_cron_list_load_no_sdk(stopped):
         assert (result.code, "typer" in loaded, loaded & SDKS) == (0, True, set())
 
 
-async def test_looking_makes_no_home_and_bad_paths_are_named(stopped, tmp_path):
+async def test_looking_makes_no_home_and_bad_values_are_named(stopped, tmp_path):
     stopped.home = Home(tmp_path / "mistyped")
     for command in (["cron", "list"], ["sessions", "list"]):
         result = await stopped.cli(*command, "--json")
@@ -35,7 +35,11 @@ async def test_looking_makes_no_home_and_bad_paths_are_named(stopped, tmp_path):
     assert not stopped.home.root.exists()
     assert "Making a new home" in (await stopped.cli("send", "--to", "local:me", "hi")).err
 
-    for config in ('agents.main.workspace = "~notes"', 'hooks.extra_dirs = ["~notes"]'):
+    for config in (
+        'agents.main.workspace = "~notes"',
+        'hooks.extra_dirs = ["~notes"]',
+        'http.token = "città"',
+    ):
         stopped.write("config.toml", config)
         result = await stopped.cli("status")
         assert (result.code, config.split()[0] in result.err) == (1, True)
