@@ -37,6 +37,13 @@ _PART_OF_DAY = re.compile(
     r"|(?:late|early) (?:morning|afternoon|evening))\b"
 )
 _NAMED_DAY = re.compile(r"\bon (?:my |\w+ ' sec )?\w*day\b")  # "on payday", "on mother's day"
+# A clock time reads the same in any language, and the day beside it would pass for text.
+_FOREIGN_DAY = re.compile(
+    r"\b(?:ma[ñn]ana|lunes|martes|mi[ée]rcoles|jueves|viernes|s[áa]bado|domingo|amanh[ãa]|\w+-feira"
+    r"|demain|lundi|mardi|mercredi|jeudi|vendredi|samedi|dimanche|(?:über|over)?morgen|mittwoch"
+    r"|(?:mon|diens|donners|frei|sams|sonn)tag|jutro|yar[ıi]n|(?:после)?завтра)\b|明天|明日|내일",
+    re.IGNORECASE,
+)
 _CLOCK_LIKE = re.compile(r"\b\d\d?(?:[:.]\d\d(?!\d)|\s?[ap]m\b|ish\b)", re.IGNORECASE)
 _FREQUENCY = re.compile(r"\b(?:twice|times|volte) (?:a|for|to|at) (?:day|week|month)\b")
 _LIMIT = re.compile(
@@ -204,6 +211,8 @@ def _doubt(wanted: Wanted, text: str) -> str | None:
         return "Name the times, as in 'every day at 8am and 8pm'"
     if "every" in wanted and _LIMIT.search(terms):
         return "A repeat cannot have an end or exceptions; cancel it instead"
+    if not has_day(wanted) and (day := _FOREIGN_DAY.search(text, 0, REACH)):
+        return f"I read only English and Italian here, so not '{day[0]}'. Ask me without /remind"
     if not has_day(wanted):
         return "Which date is that? Add it, as in '9 May'" if _NAMED_DAY.search(terms) else None
     if "daypart" in wanted:

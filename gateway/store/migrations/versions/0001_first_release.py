@@ -76,7 +76,7 @@ def upgrade() -> None:
         sa.Column("last_message_at", sa.Double()),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("conversations_by_space", "conversations", ["space"])
+    op.create_index("conversations_by_space", "conversations", ["space", "last_message_at"])
     op.create_index("ix_conversations_address", "conversations", ["address"])
     op.create_table(
         "flow_calls",
@@ -414,6 +414,18 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("turns_by_session", "turns", ["conversation", "session", "id"])
+    op.create_table(
+        "unzoned",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("phrase", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text()),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_unzoned_person", "unzoned", ["person"])
     op.create_table(
         "usage",
         sa.Column("day", sa.Text(), nullable=False),
