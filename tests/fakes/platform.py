@@ -110,7 +110,10 @@ class Socket:
         self._frames.put_nowait(frame)
 
     async def frames(self, request):
-        await self.wire.prepare(request)
+        try:
+            await self.wire.prepare(request)
+        except ConnectionError:  # The client was killed as it connected.
+            raise web.HTTPBadRequest from None
         writer = asyncio.create_task(self._write())
         try:
             async for frame in self.wire:

@@ -44,6 +44,7 @@ def launch(number, home, output, offset, broken):
     pipe = os.open(output, os.O_WRONLY)
     os.dup2(pipe, 1)
     os.dup2(pipe, 2)
+    sys.stdout, sys.stderr = (os.fdopen(number, "w", closefd=False) for number in (1, 2))
     kept = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     os.environ.clear()
     os.environ.update(kept, GATEWAY_HOME=str(home), NODE=str(number))
