@@ -245,7 +245,7 @@ tomorrow at 9 IST call | name one like
 at 5pm ct scan | Is 'ct' a zone
 at 5pm firday call | mean friday
 mañana at 11am llamar | only English and Italian
-Morgen 11:00 Arzt | only English and Italian
+11:00 morgen Arzt | only English and Italian
 3 times a day at 9am pills | Name the times
 every second tuesday call | unclear
 pay 9.50 tomorrow | '9.50' would change
