@@ -12,7 +12,7 @@ from tests.faults.endurance import flood_run, memory_run
 from tests.faults.run import Size, fault_run
 from tests.faults.scaling import scaling_run
 
-FULL = Size(messages=10_000, reminders=2_000, flows=200, kills=200, rounds=16, seconds=500)
+FULL = Size(messages=10_000, reminders=2_000, flows=200, kills=200, rounds=16, seconds=400)
 SHORT = Size(messages=400, reminders=80, flows=10, kills=6, rounds=2, seconds=20)
 PLANTED = {"lost", "out of order", "wrong chat", "duplicates"}
 

@@ -29,7 +29,7 @@ class Node:
         self._cluster, self._pipe = cluster, cluster.folder / f"node{number}.pipe"
         self._number = number
         self.log = cluster.folder / f"node{number}.log"
-        self.process, self.paused, self.said = None, False, ""
+        self.process, self.paused, self.said, self.ready_at = None, False, "", None
         os.mkfifo(self._pipe)
         self._reader = os.open(self._pipe, os.O_RDWR | os.O_NONBLOCK)
         asyncio.get_running_loop().add_reader(self._reader, self._read)
@@ -38,10 +38,12 @@ class Node:
         with suppress(BlockingIOError), self.log.open("a") as log:
             log.write(text := os.read(self._reader, 1 << 16).decode(errors="replace"))
             self.said += text
+            if self.ready_at is None and "running on http" in self.said:
+                self.ready_at = time.monotonic()
 
     @property
     def ready(self):
-        return "running on http" in self.said
+        return self.ready_at is not None
 
     def receives(self, channel):
         return f"{channel} is receiving" in self.said
@@ -49,7 +51,7 @@ class Node:
     def start(self):
         cluster = self._cluster
         self._read()
-        self.said, self.paused = "", False
+        self.said, self.paused, self.ready_at = "", False, None
         arguments = (self._number, cluster.home, self._pipe, cluster.offset, cluster.broken)
         self.process = FORKS.Process(target=launch, args=arguments)
         self.process.start()

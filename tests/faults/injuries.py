@@ -12,6 +12,8 @@ from automation.units import HOUR
 from gateway.bus.leases import LEASE_SECONDS
 from tests.fakes.server import until
 
+SHORTEST_LIFE = 1.0
+
 # While the flag has a row, every write gets the error of a server whose disk is full.
 DISK = """
 CREATE SCHEMA disk;
@@ -69,6 +71,8 @@ class Injuries:
         node = self._victim(random)
         if random.random() > 0.1:  # The others may strike while it starts.
             await until(lambda: node.ready or node.paused or not node.process.is_alive(), 60)
+            if node.ready:  # Work that never gets to run is rightly set aside as the cause.
+                await asyncio.sleep(node.ready_at + SHORTEST_LIFE - time.monotonic())
         with self._striking("kill"):
             node.kill()
         node.start()

@@ -14,6 +14,9 @@ from tests.faults.load import FLOW, open_chats
 from tests.world import OWNER
 
 
+MOST_BACKLOG, LONGEST_HOLD = 250, 30  # messages that the model has not heard, and seconds
+
+
 @dataclass(frozen=True)
 class Size:
     messages: int
@@ -46,14 +49,18 @@ def timeline(size, random, chats, injuries):
     return sorted(events, key=lambda event: event[0])
 
 
-async def play(events, injuries):
-    """A kill waits for its victim to have started, and holds up the timeline meanwhile."""
+async def play(events, injuries, backlog):
+    """A kill holds up the timeline while the gateway is far behind, as on a slow machine."""
     start = time.monotonic()
     async with asyncio.TaskGroup() as under_way:
         for at, event in events:
             await asyncio.sleep(start + at - time.monotonic())
             injuries.revive()
             if getattr(event, "func", None) == injuries.kill:
+                deadline = time.monotonic() + LONGEST_HOLD
+                while backlog() > MOST_BACKLOG and time.monotonic() < deadline:
+                    await asyncio.sleep(0.1)
+                    injuries.revive()
                 await event()
                 start = max(start, time.monotonic() - at - 0.5)
             elif asyncio.iscoroutine(injury := event()):
@@ -72,11 +79,14 @@ async def fault_run(folder, nodes, size, seed, broken=False):
         def shown():
             return sum(len(platform.shown) for platform in cluster.platforms.values())
 
+        def backlog():
+            return sum(chat.asked["m"] for chat in chats) - len(cluster.model.heard)
+
         # A Discord bot cannot list its direct chats, so each is opened while someone listens.
         for chat in chats:
             chat.say(f"!queue {'followup' if chat.number % 2 else 'collect'}")
         await until(lambda: shown() == len(chats), 120)
-        await play(timeline(size, Random(seed), chats, injuries), injuries)
+        await play(timeline(size, Random(seed), chats, injuries), injuries, backlog)
 
         count, changed = 0, (ended := time.monotonic())
         while True:

@@ -97,6 +97,7 @@ class Model(FakeModel):
         self.default, self.troubles = self._answer, deque()
         self.pause, self.uses_tools = 0.05, True
         self.askers = deque(maxlen=1000)  # the node behind each request, by its key
+        self.heard = set()  # the tags of messages
         self._slowed = set()
 
     def hang(self, requests):
@@ -108,6 +109,7 @@ class Model(FakeModel):
     async def handle(self, request):
         body = await request.json()
         tags = _tags(body["messages"][-1])
+        self.heard.update(tag for tag in tags if tag[0] == "m")
         if tags and tags[-1] not in self._slowed and _is_one_in(SLOW_EVERY, tags[-1]):
             self._slowed.add(tags[-1])
             return await self._write_slowly(request, self._words(body))
