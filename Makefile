@@ -26,7 +26,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.run: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) -e .
+	@echo 'Installing into .venv, once. This takes about a minute.'
+	@$(INSTALL) -e .
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
