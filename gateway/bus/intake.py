@@ -28,6 +28,7 @@ LONGEST_QUOTE = 4096
 LONGEST_NAME = 64
 MOST_QUEUED = 100
 
+_KNOWN = Prepared(sa.select(inbox.c.id).where(inbox.c.key == sa.bindparam("source")))
 _QUEUED = Prepared(
     sa.select(sa.func.count().label("messages"), sa.func.max(inbox.c.not_before).label("held"))
     .where(inbox.c.conversation == sa.bindparam("lane"))
@@ -115,7 +116,7 @@ class Intake:
         elif not allowed:
             if self._skip(tx, origin, message, Skip.NOT_ALLOWED) and not message.is_group:
                 self._pairing.meet(tx, origin, message)
-        elif excess := self._excess(tx, origin, command):
+        elif excess := self._excess(tx, origin, message, command):
             self._skip(tx, origin, message, Skip.TOO_FAST, explain=excess == 1)
         elif len(message.text) > LONGEST_MESSAGE:
             self._skip(tx, origin, message, Skip.TOO_LONG)
@@ -127,8 +128,10 @@ class Intake:
         else:
             self._queue(tx, origin, message)
 
-    def _excess(self, tx: Tx, origin: Origin, command: Typed | None) -> int:
+    def _excess(self, tx: Tx, origin: Origin, message: Incoming, command: Typed | None) -> int:
         if origin.is_owner or origin.address.channel not in self.rate_limited:
+            return 0
+        if _KNOWN.first(tx, source=_key_of(message)):  # The platform repeated it, not its sender.
             return 0
         # /stop is counted apart, so that it still works.
         is_stop = command is not None and command.name == "stop"
@@ -180,8 +183,12 @@ class Intake:
         payload: dict[str, Any],
         **columns: Any,
     ) -> int | None:
-        key = f"{message.address.channel}:{message.id}"
+        key = _key_of(message)
         return self._inbox.record(tx, kind, origin, payload, key=key, status=status, **columns)
+
+
+def _key_of(message: Incoming) -> str:
+    return f"{message.address.channel}:{message.id}"
 
 
 def payload_of(message: Incoming) -> dict[str, Any]:

@@ -13,7 +13,6 @@ from tests.faults.injuries import Injuries
 from tests.faults.load import FLOW, open_chats
 from tests.world import OWNER
 
-
 MOST_BACKLOG, LONGEST_HOLD = 250, 30  # messages that the model has not heard, and seconds
 
 
