@@ -80,6 +80,7 @@ class Outgoing:
     buttons: tuple[Button, ...] = ()
     file: Path | None = None  # sent in place of text
     maybe_sent_since: float | None = None  # an attempt after this time may have arrived
+    follows: tuple[str, ...] = ()  # if so: ids of the chat's latest messages from us
 
 
 class Rate(NamedTuple):

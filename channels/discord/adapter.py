@@ -31,7 +31,7 @@ from channels.discord.socket import IntentRefused
 from channels.transfer import FILE_SECONDS, fetch, read_file
 
 NONCE_TRUSTED_FOR = 60  # Discord says only "a few minutes".
-CLOCK_SKEW = 5
+CLOCK_SKEW = 300
 SUPPRESS_EMBEDS = 1 << 2
 BUTTONS_IN_A_ROW = 5
 
@@ -45,7 +45,6 @@ class Discord:
         self._deferrals = Deferrals(self._api)
         self._intent_refused = False
         self._now: Callable[[], float] = time.time
-        self._last_sent: dict[str, str] = {}  # by channel
 
     async def listen(self, host: Host) -> None:
         self._now = host.now
@@ -82,13 +81,11 @@ class Discord:
         return Rate(_channel(to), 1, burst=4), Rate("", 1 / 40)
 
     async def send(self, message: Outgoing) -> str:
-        sent = (
+        return (
             (None if message.file else await self._deferrals.answer(message, _body(message)))
             or await self._find(message)
             or await self._post(message)
         )
-        self._last_sent[_channel(message.to)] = sent
-        return sent
 
     async def _post(self, message: Outgoing) -> str:
         body = _body(message) | {"nonce": message.key, "enforce_nonce": True}
@@ -112,7 +109,7 @@ class Discord:
         if since is None or self._now() - since < NONCE_TRUSTED_FOR:
             return None
         # Starting after the last known send keeps an earlier message of the same text out of it.
-        after = max(snowflake(since - CLOCK_SKEW), self._last_sent.get(channel, "0"), key=int)
+        after = max([snowflake(since - CLOCK_SKEW), *message.follows], key=int)
         _, me = await self._api.login()
         with suppress(Rejected):  # Without history, a rare double is better than a loss.
             while page := await self._api.history(channel, after):

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from hashlib import blake2s
 from pathlib import Path
 from typing import Any
@@ -119,6 +120,9 @@ class Courier:
                 raise Rejected("there is nothing to show")
             for index in range(len(sent), len(parts)):
                 message, replaces = _outgoing(row, parts, index), None if index else row.replaces
+                if message.maybe_sent_since is not None:
+                    earlier = await self._store.run(_latest_sent, row.address)
+                    message = replace(message, follows=(*earlier, *sent))
                 async with self._retry_slots if row.attempts > 1 else nullcontext():
                     sent.append(await self._send(message, replaces))
                 if len(sent) < len(parts) and not await self._store.run(self._progress, row, sent):
@@ -204,6 +208,13 @@ class Courier:
             trace(tx, f"outbox:{row.id}", "send failed", reason)
         tx.wake(DUE, retry_at)
         return None
+
+
+def _latest_sent(tx: Tx, address: str) -> list[str]:
+    """Several, because an answer that replaced its preview has an id older than its place."""
+    sent = sa.select(outbox.c.sent_ids).filter_by(address=address, status="sent")
+    rows = tx.all(sent.order_by(outbox.c.id.desc()).limit(10))
+    return [part for row in rows for part in row.sent_ids]
 
 
 def _outgoing(row: Row, parts: Sequence[Part], index: int) -> Outgoing:

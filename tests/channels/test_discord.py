@@ -98,8 +98,17 @@ async def test_the_nonce_prevents_a_double_while_history_lags(world, discord, an
     assert len(discord.called("send")) == 2 and len(ana.shown) == 1
 
 
+async def test_a_doubtful_send_is_found_though_our_clock_is_ahead(world, discord, ana):
+    discord.now = lambda: world.clock.now() - 15
+    discord.drop_response()
+    await ana.says("once")
+    await world.restart(down_for=timedelta(hours=1))
+    assert len(ana.shown) == 1
+
+
 async def test_an_earlier_message_of_the_same_text_does_not_hide_a_lost_one(world, discord, ana):
     await ana.says("same")
+    await world.restart()
     discord.fail(503, times=12)
     await ana.says("same")
     await world.advance(minutes=5)

@@ -63,7 +63,7 @@ class Injuries:
         """As a service manager would. Only a start without a database may end by itself."""
         for node in self._cluster.nodes:
             if not node.process.is_alive() and not self._database.locked():
-                if node.ready or "database" not in node.said:
+                if node.ready or "Cannot open" not in node.said:
                     self.exits.append(f"code {node.process.exitcode}: {node.said[-300:]}")
                 node.start()
 
