@@ -7,8 +7,6 @@ from typer.main import get_command
 from gateway.cli.main import command_line
 from tests.world import ROOT
 
-UNWRITTEN = {"performance.md", "reliability.md", "scaling.md"}
-
 
 def prose(page):
     return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
@@ -25,8 +23,6 @@ def test_every_relative_link_resolves():
         for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
             name, _, anchor = link.partition("#")
             target = page.parent / name if name else page
-            if target.name in UNWRITTEN:
-                continue
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {link}")
     assert broken == []

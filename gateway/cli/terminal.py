@@ -14,6 +14,7 @@ from automation.refusal import Refusal
 from gateway.cli.common import printable
 
 LAST_REPLY_SECONDS = 120
+FOLLOW_UP_SECONDS = 0.3
 
 
 async def converse(url: str, token: str) -> None:
@@ -53,6 +54,9 @@ async def _pipe(socket: aiohttp.ClientWebSocketResponse, replied: asyncio.Event)
             await socket.send_str(line)
             with suppress(TimeoutError):
                 await asyncio.wait_for(replied.wait(), LAST_REPLY_SECONDS)
+                while True:  # An answer may be several messages.
+                    replied.clear()
+                    await asyncio.wait_for(replied.wait(), FOLLOW_UP_SECONDS)
 
 
 async def _show(socket: aiohttp.ClientWebSocketResponse, replied: asyncio.Event) -> None:
