@@ -67,7 +67,7 @@ def _check_chat(chat, messages, struck, verdict):
             if cause := _cause(chat.channel, earlier, shown, is_next, struck):
                 verdict.allowed[cause] += 1
             else:
-                fault("duplicates", repr(shown.text))
+                fault("duplicates", f"{shown.text!r} ({_circumstances(earlier, shown, struck)})")
             continue
         if role is None:
             fault("apologies", repr(shown.text))
@@ -114,3 +114,14 @@ def _cause(channel, first, second, is_next, struck):
     )
     woke_before = any(0 <= second.at - ended <= IN_FLIGHT for _, ended in struck["long pause"])
     return "a paused sender" if stopped_after or woke_before else None
+
+
+def _circumstances(first, second, struck):
+    """The second copy and the faults near the first, in seconds from the first."""
+    near = [
+        f"{kind} {began - first.at:+.1f} to {ended - first.at:+.1f}"
+        for kind, spans in struck.items()
+        for began, ended in spans
+        if began <= first.at + 5 and first.at - 5 <= ended
+    ]
+    return "; ".join([f"again at {second.at - first.at:+.1f}", *near])

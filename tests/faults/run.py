@@ -14,6 +14,7 @@ from tests.faults.load import FLOW, open_chats
 from tests.world import OWNER
 
 MOST_BACKLOG, LONGEST_HOLD = 250, 30  # messages that the model has not heard, and seconds
+EXAMPLES = 10
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,6 @@ def _report(size, struck, verdict):
     line("allowed duplicates", verdict.allowed)
     line("faults", {name: len(verdict.faults[name]) for name in (*FAULTS, *verdict.faults)})
     for name, found in verdict.faults.items():
-        for example in found[:3]:
+        for example in found[:EXAMPLES]:
             print(f"    {name}: {example}")
     print(flush=True)
