@@ -8,13 +8,12 @@ from typing import Any, Generic, ParamSpec
 
 import orjson
 import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert as upsert  # The store compiles it for PostgreSQL too.
-
-__all__ = ["Json", "Listeners", "Prepared", "Row", "Time", "Tx", "metadata", "serial", "upsert"]
+from sqlalchemy.dialects import sqlite
 
 P = ParamSpec("P")
 Row = Any  # a named tuple of columns
 Time = sa.Double  # seconds since the epoch
+upsert = sqlite.insert  # The store compiles it for PostgreSQL too.
 
 metadata = sa.MetaData()
 
@@ -35,6 +34,11 @@ class Json(sa.TypeDecorator[Any]):
 def serial() -> sa.Column[int]:
     """An `id` column. Give a pruned table `sqlite_autoincrement=True`, or ids come back."""
     return sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True)
+
+
+def driver_error(error: Exception) -> Exception:
+    """The database's own error, without the statement that SQLAlchemy wraps around it."""
+    return getattr(error, "orig", error)
 
 
 class Tx:
@@ -82,7 +86,7 @@ class Tx:
         """Whether the database is at fault. Let such an error out, for the store to retry."""
         driver: Any = self.connection.dialect.loaded_dbapi
         passing = (driver.OperationalError, driver.InternalError)
-        return isinstance(getattr(error, "orig", error), passing)
+        return isinstance(driver_error(error), passing)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:

@@ -83,6 +83,9 @@ class Worker(Protocol):
         """The work will not run again: record that, and tell whoever waits for it."""
 
 
+WITHDRAWN = "withdrawn"  # the error of a message that was taken back
+
+
 @dataclass(frozen=True, slots=True)
 class Delivery:
     """The end of an outbox row."""
@@ -126,6 +129,12 @@ class Bus(Protocol):
         unprompted: bool = True,
     ) -> int:
         """Queue a message to the origin's address. An unprompted one joins the transcript."""
+
+    def withdraw(self, tx: Tx, ref: str) -> None:
+        """Take back the unsent messages with this ref."""
+
+    def send_again(self, tx: Tx, ref: str) -> None:
+        """Go on with the latest such message from where it stopped, under its old key."""
 
     def on_delivery(self, kind: str, listener: Callable[[Tx, Delivery], None]) -> None:
         """Hear the end of each message whose ref is `KIND:...`."""

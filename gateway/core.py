@@ -11,10 +11,10 @@ from automation.tasks.ledger import Ledger
 from gateway.access.approvals import Approvals
 from gateway.access.directory import Directory
 from gateway.access.pairing import Pairing
+from gateway.agent.agent import Agent
 from gateway.agent.calls import Calls
 from gateway.agent.models.catalog import Models
 from gateway.agent.tools.toolbox import Toolbox
-from gateway.agent.turn import Agent
 from gateway.bus.bus import Bus
 from gateway.bus.inbox import Inbox
 from gateway.bus.intake import Intake

@@ -17,7 +17,7 @@ from gateway.sessions.history import History
 from gateway.sessions.transcript import Message
 
 if TYPE_CHECKING:
-    from gateway.agent.turn import Agent
+    from gateway.agent.agent import Agent
 
 MOST_STEPS = 25
 MOST_UNUSABLE = 3  # answers in a row
@@ -118,9 +118,7 @@ class Thinking:
             if completion.calls:
                 continue
             outcome = self._progress.outcome(text=completion.text or self._said_already())
-            if self._progress.reviewed or not agent.reviews:
-                return outcome
-            if not (objection := await self._claim.commit(self._review, outcome)):
+            if self._progress.reviewed or not (objection := await self._objection(outcome)):
                 return outcome
             self._progress = self._progress.told(objection, reviewed=True)
         return None
@@ -174,6 +172,12 @@ class Thinking:
         self._claim.save(tx, turn=vars(progress))
         return progress
 
+    async def _objection(self, outcome: Outcome) -> str | None:
+        for review in self._agent.reviewers:
+            if objection := await review(self._claim.work, outcome):
+                return objection
+        return await self._claim.commit(self._review, outcome) if self._agent.reviews else None
+
     def _review(self, tx: Tx, outcome: Outcome) -> str | None:
         objections = (review(tx, self._claim.work, outcome) for review in self._agent.reviews)
         return next(filter(None, objections), None)
@@ -191,6 +195,7 @@ class Thinking:
         elif self._turn.keep and self._is_ours:
             last_words = f"[No answer: {outcome.error}.]" if outcome.error else "[Nothing more.]"
             transcript.append(tx, self._session, progress.closed(last_words), progress.untrusted)
+            self._agent.recorded(tx, claim.work, outcome)
 
     def _count_unrecorded(self) -> None:
         used = self._progress.outcome(error="interrupted")

@@ -17,7 +17,7 @@ from gateway.sessions.history import History, messages_of, size_of
 from gateway.sessions.transcript import Message
 
 if TYPE_CHECKING:
-    from gateway.agent.turn import Agent
+    from gateway.agent.agent import Agent
 
 MOST_OVERFLOWS = 3
 KEPT = 0.25  # the share of the room that the latest turns keep, word for word

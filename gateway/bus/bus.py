@@ -9,4 +9,5 @@ class Bus:
     def __init__(self, inbox: Inbox, outbox: Outbox) -> None:
         self.enqueue, self.resume, self.cancel = inbox.enqueue, inbox.resume, inbox.cancel
         self.post, self.on_delivery = outbox.post, outbox.on_delivery
+        self.withdraw, self.send_again = outbox.withdraw, outbox.send_again
         self.trace = trace

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from automation.db import Prepared, Time, Tx, metadata, upsert
 from gateway.bus.claim import LeaseLost
 from gateway.bus.inbox import DUE, Inbox, inbox
-from gateway.bus.outbox import outbox
+from gateway.bus.outbox import doubt_sends
 from gateway.store.base import Store
 
 log = logging.getLogger(__name__)
@@ -142,13 +142,9 @@ class Node:
         tx.execute(upsert(receivers).values(channel=name, **starting).on_conflict_do_nothing())
         this = receivers.c.channel == name
         free = receivers.update().where(this, receivers.c.holder.is_(None))
-        if tx.execute(
-            free.values(holder=self.id, epoch=receivers.c.epoch + 1, **starting)
-        ).rowcount:
-            # The last holder may have been in the middle of any chat's first message.
-            pending = (outbox.c.channel == name, outbox.c.status == "pending")
-            firsts = sa.select(sa.func.min(outbox.c.id)).where(*pending).group_by(outbox.c.address)
-            tx.execute(outbox.update().where(outbox.c.id.in_(firsts)).values(uncertain=True))
+        taken = free.values(holder=self.id, epoch=receivers.c.epoch + 1, **starting)
+        if tx.execute(taken).rowcount:
+            doubt_sends(tx, name)
         held = _HOLD.first(tx, name=name, node=self.id)
         return held.epoch if held else None
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from automation.db import Json, Listeners, Prepared, Row, Time, Tx, metadata, serial
 from automation.origin import Origin
-from automation.ports import Delivery
+from automation.ports import WITHDRAWN, Delivery
 from automation.refusal import Refusal
 from channels.contract import Address, Button
 from channels.markdown import escape
@@ -46,6 +46,7 @@ outbox = sa.Table(
 )
 
 _POST = Prepared(outbox.insert().values(status="pending").returning(outbox.c.id))
+_AFRESH = {"status": "pending", "attempts": 0, "not_before": 0, "ended_at": None}
 
 
 class Outbox:
@@ -95,14 +96,17 @@ class Outbox:
         for listener in self._listeners.get((row.ref or "").partition(":")[0], ()):
             listener(tx, Delivery(row.id, row.ref, Address.parse(row.address), error, chat_gone))
 
-    def withdraw(self, tx: Tx, ref: str) -> int:
-        """Drop the unsent messages with this ref. Returns how many."""
-        change = outbox.update().where(outbox.c.ref == ref, outbox.c.status == "pending")
-        rows = tx.all(change.values(status="withdrawn", ended_at=tx.now).returning(outbox))
-        for row in rows:
-            self.ended(tx, row, "withdrawn")
-            tx.signal(POSTED, row.address)
-        return len(rows)
+    def withdraw(self, tx: Tx, ref: str) -> None:
+        """Take back the unsent messages with this ref."""
+        unsent = (outbox.c.ref == ref, outbox.c.status == "pending")
+        # A send may be under way, so the platform is to be asked before it is made again.
+        for row in _change(tx, *unsent, status=WITHDRAWN, uncertain=True, ended_at=tx.now):
+            self.ended(tx, row, WITHDRAWN)
+
+    def send_again(self, tx: Tx, ref: str) -> None:
+        """Go on with the latest message with this ref, from where it stopped."""
+        latest = tx.scalar(sa.select(sa.func.max(outbox.c.id)).filter_by(ref=ref))
+        _change(tx, outbox.c.id == latest, outbox.c.status != "sent", **_AFRESH)
 
     def own_up(self, tx: Tx, row: Row, reason: str) -> None:
         """Tell a chat that its answer or file was refused. Other senders hear through `ended`."""
@@ -120,21 +124,34 @@ class Outbox:
 
     def retry(self, tx: Tx, message: int) -> None:
         """Send a failed message again, from the first part that did not arrive."""
-        change = outbox.update().where(outbox.c.id == message, outbox.c.status == "failed")
-        change = change.values(status="pending", attempts=0, not_before=0, ended_at=None)
-        address = tx.scalar(change.returning(outbox.c.address))
-        if address is None:
+        if not _change(tx, outbox.c.id == message, outbox.c.status == "failed", **_AFRESH):
             raise Refusal(f"There is no failed delivery {message}.")
         trace(tx, f"outbox:{message}", "retry requested")
-        tx.signal(POSTED, address)
+
+
+def _change(tx: Tx, *which: sa.ColumnElement[bool], **values: object) -> list[Row]:
+    """Change messages and tell their courier."""
+    rows = tx.all(outbox.update().where(*which).values(**values).returning(outbox))
+    for row in rows:
+        tx.signal(POSTED, row.address)
+    return rows
+
+
+def _is_next_in_its_chat(*which: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    firsts = sa.select(sa.func.min(outbox.c.id)).where(outbox.c.status == "pending", *which)
+    return outbox.c.id.in_(firsts.group_by(outbox.c.address))
+
+
+def doubt_sends(tx: Tx, channel: str) -> None:
+    """A channel's last holder may have been in the middle of any chat's next message."""
+    under_way = _is_next_in_its_chat(outbox.c.channel == channel)
+    tx.execute(outbox.update().where(under_way).values(uncertain=True))
 
 
 def announce_due(tx: Tx) -> float | None:
     """The chore that finds mail whose retry has come, or that another process posted."""
-    # Only a chat's first message counts, or all that waits behind a failing one would be due.
-    firsts = sa.select(sa.func.min(outbox.c.id)).where(outbox.c.status == "pending")
-    heads = outbox.c.id.in_(firsts.group_by(outbox.c.address))
-    rows = tx.all(sa.select(outbox.c.address, outbox.c.not_before).where(heads))
+    # Only a chat's next message counts, or all that waits behind a failing one would be due.
+    rows = tx.all(sa.select(outbox.c.address, outbox.c.not_before).where(_is_next_in_its_chat()))
     for row in rows:
         if row.not_before <= tx.now:
             tx.signal(POSTED, row.address)

@@ -79,7 +79,7 @@ async def test_a_turn_cut_off_at_every_position(stopped, model, owner, cut):
 async def test_steering_and_reviews_keep_the_roles_in_order(stopped, model):
     world = await stopped.start()
     add_look(world)
-    world.core.agent.reviews.append(lambda *_: "Look again.")
+    world.core.agent.reviewers.append(lambda *_: asyncio.sleep(0, "Look again."))
     words = iter(["also b", ""])
     model.will(look("a"), "", look("b"), "done")
     [outcome] = await think(world, "go", steer=lambda _: next(words))

@@ -102,7 +102,7 @@ async def test_withdrawn_mail_frees_its_chat(world, owner):
     world.telegram.fail(429, retry_after=60)
     await world.run(post(world, "first", ref="test:1"))
     await world.run(post(world, "second"))
-    assert await world.run(partial(world.core.outbox.withdraw, ref="test:1")) == 1
+    await world.run(partial(world.core.outbox.withdraw, ref="test:1"))
     assert owner.new_replies() == ["second"]
     rows = await world.rows(sa.select(outbox.c.status).order_by(outbox.c.id))
     assert [row.status for row in rows] == ["withdrawn", "sent"]

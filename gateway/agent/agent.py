@@ -34,7 +34,10 @@ class Agent:
         self.context: list[Callable[[Tx, Work, Turn], str | None]] = []
         # An objection to a final answer, which earns the model one more pass.
         self.reviews: list[Callable[[Tx, Work, Outcome], str | None]] = []
+        self.reviewers: list[Callable[[Work, Outcome], Awaitable[str | None]]] = []
+        # In a turn's last commit: before it joins the transcript, and after.
         self.ended: Listeners[[Tx, Work, Outcome]] = Listeners()
+        self.recorded: Listeners[[Tx, Work, Outcome]] = Listeners()
         # Every token, once: those of turns that ended or were stopped, and of compaction.
         self.spent: Listeners[[Tx, Work, Outcome]] = Listeners()
         # Tokens of an attempt that was cut off, which has no transaction left to count them in.
