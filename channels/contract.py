@@ -80,6 +80,7 @@ class Outgoing:
     buttons: tuple[Button, ...] = ()
     file: Path | None = None  # sent in place of text
     maybe_sent_since: float | None = None  # an attempt after this time may have arrived
+    maybe_sent_ago: float = 0  # if so: it ended at least this many seconds ago
     follows: tuple[str, ...] = ()  # if so: ids of the chat's latest messages from us
 
 
@@ -94,19 +95,25 @@ class Rate(NamedTuple):
     burst: int = 1
 
 
-class RetryLater(Exception):
-    """Certainly not sent."""
-
+class _Failure(Exception):
     def __init__(self, reason: str, after: float | None = None) -> None:
         super().__init__(reason)
-        self.after = after
+        self.after = after  # the least time to wait before trying again
 
 
-class OutcomeUnknown(Exception):
+class SendError(_Failure):
+    """A call to the platform failed, in one of the following ways."""
+
+
+class RetryLater(SendError):
+    """Certainly not sent."""
+
+
+class OutcomeUnknown(SendError):
     """The platform may or may not have it."""
 
 
-class Rejected(Exception):
+class Rejected(SendError):
     """Trying again will not help."""
 
 
@@ -114,21 +121,17 @@ class ChatGone(Rejected):
     """The chat or thread no longer exists, or is closed to us."""
 
 
-class ChatMoved(Exception):
+class ChatMoved(SendError):
     def __init__(self, chat: str) -> None:
         super().__init__(f"the chat is now {chat}")
         self.chat = chat
 
 
-SEND_ERRORS = (RetryLater, OutcomeUnknown, Rejected, ChatMoved)
+SEND_ERRORS = (SendError,)
 
 
-class ChannelDown(Exception):
+class ChannelDown(_Failure):
     """Listening failed. The message names the cause and, where there is one, the fix."""
-
-    def __init__(self, reason: str, after: float | None = None) -> None:
-        super().__init__(reason)
-        self.after = after  # the least time to wait before listening again
 
 
 class Host(Protocol):
