@@ -6,7 +6,7 @@ from automation.db import Tx
 from automation.origin import Origin
 from channels.contract import Incoming
 from gateway.bus.inbox import MESSAGE, OPEN, Inbox, inbox
-from gateway.bus.talk import OVERHEARD
+from gateway.bus.skips import Skip
 
 PAUSE = 1.0  # without a new part, after which an album counts as whole
 
@@ -25,7 +25,7 @@ def is_addressed(tx: Tx, message: Incoming) -> bool:
 
 def gather(tx: Tx, box: Inbox, origin: Origin, ref: str) -> None:
     """Queue the parts that came before the caption, and have the chat wait for any more."""
-    earlier = inbox.update().filter_by(ref=ref, status=OVERHEARD)
+    earlier = inbox.update().filter_by(ref=ref, status=Skip.NOT_ADDRESSED)
     tx.execute(earlier.values(status="queued", ended_at=None))
     here = (inbox.c.conversation == origin.conversation) & (inbox.c.kind == MESSAGE)
     box.resume_where(tx, here & (inbox.c.status == "queued"), tx.now + PAUSE)

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import asdict, replace
-from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,10 +15,13 @@ from gateway.access.pairing import Pairing
 from gateway.bus import albums, flood, talk
 from gateway.bus.inbox import MESSAGE, PEOPLE, UPDATE, Inbox, announce, inbox
 from gateway.bus.outbox import Outbox
+from gateway.bus.skips import Skip
 from gateway.commands.registry import Commands, Typed
 from gateway.redact import storable
 from gateway.sessions import conversations
 from gateway.sessions.lifecycle import Sessions
+
+__all__ = ["LONGEST_MESSAGE", "MOST_QUEUED", "Intake", "Skip", "payload_of"]
 
 log = logging.getLogger(__name__)
 
@@ -34,16 +36,6 @@ _QUEUED = Prepared(
     .where(inbox.c.conversation == sa.bindparam("lane"))
     .where(inbox.c.status == "queued", inbox.c.kind == MESSAGE)
 )
-
-
-class Skip(StrEnum):
-    FROM_BOT = "from-bot"
-    NOT_ADDRESSED = talk.OVERHEARD
-    NOT_ALLOWED = "not-allowed"
-    TOO_FAST = "too-fast"
-    TOO_LONG = "too-long"
-    QUEUE_FULL = "queue-full"
-    ERROR = "error"
 
 
 EXPLANATIONS = {

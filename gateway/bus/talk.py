@@ -10,15 +10,15 @@ from automation.origin import Origin, conversation_of
 from automation.units import DAY
 from channels.contract import Incoming
 from gateway.bus.inbox import inbox
+from gateway.bus.skips import Skip
 
-OVERHEARD = "not-addressed"
 MOST_LINES = 20
 LONGEST_LINE = 500
 STALE_AFTER = DAY
 
 _latest = (
     sa.select(inbox.c.id)
-    .where(inbox.c.conversation == sa.bindparam("lane"), inbox.c.status == OVERHEARD)
+    .where(inbox.c.conversation == sa.bindparam("lane"), inbox.c.status == Skip.NOT_ADDRESSED)
     .order_by(inbox.c.id.desc())
     .limit(MOST_LINES)
     .correlate(None)
