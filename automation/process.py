@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -18,6 +19,12 @@ from automation.units import show_duration
 INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR", "GATEWAY_HOME")
 KEPT_BYTES = 100_000  # of each stream
 FLOOD_BYTES = 50_000_000  # A command that prints more is stopped.
+
+# The second `read` returns when our end of the pipe closes, which even kill -9 brings about.
+WATCH = 'read leader && { read _; kill -9 "-$leader" 2>/dev/null; }'
+# We might be killed the moment that a child starts, so it names itself to the watcher before it
+# becomes the program. The pipe comes as its standard input, since sh can close no number above 9.
+TIE_AND_RUN = 'echo $$ >&0 && exec "$@" </dev/fd/{input}'
 
 
 @dataclass(frozen=True)
@@ -44,8 +51,8 @@ def kill_group(leader: int) -> None:
 @contextmanager
 def tethered(leader: int) -> Iterator[None]:
     """Kill the child's group on leaving the block, or if this process dies inside it."""
-    with _watcher() as tie:
-        tie(leader)
+    with _watcher() as tether:
+        os.write(tether, b"%d\n" % leader)
         try:
             yield
         finally:
@@ -53,15 +60,13 @@ def tethered(leader: int) -> Iterator[None]:
 
 
 @contextmanager
-def _watcher() -> Iterator[Callable[[int], object]]:
-    """Yields a function that names the group to kill if this process dies inside the block."""
-    # The second `read` returns when our end of the pipe closes, which even kill -9 brings about.
-    script = ("/bin/sh", "-c", 'read leader && { read _; kill -9 "-$leader" 2>/dev/null; }')
+def _watcher() -> Iterator[int]:
+    """Yields a pipe. The group named on it is killed if this process dies inside the block."""
+    script = ("/bin/sh", "-c", WATCH)
     with subprocess.Popen(script, stdin=subprocess.PIPE, env={}, start_new_session=True) as watcher:
         assert watcher.stdin is not None
-        pipe = watcher.stdin.fileno()
         try:
-            yield lambda leader: os.write(pipe, b"%d\n" % leader)
+            yield watcher.stdin.fileno()
         finally:
             watcher.kill()
 
@@ -98,14 +103,14 @@ async def run(
     limit: int = KEPT_BYTES,
     merge_errors: bool = False,
 ) -> Finished:
-    """Run a program, not a shell. Refuses one that cannot start. `env` adds to `environment`."""
+    """No shell reads the arguments. Refuses what cannot start. `env` adds to `environment`."""
     over = asyncio.Event()
     output, errors = _Stream(limit, over), _Stream(limit, over)
     with ExitStack() as pipes:
         with ExitStack() as life:
-            # Not asyncio's spawn: a cancellation or a crash during its `await` orphans the child.
-            tie = life.enter_context(_watcher())
-            child = _spawn(arguments, cwd, stdin, environment(env), merge_errors, tie)
+            # Not asyncio's spawn: a cancellation during its `await` orphans the child's group.
+            tether = life.enter_context(_watcher())
+            child = _spawn(arguments, cwd, stdin, environment(env), merge_errors, tether)
             life.callback(kill_group, child.pid)
             exited = _exit_of(child)
             exited.add_done_callback(lambda _: over.set())
@@ -132,26 +137,27 @@ def _spawn(
     stdin: str,
     env: dict[str, str],
     merge_errors: bool,
-    tie: Callable[[int], object],
+    tether: int,
 ) -> subprocess.Popen[bytes]:
+    program, cannot = arguments[0], f"cannot run {arguments[0][:200]}"
+    if not shutil.which(cwd / program if "/" in program else program, path=env.get("PATH")):
+        raise Refusal(f"{cannot}: No such file, or it is not executable")
     with tempfile.TemporaryFile() as given:
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
         try:
             return subprocess.Popen(
-                arguments,
-                stdin=given,
+                ("/bin/sh", "-c", TIE_AND_RUN.format(input=given.fileno()), "sh", *arguments),
+                stdin=tether,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT if merge_errors else subprocess.PIPE,
+                pass_fds=[given.fileno()],
                 cwd=cwd,
                 env=env,
                 start_new_session=True,
-                # The child ties itself, since we might be killed the moment that it starts.
-                preexec_fn=lambda: tie(os.getpid()),
             )
         except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise Refusal(f"cannot run {arguments[0][:200]}: {reason}") from None
+            raise Refusal(f"{cannot}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _exit_of(child: subprocess.Popen[bytes]) -> asyncio.Future[int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from automation import orders
+from automation.arguments import read_seconds
 from automation.cron.action import CURRENT, MAIN, Action, Kind
 from automation.cron.jobs import Jobs, find
 from automation.cron.schedule import Schedule, ZoneNeeded
@@ -14,7 +15,7 @@ from automation.flows.service import Flows
 from automation.origin import Origin
 from automation.refusal import Refusal
 from automation.tasks.output import WEBHOOK
-from automation.units import local, parse_duration, parse_zone
+from automation.units import local, parse_zone
 from channels.contract import Address
 from gateway.config.schema import DEFAULT_AGENT
 from gateway.core import Core
@@ -53,8 +54,7 @@ def known_model(core: Core, name: str | None) -> str | None:
     raise Refusal(f"There is no model '{name[:80]}' in the config.{did_you_mean(name, models)}")
 
 
-def read_timeout(text: str) -> float:
-    return parse_duration(f"{text}s" if text.isdecimal() else text)
+read_timeout = read_seconds
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ class JobForm:
         changes: dict[str, Any] = {
             "session": self.session,
             "model": self.model and known_model(core, self.model),
-            "timeout": self.timeout and read_timeout(self.timeout),
+            "timeout": self.timeout and read_seconds(self.timeout),
             "light": self.light_context,
             "may_schedule": self.may_schedule,
             "wake_now": WAKE_MODES.get(self.wake or ""),

@@ -15,6 +15,8 @@ from automation.refusal import Refusal
 from automation.tasks.ledger import Ledger
 from automation.units import show_duration, show_time
 
+NO_ACCESS = "its creator no longer has access"
+
 
 class Jobs:
     def __init__(self, bus: Bus, ledger: Ledger, member_jobs: int, member_interval: float) -> None:
@@ -97,7 +99,7 @@ class Jobs:
     def pause_all_of(self, tx: Tx, sender: str) -> None:
         theirs = sa.select(jobs).where(jobs.c.sender == sender, jobs.c.status == State.ACTIVE)
         for job in tx.all(theirs.with_for_update()):
-            self.pause(tx, job, "its creator no longer has access")
+            self.pause(tx, job, NO_ACCESS)
 
     def _change(self, tx: Tx, job: Row, event: str, **values: Any) -> Row:
         self._bus.trace(tx, source_of(job.id), event, values.get("reason") or "")

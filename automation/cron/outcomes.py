@@ -40,6 +40,10 @@ def settle(tx: Tx, task: int, status: Run, reason: str | None = None) -> Row | N
     return update(tx, task, status=status, reason=reason, ended_at=tx.now)
 
 
+def note_seen(tx: Tx, job: int, digest: str) -> None:
+    tx.execute(jobs.update().where(jobs.c.id == job).values(seen=digest))
+
+
 class Outcomes:
     def __init__(
         self, jobs: Jobs, bus: Bus, ledger: Ledger, directory: Directory, pause_after: int
@@ -102,7 +106,7 @@ class Outcomes:
         if (run := _OPEN.first(tx, of_task=task.id)) is None:
             return
         if run.seen:  # Only now: a change whose run failed is still a change next time.
-            tx.execute(jobs.update().where(jobs.c.id == run.job).values(seen=run.seen))
+            note_seen(tx, run.job, run.seen)
         if task.delivery != "none":
             update(tx, task.id, status=Run.SENDING)
         elif run.flow is None:

@@ -4,7 +4,6 @@ import re
 
 from automation.cron.jobs import listed
 from automation.db import Tx
-from automation.ports import Outcome, Work
 
 SCHEDULED = "scheduled"  # in the progress of a turn that made or changed a job
 JOBS_COMPARED = 500
@@ -54,20 +53,18 @@ _FILLER = re.compile(
 )
 
 
-def is_unbacked(tx: Tx, work: Work, outcome: Outcome, asked: str) -> bool:
-    """`asked` is what the person wrote. Speaking of a job from an earlier turn is no promise."""
-    if work.progress.get(SCHEDULED) or (rest := promise_in(outcome.text)) is None:
-        return False
-    if not (existing := listed(tx, JOBS_COMPARED, work.origin.space)):
-        return True
-    said = [asked] if _ASKS.search(asked) else []
-    subjects = list(filter(None, map(_topic, said + _SUBJECT.findall(rest))))
-    topics = (_topic(f"{job.name or ''} {job.body[:500]}") for job in existing)
-    return bool(subjects) and not any(
-        2 * len(subject & topic) > min(len(subject), len(topic))
-        for topic in topics
-        for subject in subjects
-    )
+def subjects_of(answer: str, asked: str) -> list[str] | None:
+    """What the answer promises to remind of, as far as words tell. None if it is no promise."""
+    if (rest := promise_in(answer)) is None:
+        return None
+    return ([asked] if _ASKS.search(asked) else []) + _SUBJECT.findall(rest)
+
+
+def is_backed(tx: Tx, space: str, subjects: list[str]) -> bool:
+    """Whether a job from an earlier turn fits. Any does, if the promise names no subject."""
+    promised = list(filter(None, map(_topic, subjects)))
+    stored = (_topic(f"{j.name or ''} {j.body[:500]}") for j in listed(tx, JOBS_COMPARED, space))
+    return any(not promised or any(_alike(job, each) for each in promised) for job in stored)
 
 
 def promise_in(text: str) -> str | None:
@@ -87,3 +84,7 @@ def promise_in(text: str) -> str | None:
 def _topic(text: str) -> set[str]:
     words = re.findall(r"[^\W\d_]{3,}", text[:2000].lower())
     return {word[:5] for word in words if not _FILLER.fullmatch(word)}
+
+
+def _alike(one: set[str], other: set[str]) -> bool:
+    return 2 * len(one & other) > min(len(one), len(other))

@@ -14,6 +14,7 @@ from automation.refusal import Refusal
 from automation.units import DAY, LONGEST_DURATION, local, show_duration, show_time
 
 MOST_COUNTED = 500
+END_OF_TIME = 7000 * 365 * DAY  # Python's calendar ends soon after, in 9999.
 
 
 class ZoneNeeded(Refusal):
@@ -99,6 +100,8 @@ class Schedule:
         """The first occurrence strictly later than `moment`. Its cost ignores how far that is."""
         if not self.recurs:
             return self.start if self.start > moment else None
+        if moment > END_OF_TIME:
+            return None
         earliest = local(max(floor(moment) + 1, self.start), None)
         due = self.trigger.get_next_fire_time(None, earliest)
         return due.timestamp() if due else None

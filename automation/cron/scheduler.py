@@ -5,6 +5,7 @@ from itertools import chain, islice
 
 import sqlalchemy as sa
 
+from automation.cron.jobs import NO_ACCESS
 from automation.cron.outcomes import Outcomes, record
 from automation.cron.runner import Runner
 from automation.cron.schedule import Overdue, Schedule
@@ -90,9 +91,8 @@ class Scheduler:
         else:
             _UPDATE.run(tx, job=job.id, next_run=following)
         if not self._directory.allows(tx, Origin.load(job.origin)):
-            reason = "its creator no longer has access"
-            record(tx, job.id, due, Run.SKIPPED, reason=reason)
-            self._outcomes.halt(tx, job, reason, tell=False)
+            record(tx, job.id, due, Run.SKIPPED, reason=NO_ACCESS)
+            self._outcomes.halt(tx, job, NO_ACCESS, tell=False)
         elif busy:
             record(tx, job.id, due, Run.SKIPPED, reason=OVERLAP)
         elif not _HAD.first(tx, job=job.id, due=due):  # It had, if the clock was set back.

@@ -70,9 +70,8 @@ def upcoming(tx: Tx, until: float, limit: int, each: int = 50) -> list[tuple[flo
     def times(job: Row) -> Iterator[tuple[float, Row]]:
         yield job.next_run, job
         later = Schedule.load(job.schedule).occurrences(max(job.next_run, tx.now))
-        yield from ((at, job) for at in islice(takewhile(until.__ge__, later), each - 1))
+        yield from ((at, job) for at in islice(takewhile(lambda at: at <= until, later), each - 1))
 
-    until = float(until)
     soon = sa.select(jobs).where(jobs.c.next_run <= until).order_by(jobs.c.next_run).limit(limit)
     return list(islice(heapq.merge(*map(times, tx.all(soon)), key=lambda entry: entry[0]), limit))
 
@@ -99,6 +98,10 @@ def timing(job: Row) -> str:
 def receipt(job: Row, verb: str = "set for") -> str:
     """Plain text, made from the stored job alone."""
     return f"{noun(job)} {verb} {timing(job)}: {title(job, 300)}"
+
+
+def cancellation(job: Row) -> str:
+    return f"{noun(job)} cancelled: {title(job)}"
 
 
 def summary(job: Row) -> str:

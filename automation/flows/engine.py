@@ -1,6 +1,6 @@
 """Every change of a flow's state. A flow moves in the transaction in which a step's task does."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -53,6 +53,10 @@ class Conflict(Refusal):
     """The writer expected a revision that is no longer the flow's."""
 
 
+def label(flow: Row) -> str:
+    return f"Flow {flow.id} ({flow.name})"
+
+
 def lock(tx: Tx, flow: int) -> Row | None:
     return _LOCK.first(tx, of=flow)
 
@@ -91,11 +95,8 @@ def _narrowed(origin: Origin, wanted: list[str] | None) -> tuple[str, ...] | Non
 
 
 class Engine:
-    def __init__(
-        self, bus: Bus, ledger: Ledger, directory: Directory, withdraw: Callable[[Tx, str], object]
-    ) -> None:
-        self._directory = directory
-        self._bus, self._ledger, self._withdraw = bus, ledger, withdraw
+    def __init__(self, bus: Bus, ledger: Ledger, directory: Directory) -> None:
+        self._bus, self._ledger, self._directory = bus, ledger, directory
         self.ended: Listeners[[Tx, Row]] = Listeners()
         ledger.changed.add(self.follow)
         bus.on_delivery("flow", self._hear_delivery)
@@ -121,7 +122,7 @@ class Engine:
             self.advance(tx, flow)
         else:
             self._bus.cancel(tx, ref_of(task.id))
-            self._withdraw(tx, ref_of(task.id))
+            self._bus.withdraw(tx, ref_of(task.id))
             if flow.status in OPEN:
                 self._stop(tx, flow, status, f"{event}: {task.error}" if task.error else event)
 
@@ -173,7 +174,7 @@ class Engine:
         self._tell(tx, flow, Origin.load(flow.origin))
 
     def _tell(self, tx: Tx, flow: Row, chat: Origin) -> None:
-        text = escape(f"Flow {flow.id} ({flow.name}) stopped: {flow.error.rstrip('.')}.")
+        text = escape(f"{label(flow)} stopped: {flow.error.rstrip('.')}.")
         retryable = flow.status in BROKEN and chat.space == flow.space
         buttons = [Button("Retry", f"/flow retry {flow.id}")] if retryable else []
         # The error may quote a step's data, and the notice joins the chat's session.
@@ -195,7 +196,7 @@ class Engine:
 
     def drop(self, tx: Tx, task: int) -> None:
         self._ledger.cancel(tx, task)
-        self._withdraw(tx, ref_of(task))
+        self._bus.withdraw(tx, ref_of(task))
 
     def _sum_up(self, tx: Tx, flow: Row) -> None:
         followed = outline(tx, flow.id)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from automation import templates
-from automation.flows.definition import Definition, Kind, Step, hint, naming, parse
+from automation.flows.definition import Definition, Kind, Step
+from automation.flows.parsing import hint, naming, parse
 from automation.flows.waits import end_of
 from automation.ports import Clock
 from automation.refusal import Refusal

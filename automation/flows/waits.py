@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from automation.arguments import read_seconds
 from automation.db import Prepared, Row, Tx
-from automation.flows.definition import seconds_in
 from automation.flows.tables import calls, steps
 from automation.ports import Bus
 from automation.refusal import Refusal
@@ -24,7 +24,7 @@ _LISTENING = Prepared(
 
 def end_of(wait: str, now: float, zone: str | None) -> float:
     with suppress(Refusal):
-        return now + seconds_in(wait)
+        return now + read_seconds(wait)
     from automation.cron.when import read_moment
 
     return read_moment(wait, now, zone)

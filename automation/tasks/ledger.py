@@ -80,6 +80,10 @@ def id_in(ref: str) -> int:
     return int(ref.partition(":")[2])
 
 
+def label(task: Row) -> str:
+    return f"Task {task.id} ({task.title[:60]})"
+
+
 def task_of(work: Work) -> int:
     assert work.origin.task is not None
     return work.origin.task
@@ -218,7 +222,7 @@ class Ledger:
     def announce(self, tx: Tx, task: Row) -> None:
         """Tell the task's chat of its state."""
         state = "is running" if task.status == Status.RUNNING else f"ended: {task.status}"
-        text = escape(f"Task {task.id} ({task.title[:60]}) {state}.")
+        text = escape(f"{label(task)} {state}.")
         self._bus.post(tx, Origin.load(task.origin), text, unprompted=False)
 
     def _move(self, tx: Tx, change: Prepared, **values: Any) -> bool:

@@ -7,7 +7,7 @@ from automation.db import Listeners, Tx
 from automation.origin import Origin
 from automation.ports import Agent, Bus, Claim, Ending, Outcome, Turn, Work
 from automation.silence import spoken, strip_tokens
-from automation.tasks.ledger import Ledger, Status, ref_of, task_of
+from automation.tasks.ledger import Ledger, Status, label, ref_of, task_of
 from automation.tasks.output import to_webhook
 from automation.units import MINUTE, show_duration
 from channels.markdown import escape
@@ -88,5 +88,5 @@ class Turns:
 
     def _tell_failure(self, tx: Tx, work: Work, errand: Errand) -> None:
         if errand.deliver and errand.tell_failure and (task := self._ledger.get(tx, task_of(work))):
-            text = escape(f"Task {task.id} ({task.title[:60]}) failed: {task.error}.")
+            text = escape(f"{label(task)} failed: {task.error}.")
             self._ledger.report(tx, work.origin, text, unprompted=False)

@@ -4,9 +4,9 @@ from functools import partial
 
 import orjson
 
+from automation.arguments import read_id
 from automation.db import Tx
 from automation.flows.definition import Definition, Kind
-from automation.flows.inputs import read_number
 from automation.flows.service import Flows
 from automation.flows.views import draw, headline
 from automation.ports import Call, Question, Tool
@@ -49,10 +49,10 @@ def _use(flows: Flows, toolbox: Toolbox, tx: Tx, call: Call) -> str:
             number = flows.start(tx, definition, origin, call.arguments.get("input"))
             return f"Started flow {number}. It goes on by itself, and tells this chat if it stops."
         case "show":  # Without outputs or errors, which may hold outsiders' text.
-            flow = flows.show(tx, read_number(name), origin)
+            flow = flows.show(tx, read_id(name), origin)
             return f"{headline(flow)}\n{draw(flow)}"
         case "cancel":
-            flows.cancel(tx, read_number(name), origin)
+            flows.cancel(tx, read_id(name), origin)
             return "Cancelled."
     raise Refusal(f"action is one of {', '.join(ACTIONS)}")
 

@@ -2,8 +2,8 @@
 
 import re
 
+from automation.arguments import read_id, read_input
 from automation.db import Tx
-from automation.flows.inputs import read_input, read_number
 from automation.flows.service import Flows
 from automation.flows.views import draw, headline
 from automation.origin import Origin
@@ -29,12 +29,12 @@ def flow_command(flows: Flows, tx: Tx, request: Request) -> str:
             flow = flows.start(tx, definition, origin, given)
             return escape(f"Started flow {flow} ({definition.name}).")
         case "show" if target:
-            return _show(flows, tx, read_number(target), origin)
+            return _show(flows, tx, read_id(target), origin)
         case "cancel" | "stop" if target:
-            flows.cancel(tx, number := read_number(target), origin)
+            flows.cancel(tx, number := read_id(target), origin)
             return f"Cancelled flow {number}."
         case "retry" if target:
-            flows.retry(tx, number := read_number(target), origin)
+            flows.retry(tx, number := read_id(target), origin)
             return f"Retrying flow {number}."
     raise Refusal(USAGE)
 

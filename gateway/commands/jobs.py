@@ -1,7 +1,6 @@
 """/remind, /reminders, /snooze and the Done button."""
 
-import re
-
+from automation.arguments import read_id
 from automation.cron import views
 from automation.cron.jobs import Jobs, find_own, listed
 from automation.cron.reminders import ASK_ZONE, Reminders
@@ -15,13 +14,6 @@ from gateway.core import Core
 MOST_LISTED = 30
 MOST_BUTTONS = 5
 USUAL_SNOOZE = "10m"
-
-
-def number(text: str) -> int:
-    """An id, as people type it."""
-    if not (digits := re.fullmatch(r"#?([0-9]{1,15})", text.strip())):
-        raise Refusal("Give its number, as the list shows it.")
-    return int(digits[1])
 
 
 class JobCommands:
@@ -40,12 +32,12 @@ class JobCommands:
             return self._list(tx, request)
         changes = {"pause": self._jobs.pause, "resume": self._jobs.resume}
         if verb in changes:
-            job = changes[verb](tx, find_own(tx, number(which), request.origin))
+            job = changes[verb](tx, find_own(tx, read_id(which), request.origin))
             return escape(views.summary(job))
         if verb not in ("cancel", "remove", "delete"):
             raise Refusal("Use /reminders, or /reminders cancel, pause or resume with a number.")
-        job = self._jobs.remove(tx, find_own(tx, number(which), request.origin))
-        return escape(f"{views.noun(job)} cancelled: {views.title(job)}")
+        job = self._jobs.remove(tx, find_own(tx, read_id(which), request.origin))
+        return escape(views.cancellation(job))
 
     def _list(self, tx: Tx, request: Request) -> Reply | str:
         rows = listed(tx, MOST_LISTED + 1, request.origin.space)
@@ -61,11 +53,11 @@ class JobCommands:
     def snooze(self, tx: Tx, request: Request) -> str:
         task, phrase = None, request.arguments
         if phrase.startswith("#"):  # from a button
-            task, phrase = number(phrase), ""
+            task, phrase = read_id(phrase), ""
         phrase = f"{phrase}m" if phrase.isdecimal() else phrase or USUAL_SNOOZE
         job = self._reminders.snooze(tx, request.origin, task, phrase)
         return escape(views.receipt(job, "snoozed until"))
 
     def done(self, tx: Tx, request: Request) -> str:
-        task = number(request.arguments) if request.arguments else None
+        task = read_id(request.arguments) if request.arguments else None
         return escape(f"Done: {views.title(self._reminders.done(tx, request.origin, task))}")

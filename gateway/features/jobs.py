@@ -59,8 +59,8 @@ def _install_reminders(core: Core) -> None:
     core.commands.add("snooze", "Have the last reminder come again", commands.snooze)
     core.commands.add("done", None, commands.done)
     core.toolbox.add(ScheduleTool(core).tool)
-    core.agent.reviews.append(lambda *turn: promises.OBJECTION if _is_false(*turn) else None)
-    core.agent.ended.add(partial(_correct, core))
+    core.agent.reviewers.append(partial(_object, core))
+    core.agent.recorded.add(partial(_correct, core))
     core.zone_set.add(reminders.zone_known)
     core.pairing.revoked.add(reminders.forget_waiting)
     if core.config.timezone is None:
@@ -81,16 +81,25 @@ def _install_tasks(core: Core) -> None:
     core.on_start.append(open_webhook_channel)
 
 
-def _is_false(tx: Tx, work: Work, outcome: Outcome) -> bool:
-    if work.kind != MESSAGE:
-        return False
-    asked = "\n".join(message["text"] for message in work.payload["messages"])
-    return promises.is_unbacked(tx, work, outcome, asked)
+async def _object(core: Core, work: Work, outcome: Outcome) -> str | None:
+    """Hardly any answer makes a promise, so hardly any turn pays for a unit."""
+    subjects = _promised(work, outcome)
+    if subjects is None or await core.store.run(promises.is_backed, work.origin.space, subjects):
+        return None
+    return promises.OBJECTION
 
 
 def _correct(core: Core, tx: Tx, work: Work, outcome: Outcome) -> None:
-    if _is_false(tx, work, outcome):
+    subjects = _promised(work, outcome)
+    if subjects is not None and not promises.is_backed(tx, work.origin.space, subjects):
         core.bus.post(tx, work.origin, promises.CORRECTION, ref=f"inbox:{work.id}")
+
+
+def _promised(work: Work, outcome: Outcome) -> list[str] | None:
+    if work.kind != MESSAGE or work.progress.get(promises.SCHEDULED):
+        return None
+    asked = "\n".join(message["text"] for message in work.payload["messages"])
+    return promises.subjects_of(outcome.text, asked)
 
 
 def _hear_zone(core: Core, tx: Tx, origin: Origin, message: Incoming) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from automation import state
 from automation.cron.tables import jobs, occurrences, unzoned
-from automation.db import Row, Tx
+from automation.db import Tx
 from automation.flows.tables import LIVE_REFS, LIVE_TASKS
 from automation.origin import conversation_of
 from automation.tasks.ledger import OPEN, Ledger, Notify, Status, ref_of, tasks
@@ -31,8 +31,8 @@ KEEP_KEYS = THREADS_KEPT_FOR + DAY  # A platform's history can show a message ag
 KEEP_UNZONED = 30 * DAY
 BATCH = 500
 
-# Given the cutoff and an id to go on from. Returns the rows dealt with, and the id if more is left.
-Step = Callable[[Tx, float, int], tuple[int, int | None]]
+Swept = tuple[int, int | None]  # the rows dealt with; the id to go on from, if more is left
+Step = Callable[[Tx, float, int], Swept]  # given the cutoff and the id to go on from
 
 
 class Sweeper:
@@ -78,36 +78,38 @@ class Sweeper:
             ("", _prune_counters),
         ]
 
-    def _reconcile(self, tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+    def _reconcile(self, tx: Tx, before: float, after: int) -> Swept:
         orphans = tx.all(sa.select(tasks).where(ORPHANED).limit(BATCH))
         for task in orphans:
             lost = self._ledger.finish(tx, task.id, Status.LOST, error="its work has disappeared")
             if lost and task.notify == Notify.DONE_ONLY and task.kind != "cron":
                 self._ledger.announce(tx, self._ledger.get(tx, task.id))
-        return len(orphans), 0 if len(orphans) == BATCH else None
+        return _batch_of(len(orphans))
 
 
-def _delegate(
-    pruner: Callable[[Tx, float], bool], tx: Tx, before: float, after: int
-) -> tuple[int, int | None]:
+def _delegate(pruner: Callable[[Tx, float], bool], tx: Tx, before: float, after: int) -> Swept:
     return 0, 0 if pruner(tx, before) else None
+
+
+def _next_old(
+    tx: Tx, born: sa.Column[Any], before: float, after: int
+) -> tuple[sa.ColumnElement[bool], int | None]:
+    """The old rows among the next few ids, and the last. Ids follow age, so young ones end it."""
+    ids = born.table.c.id
+    window = tx.all(sa.select(ids, born).where(ids > after).order_by(ids).limit(BATCH))
+    old = [row_id for row_id, at in window if at < before]
+    return ids.in_(old), max(old, default=None)
 
 
 def _walk(
     tx: Tx, born: sa.Column[Any], before: float, after: int, *spent: sa.ColumnElement[bool]
-) -> tuple[list[Row], int | None]:
-    """Delete the spent rows among the next few ids. Ids follow age, so young rows end the walk."""
-    table = born.table
-    window = sa.select(table.c.id, born).where(table.c.id > after).order_by(table.c.id)
-    old = [row_id for row_id, at in tx.all(window.limit(BATCH)) if at < before]
-    if not old:
-        return [], None
-    gone = table.delete().where(table.c.id.between(old[0], old[-1]), born < before, *spent)
-    return tx.all(gone.returning(table.c.id, *[c for c in table.c if c.name == "space"])), old[-1]
+) -> Swept:
+    old, last = _next_old(tx, born, before, after)
+    return tx.execute(born.table.delete().where(old, *spent)).rowcount, last
 
 
-def _counted(walked: tuple[list[Row], int | None]) -> tuple[int, int | None]:
-    return len(walked[0]), walked[1]
+def _batch_of(count: int) -> Swept:
+    return count, 0 if count == BATCH else None
 
 
 def _under_way(link: sa.ColumnElement[bool]) -> sa.Exists:
@@ -118,63 +120,62 @@ def _outside_live_flows(ref: sa.Column[Any]) -> sa.ColumnElement[bool]:
     return ref.is_(None) | ref.not_in(LIVE_REFS)
 
 
-def _prune_jobs(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+def _prune_jobs(tx: Tx, before: float, after: int) -> Swept:
     spent = (jobs.c.ended_at < before, ~_under_way(occurrences.c.job == jobs.c.id))
     ids = [row.id for row in tx.all(sa.select(jobs.c.id).where(*spent).limit(BATCH))]
     tx.execute(jobs.delete().where(jobs.c.id.in_(ids), *spent))
-    return len(ids), 0 if len(ids) == BATCH else None
+    return _batch_of(len(ids))
 
 
-def _prune_occurrences(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+def _prune_occurrences(tx: Tx, before: float, after: int) -> Swept:
     """A job that still exists keeps its last one, for `why`."""
     later = occurrences.alias("later")
     replaced = sa.exists().where(later.c.job == occurrences.c.job, later.c.id > occurrences.c.id)
     spent = replaced | ~sa.exists().where(jobs.c.id == occurrences.c.job)
     ended = occurrences.c.ended_at < before
-    return _counted(_walk(tx, occurrences.c.created_at, before, after, ended, spent))
+    return _walk(tx, occurrences.c.created_at, before, after, ended, spent)
 
 
-def _prune_tasks(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+def _prune_tasks(tx: Tx, before: float, after: int) -> Swept:
     spent = (tasks.c.status.not_in(OPEN), tasks.c.ended_at < before, tasks.c.delivery != "pending")
     # Children go first, since what descends from a task finds its limits through it.
     needed = HAS_CHILD | has_work() | _under_way(occurrences.c.task == tasks.c.id)
-    gone, last = _walk(
-        tx, tasks.c.created_at, before, after, *spent, ~needed, tasks.c.id.not_in(LIVE_TASKS)
-    )
+    old, last = _next_old(tx, tasks.c.created_at, before, after)
+    prune = tasks.delete().where(old, *spent, ~needed, tasks.c.id.not_in(LIVE_TASKS))
+    gone = tx.all(prune.returning(tasks.c.id, tasks.c.space))
     own_sessions = [conversation_of(row.space.partition("/")[0], ref_of(row.id)) for row in gone]
     for key in (turns.c.conversation, conversations.c.id):
         tx.execute(key.table.delete().where(key.in_(own_sessions)))
     return len(gone), last
 
 
-def _prune_approvals(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+def _prune_approvals(tx: Tx, before: float, after: int) -> Swept:
     needed = sa.exists().where(inbox.c.id == approvals.c.work, inbox.c.status.in_(box.OPEN))
-    return _counted(_walk(tx, approvals.c.created_at, before, after, ~needed))
+    return _walk(tx, approvals.c.created_at, before, after, ~needed)
 
 
-def _prune_inbox(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+def _prune_inbox(tx: Tx, before: float, after: int) -> Swept:
     forgettable = inbox.c.key.is_(None) | (inbox.c.created_at < tx.now - KEEP_KEYS)
     spent = (inbox.c.ended_at < before, forgettable, _outside_live_flows(inbox.c.ref))
-    return _counted(_walk(tx, inbox.c.created_at, before, after, *spent))
+    return _walk(tx, inbox.c.created_at, before, after, *spent)
 
 
-def _prune_outbox(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+def _prune_outbox(tx: Tx, before: float, after: int) -> Swept:
     delivered = (outbox.c.status.not_in(("pending", "failed")), outbox.c.ended_at < before)
     spent = (*delivered, _outside_live_flows(outbox.c.ref))
-    return _counted(_walk(tx, outbox.c.created_at, before, after, *spent))
+    return _walk(tx, outbox.c.created_at, before, after, *spent)
 
 
-def _prune_trail(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
-    return _counted(_walk(tx, trail.c.at, before, after, _outside_live_flows(trail.c.ref)))
+def _prune_trail(tx: Tx, before: float, after: int) -> Swept:
+    return _walk(tx, trail.c.at, before, after, _outside_live_flows(trail.c.ref))
 
 
-def _prune_unzoned(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
-    return _counted(_walk(tx, unzoned.c.created_at, tx.now - KEEP_UNZONED, after))
+def _prune_unzoned(tx: Tx, before: float, after: int) -> Swept:
+    return _walk(tx, unzoned.c.created_at, tx.now - KEEP_UNZONED, after)
 
 
-def _prune_counters(tx: Tx, before: float, after: int) -> tuple[int, int | None]:
+def _prune_counters(tx: Tx, before: float, after: int) -> Swept:
     """Each sender's count of messages matters for one minute only."""
     key = state.state.c.key
     some = sa.select(key).where(key.startswith(flood.PREFIX)).limit(BATCH)
-    count = tx.execute(state.state.delete().where(key.in_(some))).rowcount
-    return count, 0 if count == BATCH else None
+    return _batch_of(tx.execute(state.state.delete().where(key.in_(some))).rowcount)

@@ -134,16 +134,14 @@ def _address(tx: Tx, core: Core, body: _Ask) -> str | None:
     """From OpenClaw's `channel` and `to`, such as telegram and `-100123:topic:42`."""
     if body.to and body.to.partition(":")[0] in (*core.config.channels, "local"):
         return body.to.replace(":topic:", ":")
-    if body.channel in ("", "last"):
-        if not body.to:
-            return None
-        channel = destination(tx, core, None, body.agent).address.channel
-    else:
-        channel = body.channel.lower() if body.channel not in core.config.channels else body.channel
+    if body.channel in ("", "last") and not body.to:
+        return None
+    main = destination(tx, core, None, body.agent).address
+    channel = body.channel if body.channel in core.config.channels else body.channel.lower()
+    channel = main.channel if channel in ("", "last") else channel
     if body.to:
         chat = body.to.removeprefix("channel:").removeprefix("group:").removeprefix("user:")
         return f"{channel}:{chat.replace(':topic:', ':')}"
-    main = destination(tx, core, None, body.agent).address
     if main.channel != channel:
         raise Refusal(f"to: name the chat; the owner's main chat is not on {channel[:40]}.")
     return str(main)
@@ -157,9 +155,8 @@ def _named(core: Core, name: str, settings: WebhookConfig, payload: Any) -> Act:
     def act(tx: Tx) -> dict[str, Any]:
         core[Flows].signal(tx, name, payload)
         if settings.flow:
-            return {
-                "flow": core[Flows].start(tx, settings.flow, _origin(tx, core, settings), payload)
-            }
+            origin = _origin(tx, core, settings)
+            return {"flow": core[Flows].start(tx, settings.flow, origin, payload)}
         if text:
             origin, source = _origin(tx, core, settings), f"webhook:{name}"
             task = core.ledger.record_message(

@@ -53,9 +53,8 @@ class _Door:
         try:
             payload = orjson.loads(body.removeprefix(BOM_UTF8))
             act = hook.read(payload)
-            given = request.headers.get("Idempotency-Key") or request.headers.get(
-                "X-GitHub-Delivery"
-            )
+            headers = request.headers
+            given = headers.get("Idempotency-Key") or headers.get("X-GitHub-Delivery")
             answer = await self._core.store.run(self._accept, name, given, act)
         except orjson.JSONDecodeError:
             return refused(400, "The body is not JSON. Send it as application/json.")

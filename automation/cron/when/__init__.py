@@ -73,8 +73,6 @@ def _future(schedule: Schedule, now: float) -> Schedule:
     if not schedule.recurs and schedule.start <= now:
         then, current = (show_time(at, schedule.zone) for at in (schedule.start, now))
         raise Refusal(f"{then} is in the past; it is now {current}")
-    if schedule.start > now + LONGEST_DURATION:
-        raise Refusal("That is further away than the limit of 100 years")
     return schedule
 
 
@@ -89,9 +87,12 @@ def _named_zone(name: str) -> tuple[tzinfo, str | None]:
 
 def _schedule(wanted: Wanted, now: float, zone: str | None) -> Schedule:
     try:
-        return _resolved(wanted, now, zone)
+        schedule = _resolved(wanted, now, zone)
     except (ValueError, OverflowError):
         raise Refusal("That date or time does not exist, or is too far away") from None
+    if schedule.start and abs(schedule.start - now) > LONGEST_DURATION:
+        raise Refusal("That is further away than the limit of 100 years")
+    return schedule
 
 
 def _resolved(wanted: Wanted, now: float, home: str | None) -> Schedule:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from automation.arguments import read_id
 from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs, find, find_own, listed
@@ -18,7 +19,6 @@ from automation.units import show_time
 from channels.markdown import escape
 from gateway.access.wording import exactly
 from gateway.agent.tools.toolbox import parameters
-from gateway.commands.jobs import number
 from gateway.core import Core
 
 MOST_LISTED = 50
@@ -110,10 +110,10 @@ class ScheduleTool:
         if run is None or run.source != source_of(job.id):  # A job may always end itself.
             self._check_may_schedule(tx, call.origin)
         self._jobs.remove(tx, job, spare=run.id if run else None)
-        return self._show(tx, call.origin, f"{views.noun(job)} cancelled: {views.title(job)}")
+        return self._show(tx, call.origin, views.cancellation(job))
 
     def _job(self, tx: Tx, call: Call) -> Row:
-        return find_own(tx, number(str(call.arguments.get("id", ""))), call.origin)
+        return find_own(tx, read_id(str(call.arguments.get("id", ""))), call.origin)
 
     def _show(self, tx: Tx, origin: Origin, receipt: str) -> str:
         self._core.bus.post(tx, origin, escape(receipt), unprompted=False)

@@ -1,0 +1,110 @@
+"""One attempt at a step: what its templates see, and the ways in which it can end."""
+
+from collections.abc import Callable
+from typing import Any
+
+import sqlalchemy as sa
+
+from automation import templates
+from automation.db import Prepared, Tx
+from automation.flows import engine
+from automation.flows.definition import Kind, Step
+from automation.flows.tables import SKIPPED, flows, inputs, steps
+from automation.ports import Bus, Claim, Directory
+from automation.silence import strip_tokens
+from automation.tasks.ledger import Ledger, Status, ref_of, task_of
+from automation.units import MINUTE, iso, show_duration
+
+FALSE = ("", "false", "no", "none", "null", "0", "0.0", "[]", "{}")
+
+_LOAD = Prepared(
+    sa.select(flows, inputs.c.input, steps.c.definition)
+    .join(inputs, inputs.c.flow == flows.c.id)
+    .join(steps, steps.c.flow == flows.c.id)
+    .where(flows.c.id == sa.bindparam("of"), steps.c.id == sa.bindparam("step"))
+)
+
+
+class Attempt:
+    """Made in the unit that starts the step's task. It goes on from what earlier ones saved."""
+
+    def __init__(
+        self,
+        tx: Tx,
+        claim: Claim,
+        bus: Bus,
+        ledger: Ledger,
+        directory: Directory,
+        redact: Callable[[str], str],
+    ) -> None:
+        self._bus, self._ledger, self._redact = bus, ledger, redact
+        self.claim, self.origin, self.task = claim, claim.work.origin, task_of(claim.work)
+        saved, payload = claim.work.progress, claim.work.payload
+        self.tries: int = saved.get("tries", 0)  # that failed
+        self.began: bool = saved.get("started", False)  # An earlier attempt began its effect.
+        self._deadline: float | None = saved.get("deadline")
+        ledger.start(tx, self.task)
+        [self.flow] = _LOAD.all(tx, of=payload["flow"], step=payload["step"])
+        self.step, self.zone = Step(**self.flow.definition), directory.zone(tx, self.origin)
+        started_at = iso(self.flow.created_at, self.zone)
+        self._values = {
+            "input": self.flow.input,
+            "flow": {"id": self.flow.id, "name": self.flow.name, "started_at": started_at},
+            "steps": _results(tx, self.flow.id, self.step.reads) if self.step.reads else {},
+        }
+
+    def render(self, source: str, escape: Callable[[str], str] = str, **more: Any) -> str:
+        return templates.render(source, self._values | more, escape)
+
+    def holds(self, condition: str | None, **more: Any) -> bool:
+        """A model says no as "No.", "**No**" or NO_REPLY."""
+        if not condition:
+            return True
+        said = strip_tokens(self.render(condition, **more))
+        return said.strip().strip("*_`.!").lower() not in FALSE
+
+    def record(self, tx: Tx, **facts: Any) -> None:
+        engine.SET_STEP.run(tx, of=self.flow.id, step=self.step.id, **facts)
+
+    def end(self, tx: Tx, status: Status, error: str | None = None) -> None:
+        self._ledger.finish(tx, self.task, status, error=error and self._redact(error))
+
+    def succeed(self, tx: Tx, output: Any = "", untrusted: bool = False) -> None:
+        self.record(tx, output=output, untrusted=untrusted or self.origin.untrusted)
+        self.end(tx, Status.SUCCEEDED)
+
+    def skip(self, tx: Tx) -> None:
+        self.record(tx, status=SKIPPED)
+        self.succeed(tx)
+
+    def fail(self, tx: Tx, status: Status, error: str) -> None:
+        """End the step, unless it has retries left."""
+        if self.tries >= self.step.retries:
+            self.end(tx, status, error)
+            return
+        self._bus.trace(tx, ref_of(self.task), "will retry", error)
+        self.claim.save(tx, tries=self.tries + 1, started=False, deadline=None)
+        at_once = status == Status.LOST or self.step.kind in engine.IDLE_KINDS
+        pause = 0 if at_once else min(5 * 2**self.tries, 5 * MINUTE)
+        self.claim.postpone(tx, tx.now + pause)
+
+    def sleep(self, tx: Tx, late: str, until: float | None = None) -> None:
+        """Wait to be resumed, for no longer than the step's timeout."""
+        deadline = self._deadline or tx.now + self.step.patience
+        if tx.now >= deadline:
+            self.fail(tx, Status.TIMED_OUT, f"{late} in {show_duration(self.step.patience)}")
+        else:
+            self.claim.save(tx, deadline=deadline)
+            self.claim.postpone(tx, min(deadline, until or deadline), waiting=True)
+
+
+def _results(tx: Tx, flow: int, names: list[str]) -> dict[str, Any]:
+    wanted = sa.select(steps.c.id, steps.c.kind, steps.c.status, steps.c.output)
+    return {
+        # The model writes Markdown. Any other output is text, and is escaped in a message.
+        row.id: {
+            "status": row.status,
+            "output": templates.Verbatim(row.output) if row.kind == Kind.PROMPT else row.output,
+        }
+        for row in tx.all(wanted.where(steps.c.flow == flow, steps.c.id.in_(names)))
+    }
