@@ -12,6 +12,8 @@ DATA = {"order": {"items": [{"n": 2}, {"n": 3}], "note": "{{ 7 * 7 }}", "paid": 
         ("{{ '10' > 9 }} {{ 3 == ' 3.0' }} {{ '1.10' == '1.1' }}", "true true false"),
         ("{{ '10' > '9' }} {{ 3 < '5' < 10 }} {{ 3 < '5' < 4 }}", "true true false"),
         ("{{ '5' * 2 }} {{ '5' + '1.5' }} {{ '5' ~ 1 }} {{ 'a' + '1' }}", "10 6.5 51 a1"),
+        ("{{ '5' is odd }} {{ 6 is divisibleby '3' }} {{ '7' % 4 }}", "true true 3"),
+        ("{{ order.note[:4] ~ order.paid ~ order.tip }}", "{{ 7true"),
         ("{{ order.note }}", "{{ 7 * 7 }}"),
         ("{{ order.items | map(attribute='n') | sum * 2 }}", "10"),
         ("{% for i in order.items %}{{ loop.index }}:{{ i.n }} {% endfor %}", "1:2 2:3 "),
@@ -44,6 +46,9 @@ def test_only_values_are_escaped():
         ("{{ 'a' * 10 ** 12 }}", "more than 2,000,000"),
         ("{{ 9 ** 99999999 }}", "too large a number"),
         ("{{ '%99999999999d' % 1 }}", "numbers only"),
+        ("{{ '%99999999999d' is odd }}", "numbers only"),
+        ("{% set a = 'a' * 10 ** 6 %}{{ a" + "~a" * 2000 + " }}", "more than 2,000,000"),
+        ("{% set a = 'a' * 10 ** 6 %}" + "{% set a = a[1:] %}" * 110, "add up to more than"),
         ("{{ ('a' * 99999) | replace('a', 'a' * 99999) }}", "more than 2,000,000"),
         ("{% set a = 'a' %}" + "{% set a = a ~ a %}" * 40, "more than 2,000,000"),
         ("{% for a in range(999) %}{% for b in range(999) %}{% endfor %}{% endfor %}", "loops"),
@@ -61,7 +66,7 @@ def test_a_bad_template_is_refused_with_its_reason(source, reason):
 
 @pytest.mark.parametrize("slow", ["reject('in', many)", "sort(attribute='a.' * 9999)"])
 def test_the_time_limit_holds_inside_a_filter(slow, monkeypatch):
-    monkeypatch.setattr("automation.sandbox.CPU_SECONDS", 0.03)
+    monkeypatch.setattr("automation.templates.limits.CPU_SECONDS", 0.03)
     with pytest.raises(Refusal, match="takes too long"):
         render(f"{{% set many = range(9999) %}}{{{{ many | {slow} }}}}", {})
 

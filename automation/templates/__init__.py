@@ -17,7 +17,7 @@ def check(source: str, names: Collection[str] | None = None) -> frozenset[tuple[
     """
     if not has_tags(source):
         return frozenset()
-    from automation.sandbox import compiled
+    from automation.templates.compiler import compiled
 
     paths = compiled(source).paths
     if names is not None and (unknown := sorted({path[0] for path in paths} - set(names))):
@@ -29,7 +29,7 @@ def render(source: str, values: Mapping[str, Any], escape: Callable[[str], str] 
     """Fill a template with JSON-like values, each passed through `escape`. May refuse."""
     if not has_tags(source):
         return source
-    from automation.sandbox import compiled
+    from automation.templates.compiler import compiled
 
     return compiled(source).render(values, escape)
 
