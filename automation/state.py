@@ -16,7 +16,9 @@ state = sa.Table(
 _GET = Prepared(sa.select(state.c.value).where(state.c.key == sa.bindparam("key")))
 _insert = upsert(state)
 _PUT = Prepared(_insert.on_conflict_do_update(["key"], set_={"value": _insert.excluded.value}))
-_ADD = Prepared(_insert.on_conflict_do_nothing())
+_KEEP = Prepared(
+    _insert.on_conflict_do_update(["key"], set_={"value": state.c.value}).returning(state.c.value)
+)
 
 
 def get(tx: Tx, key: str) -> Any:
@@ -33,8 +35,8 @@ def put(tx: Tx, key: str, value: Any) -> None:
 
 
 def setdefault(tx: Tx, key: str, value: Any) -> Any:
-    _ADD.run(tx, key=key, value=value)
-    return get(tx, key)
+    """The key stays locked against other nodes until the commit."""
+    return _KEEP.all(tx, key=key, value=value)[0].value
 
 
 def under(tx: Tx, prefix: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from gateway.config.schema import Config
 from gateway.core import Core
 from gateway.features import agent, chat, flows, jobs, proactive, tools
 from gateway.home import Home
+from gateway.store.base import Store
 from gateway.store.opening import open_store
 from gateway.supervisor import Chore
 
@@ -22,9 +23,9 @@ DRAIN_SECONDS = 3
 FEATURES = (conversation, chat, access, jobs, proactive, flows, tools, agent)
 
 
-def build(home: Home, config: Config, clock: Clock) -> Core:
+def build(home: Home, config: Config, clock: Clock, store: Store | None = None) -> Core:
     """A gateway that is not running: enough to read and edit what is stored."""
-    core = Core(home, config, open_store(home, config.database, clock), clock)
+    core = Core(home, config, store or open_store(home, config.database, clock), clock)
     core.chores |= {inbox.DUE: inbox.announce_due, outbox.DUE: outbox.announce_due}
     for feature in FEATURES:
         feature.install(core)

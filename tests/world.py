@@ -143,10 +143,8 @@ class World:
     def offline(self):
         """The stored state, as the command line sees it."""
         core = build(self.home, load_config(self.home.config, {}), self.clock)
-        try:
+        with core.store:
             yield core
-        finally:
-            core.store.engine.dispose()
 
     async def run(self, unit, *args):
         """Commit a unit of work in the running gateway, and wait for what follows."""

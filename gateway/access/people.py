@@ -43,6 +43,16 @@ def put(tx: Tx, person: str, **values: Any) -> None:
     )
 
 
+def pending(tx: Tx) -> list[Row]:
+    waiting = (people.c.status == Standing.PENDING, people.c.expires_at > tx.now)
+    return tx.all(sa.select(people).where(*waiting).order_by(people.c.expires_at))
+
+
+def everyone(tx: Tx, limit: int = 200) -> list[Row]:
+    decided = sa.select(people).where(people.c.status != Standing.PENDING)
+    return (pending(tx) + tx.all(decided.order_by(people.c.id).limit(limit)))[:limit]
+
+
 def view(person: Row) -> dict[str, Any]:
     return {
         "id": person.id,

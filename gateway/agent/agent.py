@@ -33,7 +33,6 @@ class Agent:
         # Text to put before the user's message. It is stored with the turn, so it may be consumed.
         self.context: list[Callable[[Tx, Work, Turn], str | None]] = []
         # An objection to a final answer, which earns the model one more pass.
-        self.reviews: list[Callable[[Tx, Work, Outcome], str | None]] = []
         self.reviewers: list[Callable[[Work, Outcome], Awaitable[str | None]]] = []
         # In a turn's last commit: before it joins the transcript, and after.
         self.ended: Listeners[[Tx, Work, Outcome]] = Listeners()

@@ -176,11 +176,7 @@ class Thinking:
         for review in self._agent.reviewers:
             if objection := await review(self._claim.work, outcome):
                 return objection
-        return await self._claim.commit(self._review, outcome) if self._agent.reviews else None
-
-    def _review(self, tx: Tx, outcome: Outcome) -> str | None:
-        objections = (review(tx, self._claim.work, outcome) for review in self._agent.reviews)
-        return next(filter(None, objections), None)
+        return None
 
     def _end(self, tx: Tx, outcome: Outcome, then: Callable[[Tx, Outcome], None]) -> None:
         claim, progress = self._claim, self._progress

@@ -15,7 +15,6 @@ from automation.db import Prepared, Row, Tx
 from automation.ports import Clock
 from automation.units import DAY
 from channels.contract import (
-    SEND_ERRORS,
     Address,
     Button,
     CanEdit,
@@ -26,6 +25,7 @@ from channels.contract import (
     Part,
     Rejected,
     RetryLater,
+    SendError,
 )
 from gateway.bus.claim import LeaseLost
 from gateway.bus.drains import Drains
@@ -86,6 +86,9 @@ class Courier:
         if isinstance(channel, CanEdit):
             self._editor = Editor(name, channel, self._pacer, store, clock, supervisor, hold_lease)
         self._unsubscribe: list[Callable[[], None]] = []
+        # By message: when an attempt last ended unclearly. Another holder's ended before we began.
+        self._doubted_at: dict[int, float] = {}
+        self._began_at = clock.now()
 
     def start(self) -> None:
         self._unsubscribe = [self._store.subscribe(POSTED, self._drains.wake)]
@@ -110,6 +113,7 @@ class Courier:
     async def _deliver(self, row: Row) -> Row | None:
         """Send what is left of a message, and return the chat's next one."""
         sent: list[str] = list(row.sent_ids)
+        doubted_at = self._doubted_at.pop(row.id, self._began_at)
         try:
             is_new = self._outbox.filters and not (row.filtered or sent)
             if (text := await self._filter(row) if is_new else row.text) is None:
@@ -122,7 +126,8 @@ class Courier:
                 message, replaces = _outgoing(row, parts, index), None if index else row.replaces
                 if message.maybe_sent_since is not None:
                     earlier = await self._store.run(_latest_sent, row.address)
-                    message = replace(message, follows=(*earlier, *sent))
+                    ago = self._clock.now() - doubted_at
+                    message = replace(message, follows=(*earlier, *sent), maybe_sent_ago=ago)
                 async with self._retry_slots if row.attempts > 1 else nullcontext():
                     sent.append(await self._send(message, replaces))
                 if len(sent) < len(parts) and not await self._store.run(self._progress, row, sent):
@@ -133,8 +138,11 @@ class Courier:
             await self._store.run(self._moved, row, move.chat)
             return None
         except Exception as error:
-            if not isinstance(error, SEND_ERRORS):
+            if not isinstance(error, SendError):
                 log.exception("sending message %d failed", row.id)
+            if not isinstance(error, Rejected):
+                is_clear = isinstance(error, RetryLater)
+                self._doubted_at[row.id] = doubted_at if is_clear else self._clock.now()
             return await self._store.run(self._failed, row, sent, error)
         return await self._store.run(self._delivered, row, sent)
 

@@ -64,14 +64,18 @@ class Receiver:
     def now(self) -> float:
         return self._clock.now()
 
-    async def accept(self, messages: Sequence[Incoming]) -> None:
-        if messages:
-            await self._store.run(self._accept, messages)
+    async def accept(
+        self, messages: Sequence[Incoming], remember: Mapping[str, Any] | None = None
+    ) -> None:
+        if messages or remember:
+            await self._store.run(self._accept, messages, remember or {})
 
-    def _accept(self, tx: Tx, messages: Sequence[Incoming]) -> None:
+    def _accept(self, tx: Tx, messages: Sequence[Incoming], remember: Mapping[str, Any]) -> None:
         self._hold_lease(tx)
         for message in messages:
             self._intake.accept(tx, message)
+        for key, value in remember.items():
+            state.put(tx, self._prefix + key, value)
 
     async def receiving(self, note: str = "") -> None:
         if self._state == ("receiving", note):  # One good answer is not yet a recovery.
@@ -83,11 +87,7 @@ class Receiver:
         return {key.removeprefix(self._prefix): value for key, value in found.items()}
 
     async def remember(self, key: str, value: Any) -> None:
-        def put(tx: Tx) -> None:
-            self._hold_lease(tx)
-            state.put(tx, self._prefix + key, value)
-
-        await self._store.run(put)
+        await self.accept([], {key: value})
 
     async def _report(self, status: str, detail: str) -> None:
         def record(tx: Tx) -> None:

@@ -5,7 +5,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import sqlalchemy as sa
 
@@ -31,6 +31,13 @@ class Store(ABC):
         self.engine = engine
         self._clock = clock
         self._subscribers: defaultdict[str, list[Callable[[str | None], None]]] = defaultdict(list)
+
+    def __enter__(self) -> Self:
+        """For use with no event loop. A running gateway awaits `close`."""
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.engine.dispose()
 
     @abstractmethod
     async def run(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:

@@ -69,10 +69,8 @@ class Rig(World):
     def commit(self, unit, *args):
         """Run a unit as the command line would. It is given the core after the transaction."""
         core = build(self.home, load_config(self.home.config, {}), SystemClock())
-        try:
+        with core.store:
             return core.store.run_blocking(unit, core, *args)
-        finally:
-            core.store.engine.dispose()
 
     async def launch(self):
         """Start one more gateway, and wait for the first answer."""
