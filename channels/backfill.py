@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from decimal import Decimal
+from typing import Any
 from weakref import WeakValueDictionary
 
 from channels.contract import ChatGone, Host, Incoming, OutcomeUnknown, Rejected, RetryLater
@@ -28,7 +29,7 @@ class Backfill:
         self._host, self._history = host, history
         self._cursors: dict[str, str] = {}
         self._behind: dict[str, None] = {}  # the most recently used first
-        self._unsaved: list[str] = []
+        self._unsaved: dict[str, str] = {}  # discovered cursors
         self._held_until: dict[str, float] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self.last_heard: float | None = None  # None when listening for the first time
@@ -56,8 +57,8 @@ class Backfill:
     def discover(self, place: str, position: str) -> None:
         """Read a place that has no cursor yet."""
         if place not in self._cursors:
-            self._cursors[place], self._behind[place] = position, None
-            self._unsaved.append(place)
+            self._cursors[place] = self._unsaved[place] = position
+            self._behind[place] = None
 
     async def run(self) -> None:
         """Read what was missed, and return when that is done."""
@@ -69,7 +70,7 @@ class Backfill:
             except (RetryLater, OutcomeUnknown) as error:
                 if place in self._behind:  # To the back, so that it holds up no other.
                     self._behind[place] = self._behind.pop(place)
-                await asyncio.sleep(getattr(error, "after", None) or RETRY_SECONDS)
+                await asyncio.sleep(error.after or RETRY_SECONDS)
 
     @asynccontextmanager
     async def in_order(self, place: str) -> AsyncIterator[None]:
@@ -85,17 +86,19 @@ class Backfill:
                 await self._catch_up(chat)
                 await self._catch_up(place)
             except (RetryLater, OutcomeUnknown) as error:
-                pause = getattr(error, "after", None) or HOLD_PAUSE
+                pause = error.after or HOLD_PAUSE
                 if now() + pause > self._held_until.setdefault(chat, now() + HOLD_SECONDS):
                     return  # Better out of order than not at all.
                 await asyncio.sleep(pause)
             else:
                 return
 
-    async def advance(self, place: str, position: str) -> None:
-        """Note a live message, once it is stored. The cursor never jumps over a gap."""
-        if place not in self._behind:
-            await self._save(place, position)
+    async def accept(self, place: str, position: str, messages: Sequence[Incoming] = ()) -> None:
+        """Store what arrived live. The cursor never jumps over a gap."""
+        if place in self._behind:
+            await self._host.accept(messages)
+        else:
+            await self._store(place, position, messages)
 
     def _lock(self, place: str) -> asyncio.Lock:
         return self._locks.setdefault(place.partition(":")[0], asyncio.Lock())
@@ -105,24 +108,26 @@ class Backfill:
             return
         try:
             async for position, messages in self._history(place, self._cursors[place]):
-                await self._host.accept(messages)
-                await self._save(place, position)
+                await self._store(place, position, messages)
         except ChatGone:
             del self._cursors[place]
+            self._unsaved.pop(place, None)
             await self._host.remember(f"cursor:{place}", None)
         except Rejected as error:
             log.warning("cannot read the history of %s: %s", place, error)
         del self._behind[place]
 
-    async def _save(self, place: str, position: str) -> None:
+    async def _store(self, place: str, position: str, messages: Sequence[Incoming]) -> None:
         # Discoveries go first: once a cursor has moved on, they could not be made again.
-        while self._unsaved:
-            await self._store(self._unsaved.pop())
-        if Decimal(position) > Decimal(self._cursors.get(place, 0)):
-            self._cursors[place] = position
-            await self._store(place)
+        if found := dict(self._unsaved):
+            await self._host.accept((), self._to_remember(found))
+            for saved in found:
+                self._unsaved.pop(saved, None)
+        is_later = Decimal(position) > Decimal(self._cursors.get(place, 0))
+        moved = {place: position} if is_later else {}
+        await self._host.accept(messages, self._to_remember(moved))
+        self._cursors |= moved
 
-    async def _store(self, place: str) -> None:
-        if position := self._cursors.get(place):
-            cursor = {"after": position, "at": self._host.now()}
-            await self._host.remember(f"cursor:{place}", cursor)
+    def _to_remember(self, cursors: dict[str, str]) -> dict[str, Any]:
+        now = self._host.now()
+        return {f"cursor:{place}": {"after": after, "at": now} for place, after in cursors.items()}

@@ -143,8 +143,10 @@ class Host(Protocol):
 
     def now(self) -> float: ...
 
-    async def accept(self, messages: Sequence[Incoming]) -> None:
-        """The messages are stored once this returns. Repeats are harmless."""
+    async def accept(
+        self, messages: Sequence[Incoming], remember: Mapping[str, Any] | None = None
+    ) -> None:
+        """Store the messages, and anything to remember, in one commit. Repeats are harmless."""
 
     async def receiving(self, note: str = "") -> None:
         """Report that the platform answers, with anything that the operator should know."""

@@ -1,15 +1,19 @@
-"""What the Discord and Slack adapters share about tasks, requests and files."""
+"""What the adapters share about tasks, requests and files."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 
-from channels.contract import OutcomeUnknown, Rejected, RetryLater
+from channels.contract import ChannelDown, OutcomeUnknown, Rejected, RetryLater, SendError
+
+Json = dict[str, Any]
 
 FILE_SECONDS = 120
+CLOCK_SKEW = 300  # how far our clock may be from a platform's
 PHOTO_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 
 
@@ -23,6 +27,15 @@ async def reaching(platform: str, patience: float) -> AsyncIterator[None]:
         raise RetryLater(f"cannot reach {platform}") from error
     except (aiohttp.ClientError, OSError) as error:  # Their text can hold a signed address.
         raise OutcomeUnknown(f"no answer from {platform} ({type(error).__name__})") from error
+
+
+@contextmanager
+def down_on_failure() -> Iterator[None]:
+    """A call that fails while listening or checking means that the channel is down."""
+    try:
+        yield
+    except SendError as error:
+        raise ChannelDown(str(error), error.after) from error
 
 
 @asynccontextmanager
@@ -41,7 +54,9 @@ def kind_of(media_type: str) -> str:
     return {"audio": "voice", "video": "video"}.get(media_type.partition("/")[0], "document")
 
 
-async def fetch(platform: str, url: str, limit: int, headers: Mapping[str, str]) -> bytes:
+async def fetch(
+    platform: str, url: str, limit: int, headers: Mapping[str, str] | None = None
+) -> bytes:
     async with (
         reaching(platform, FILE_SECONDS),
         aiohttp.request("GET", url, headers=headers, allow_redirects=False) as response,

@@ -12,11 +12,9 @@ from discord.http import Route
 
 from channels import markdown
 from channels.contract import (
-    SEND_ERRORS,
     Account,
     Address,
     Attachment,
-    ChannelDown,
     Host,
     OutcomeUnknown,
     Outgoing,
@@ -24,14 +22,13 @@ from channels.contract import (
     Rate,
     Rejected,
 )
-from channels.discord.api import Api, Json, may_read_content, messages, snowflake
+from channels.discord.api import Api, may_read_content, messages, snowflake
 from channels.discord.deferrals import Deferrals
 from channels.discord.listener import WITHOUT_CONTENT, Listener
 from channels.discord.socket import IntentRefused
-from channels.transfer import FILE_SECONDS, fetch, read_file
+from channels.transfer import CLOCK_SKEW, FILE_SECONDS, Json, down_on_failure, fetch, read_file
 
 NONCE_TRUSTED_FOR = 60  # Discord says only "a few minutes".
-CLOCK_SKEW = 300
 SUPPRESS_EMBEDS = 1 << 2
 BUTTONS_IN_A_ROW = 5
 
@@ -48,24 +45,21 @@ class Discord:
 
     async def listen(self, host: Host) -> None:
         self._now = host.now
-        try:
+        with down_on_failure():
             login, application = await self._api.login(), await self._api.application()
             url = self._account.gateway_url
             url = url or (await self._api.call(Route("GET", "/gateway")))["url"]
             read_content = may_read_content(application) and not self._intent_refused
             listener = Listener(self._account.name, self._api, login, self._deferrals, host)
-            await listener.run(url, application["id"], read_content)
-        except IntentRefused:
-            self._intent_refused = True
-            raise
-        except SEND_ERRORS as error:
-            raise ChannelDown(str(error), getattr(error, "after", None)) from error
+            try:
+                await listener.run(url, application["id"], read_content)
+            except IntentRefused:
+                self._intent_refused = True
+                raise
 
     async def check(self) -> tuple[str, list[str]]:
-        try:
+        with down_on_failure():
             (_, me), application = await self._api.login(), await self._api.application()
-        except SEND_ERRORS as error:
-            raise ChannelDown(str(error)) from error
         warnings = [] if may_read_content(application) else [WITHOUT_CONTENT]
         if application.get("interactions_endpoint_url"):
             warnings.append(
@@ -133,12 +127,12 @@ class Discord:
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         channel, message, file_id, url = attachment.handle.split(" ", 3)
         try:
-            return await fetch("Discord", url, limit, {})
+            return await fetch("Discord", url, limit)
         except Rejected:  # The address expires, and the message then has a fresh one.
             found = await self._api.call(messages(channel, "GET", message))
             for file in found["attachments"]:
                 if file["id"] == file_id and file["url"] != url:
-                    return await fetch("Discord", file["url"], limit, {})
+                    return await fetch("Discord", file["url"], limit)
             raise
 
     async def close(self) -> None:

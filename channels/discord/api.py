@@ -8,11 +8,9 @@ import discord
 from discord.http import HTTPClient, Route
 
 from channels.contract import Account, ChatGone, OutcomeUnknown, Rejected, RetryLater
-from channels.transfer import reaching
+from channels.transfer import Json, reaching
 
-Json = dict[str, Any]
-
-UNKNOWN_MESSAGE = 10008
+UNKNOWN_MESSAGE, MISSING_PERMISSIONS = 10008, 50013
 CONTENT_INTENT_FLAGS = 1 << 18 | 1 << 19  # approved, or switched on by a small bot
 
 discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # We use no voice.
@@ -85,7 +83,7 @@ class Api:
         except discord.RateLimited as error:
             raise RetryLater("Discord asked us to wait", error.retry_after) from error
         except discord.HTTPException as error:
-            raise _send_error(error, route) from error
+            raise _send_error(error, route, "files" in options) from error
 
     async def history(self, channel: str, after: str) -> list[Json]:
         """The first hundred messages after an id, oldest first."""
@@ -116,13 +114,15 @@ def may_read_content(application: Json) -> bool:
     return bool(application.get("flags", CONTENT_INTENT_FLAGS) & CONTENT_INTENT_FLAGS)
 
 
-def _send_error(error: discord.HTTPException, route: Route) -> Exception:
+def _send_error(error: discord.HTTPException, route: Route, is_upload: bool) -> Exception:
     reason = f"Discord said: {error.text[:200]} ({error.code or error.status})"
     if error.status == 401 and not route.webhook_token:
         return TokenRefused()
     if error.status == 429:
         wait = float(error.response.headers.get("Retry-After", 60))
         return RetryLater("Discord asked us to wait", wait)
+    if is_upload and error.code == MISSING_PERMISSIONS:  # The chat may still take text.
+        return Rejected("the bot lacks the Attach Files permission here")
     if error.status in (403, 404) and error.code != UNKNOWN_MESSAGE:
         return ChatGone(reason)
     return Rejected(reason)

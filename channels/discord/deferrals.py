@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from discord.http import Route
 
-from channels.contract import SEND_ERRORS, Address, Host, Incoming, Outgoing, Rejected
-from channels.discord.api import Api, Json
+from channels.contract import Address, Host, Incoming, Outgoing, Rejected, SendError
+from channels.discord.api import Api
+from channels.transfer import Json
 
 # Commands are answered as they are stored. Anything later would be hidden up the chat.
 ANSWER_WITHIN = 10.0
@@ -54,7 +55,7 @@ class Deferrals:
         await asyncio.sleep(ANSWER_WITHIN)
         if deferral in self._open and deferral.key is None:
             self._open.remove(deferral)
-            with suppress(*SEND_ERRORS):
+            with suppress(SendError):
                 await self._api.call(deferral.original("DELETE"))
 
     def forget_unanswered(self) -> None:
@@ -78,5 +79,5 @@ class Deferrals:
         route = Route(
             "POST", path, webhook_id=interaction["id"], webhook_token=interaction["token"]
         )
-        with suppress(*SEND_ERRORS):  # Too late; it is stored and will be answered all the same.
+        with suppress(SendError):  # Too late; it is stored and will be answered all the same.
             await self._api.call(route, 3, json={"type": response})

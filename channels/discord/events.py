@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from channels.contract import Address, Attachment, Incoming
-from channels.discord.api import Json
-from channels.transfer import kind_of
+from channels.transfer import Json, kind_of
 
 COMMAND, BUTTON = 2, 3  # kinds of interaction
 SPOKEN = (0, 19)  # a message and a reply, as opposed to notices of pins and joins
@@ -42,7 +41,7 @@ def read_message(
         from_bot=author.get("bot", False) or "webhook_id" in message,
         quoted=quote.get("content", ""),
         quotes_others=bool(quote) and quoted_author not in (me, author["id"]),
-        attachments=tuple(_attachments(message)),
+        attachments=tuple(_attachments(message, forwarded)),
         server=server,
     )
 
@@ -72,8 +71,8 @@ def _name(user: Json, member: Json | None = None) -> str:
     return str((member or {}).get("nick") or user.get("global_name") or user.get("username", ""))
 
 
-def _attachments(message: Json) -> Iterator[Attachment]:
-    for file in message.get("attachments", ()):
+def _attachments(message: Json, forwarded: list[Json]) -> Iterator[Attachment]:
+    for file in (file for part in (message, *forwarded) for file in part.get("attachments", ())):
         media_type = file.get("content_type", "").partition(";")[0]
         handle = " ".join([message["channel_id"], message["id"], file["id"], file["url"]])
         yield Attachment(kind_of(media_type), handle, file["filename"], media_type, file["size"])

@@ -10,12 +10,12 @@ import discord
 from discord.http import Route
 
 from channels.backfill import Backfill
-from channels.contract import SEND_ERRORS, Address, Host, Incoming, Rejected
+from channels.contract import Address, Host, Incoming, Rejected, SendError
 from channels.discord import events
-from channels.discord.api import Api, Json, Login, snowflake
+from channels.discord.api import Api, Login, snowflake
 from channels.discord.deferrals import Deferrals
 from channels.discord.socket import Handlers, stay_connected
-from channels.transfer import together
+from channels.transfer import Json, together
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Listener:
         route = Route("PUT", "/applications/{application}/commands", application=application)
         try:
             await self._api.call(route, json=menu)
-        except SEND_ERRORS as error:
+        except SendError as error:
             log.warning("%s: cannot register the slash commands: %s", self._name, error)
 
     async def _ready(self, _: Json) -> None:
@@ -117,8 +117,8 @@ class Listener:
         place = _place(channel, server)
         with suppress(Rejected):  # A thread that is already gone cannot be answered.
             async with self._backfill.in_order(place):
-                await self._host.accept(await self._read([message], channel, server))
-                await self._backfill.advance(place, message["id"])
+                read = await self._read([message], channel, server)
+                await self._backfill.accept(place, message["id"], read)
         await self._host.receiving(self._note)
 
     async def _history(self, place: str, after: str) -> AsyncIterator[tuple[str, list[Incoming]]]:
@@ -142,7 +142,7 @@ class Listener:
             self._tasks.create_task(self._deferrals.expire(deferral))
         # A bot cannot list its direct chats, so this may be the only news of one.
         if (place := _place(channel["id"], message.server)) not in self._backfill:
-            await self._backfill.advance(place, interaction["id"])
+            await self._backfill.accept(place, interaction["id"])
 
 
 def _place(channel: str, server: str | None) -> str:

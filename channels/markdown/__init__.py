@@ -8,9 +8,11 @@ from channels.markdown.splitting import Writer, split
 
 __all__ = ["code_block", "escape", "for_discord", "for_slack", "for_telegram"]
 
+LONGEST_ON_TELEGRAM = 4096
+
 
 def for_telegram(markdown: str) -> list[Part]:
-    return _render(markdown, dialects.telegram, 4096)
+    return _render(markdown, dialects.telegram, LONGEST_ON_TELEGRAM)
 
 
 def for_discord(markdown: str) -> list[Part]:

@@ -13,20 +13,23 @@ from channels.markdown.blocks import Block, Run, merged, text_of, units
 STYLES = ("link", "bold", "italic", "strikethrough")  # from the outside in
 GAP = "\N{ZERO WIDTH SPACE}"
 
-_ADDRESS = r"https?://[^\s<>*`|]+"
+# With any brackets that it closes, and without the punctuation after it.
+_ADDRESS = r"https?://(?:[^\s<>*`|()]|\([^\s<>*`|()]*\))+(?<![.,:;!?'\"\]])"
+_CROWD = r"@(?=(?i:everyone|here|channel))"
 _USERNAME = re.compile(r"(?<![\w/])@[A-Za-z]\w{2,31}", re.ASCII)
-_CROWD = re.compile(r"@(?=everyone|here|channel)", re.IGNORECASE)
 # Each begins with a look at one character, so that the search passes quickly over prose.
 _DISCORD_MARKUP = re.compile(
-    rf"(?=[h\\*~`_|(<>#-])(?:({_ADDRESS})"
+    rf"(?=[h@\\*~`_|(<>#-])(?:(?P<address>{_ADDRESS})|{_CROWD}"
     r"|[\\*~`]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|\|(?=\|)|(?<=\|)\|"  # styles and spoilers
     r"|(?<=\])\(|<(?=[@#]|https?:)"  # links and mentions
     r"|^(?:>|#(?=#* )|-(?=#? )))",  # quotes, headings and lists
     re.MULTILINE,
 )
 _SLACK_MARKUP = re.compile(
-    rf"(?=[h`*_~])(?:({_ADDRESS})|`|(?<![^\W_])([*_~])(?=\S)(?=[^\n]{{1,200}}?\2))"
+    rf"(?=[h@&<>`*_~])(?:(?P<address>{_ADDRESS})|{_CROWD}|[&<>`]"
+    r"|(?<![^\W_])(?P<mark>[*_~])(?=\S)(?=[^\n]{1,200}?(?P=mark)))"
 )
+_SLACK_ESCAPES = {"@": f"@{GAP}", "&": "&amp;", "<": "&lt;", ">": "&gt;"}
 
 
 def telegram(block: Block) -> Part:
@@ -97,8 +100,8 @@ class Markup:
         return line.replace(words, mark + words + mark if mark else self.link(words, target), 1)
 
 
-def _discord_text(text: str) -> str:
-    return _DISCORD_MARKUP.sub(lambda m: m[1] or f"\\{m[0]}", _CROWD.sub(f"@{GAP}", text))
+def _discord_escape(found: re.Match[str]) -> str:
+    return found["address"] or (f"@{GAP}" if found[0] == "@" else f"\\{found[0]}")
 
 
 def _discord_code(code: str) -> str:
@@ -110,15 +113,24 @@ def _discord_link(label: str, target: str) -> str:
     return f"[{label}]({target.replace('(', '%28').replace(')', '%29')})"
 
 
-def _slack_text(text: str) -> str:
+def _slack_escape(found: re.Match[str]) -> str:
+    if found["address"]:  # Slack does not find one by itself in an edit, or beside buttons.
+        return f"<{escape_html(found[0], quote=False)}>"
     # Slack has no escape for its marks, but does not see one that a soft hyphen hides.
-    text = _SLACK_MARKUP.sub(lambda m: m[1] or f"\xad{m[0]}\xad", text)
-    return escape_html(_CROWD.sub(f"@{GAP}", text), quote=False)
+    return _SLACK_ESCAPES.get(found[0]) or f"\xad{found[0]}\xad"
+
+
+def _slack_text(text: str) -> str:
+    return _SLACK_MARKUP.sub(_slack_escape, text)
+
+
+def _slack_link(label: str, target: str) -> str:
+    return f"<{escape_html(target, quote=False)}|{re.sub('[<>]', '', label)}>"  # Links do not nest.
 
 
 DISCORD = Markup(
     {"bold": "**", "italic": "*", "strikethrough": "~~"},
-    _discord_text,
+    lambda text: _DISCORD_MARKUP.sub(_discord_escape, text),
     _discord_code,
     _discord_link,
     fenced=lambda code, language: f"```{language}\n{code}\n```",
@@ -127,7 +139,7 @@ SLACK = Markup(
     {"bold": "*", "italic": "_", "strikethrough": "~"},
     _slack_text,
     code=lambda code: _slack_text(code) if "`" in code else f"`{escape_html(code, quote=False)}`",
-    link=lambda label, target: f"<{escape_html(target, quote=False)}|{label}>",
+    link=_slack_link,
     fenced=lambda code, _: f"```\n{escape_html(code, quote=False)}\n```",
     word_edge=GAP,
 )

@@ -9,26 +9,24 @@ from yarl import URL
 
 from channels import markdown
 from channels.contract import (
-    SEND_ERRORS,
     Account,
     Address,
     Attachment,
-    ChannelDown,
     Host,
     Outgoing,
     Part,
     Rate,
     Rejected,
     RetryLater,
+    SendError,
 )
 from channels.platforms import PLATFORMS
 from channels.slack import SCOPES
-from channels.slack.api import Api, Json
+from channels.slack.api import Api
 from channels.slack.listener import Listener
-from channels.transfer import FILE_SECONDS, fetch, read_file
+from channels.transfer import CLOCK_SKEW, FILE_SECONDS, Json, down_on_failure, fetch, read_file
 
 EVENT_TYPE = "gateway_message"  # Slack ignores a name with a dot in it.
-CLOCK_SKEW = 300
 HISTORY_LAG = 3.0
 STATUS_SECONDS = 2
 
@@ -45,21 +43,16 @@ class Slack:
         self._account = account
         self._api = Api(account)
         self._direct_chats: dict[str, str] = {}  # by user
-        self._looked_for: set[str] = set()
 
     async def listen(self, host: Host) -> None:
-        try:
+        with down_on_failure():
             me, warnings = await self._identify()
             await Listener(self._account, self._api, me, host).run("; ".join(warnings))
-        except SEND_ERRORS as error:
-            raise ChannelDown(str(error), getattr(error, "after", None)) from error
 
     async def check(self) -> tuple[str, list[str]]:
-        try:
+        with down_on_failure():
             me, warnings = await self._identify()
             await self._api.socket_url()
-        except SEND_ERRORS as error:
-            raise ChannelDown(str(error)) from error
         return me["user"], warnings
 
     async def _identify(self) -> tuple[Json, list[str]]:
@@ -85,9 +78,7 @@ class Slack:
                     channel=chat, thread_ts=thread, content=content, filename=message.file.name
                 )
             return str(shared["files"][0]["id"])
-        if message.maybe_sent_since is not None and (
-            found := await self._find(chat, message, message.maybe_sent_since)
-        ):
+        if found := await self._find(chat, message):
             return found
         async with self._api.calling() as slack:
             sent = await slack.chat_postMessage(
@@ -101,27 +92,30 @@ class Slack:
             )
         return str(sent["ts"])
 
-    async def _find(self, chat: str, message: Outgoing, since: float) -> str | None:
-        """An earlier attempt that arrived. History can lag, so it is asked twice."""
-        second_look = message.key in self._looked_for
-        self._looked_for.discard(message.key)
+    async def _find(self, chat: str, message: Outgoing) -> str | None:
+        """An earlier attempt that arrived. History may not show a recent one yet."""
+        if message.maybe_sent_since is None:
+            return None
         with suppress(Rejected):  # Without history, a rare double is better than a loss.
-            after = f"{since - CLOCK_SKEW:.6f}"
+            after = f"{message.maybe_sent_since - CLOCK_SKEW:.6f}"
             for found in await self._api.history(chat, message.to.thread, after):
                 if found.get("metadata") == _metadata(message):
                     return str(found["ts"])
-            if not second_look:
-                self._looked_for.add(message.key)
-                raise RetryLater("checking whether Slack already has it", HISTORY_LAG)
+            if (wait := HISTORY_LAG - message.maybe_sent_ago) > 0:
+                raise RetryLater("checking whether Slack already has it", wait)
         return None
 
     async def edit(self, message_id: str, message: Outgoing) -> None:
         chat = await self._chat(message.to)
         async with self._api.calling() as slack:
             await slack.chat_update(
-                channel=chat, ts=message_id, text=message.part.text, blocks=_blocks(message)
+                channel=chat,
+                ts=message_id,
+                text=message.part.text,
+                blocks=_blocks(message),
+                parse="none",  # Otherwise an edit, unlike a post, turns its links into text.
             )
-        with suppress(*SEND_ERRORS):  # A new message clears the status, but an edit does not.
+        with suppress(SendError):  # A new message clears the status, but an edit does not.
             await self._set_status(message.to, "")
 
     async def delete(self, to: Address, message_id: str) -> None:

@@ -11,9 +11,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from channels.contract import Account, ChatGone, OutcomeUnknown, Rejected, RetryLater
-from channels.transfer import reaching
-
-Json = dict[str, Any]
+from channels.transfer import Json, reaching
 
 BAD_TOKEN = {
     *("invalid_auth", "not_authed", "account_inactive"),

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from channels.contract import SEND_ERRORS, Address, Attachment, Host, Incoming
-from channels.slack.api import Api, Json
-from channels.transfer import kind_of
+from channels.contract import Address, Attachment, Host, Incoming, SendError
+from channels.slack.api import Api
+from channels.transfer import Json, kind_of
 
 SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
 LOOKUP_SECONDS = 1.0  # Slack wants its acknowledgement within three.
@@ -88,7 +88,7 @@ class Reader:
         """A thread that began with us is a conversation with us. Its start is quoted once."""
         chat = incoming.address.chat
         if (chat, thread) not in self._roots:
-            with suppress(*SEND_ERRORS):
+            with suppress(SendError):
                 async with self._api.calling(LOOKUP_SECONDS) as slack:
                     found = await slack.conversations_replies(channel=chat, ts=thread, limit=1)
                 for message in found["messages"][:1]:
@@ -120,7 +120,7 @@ class Reader:
         expires, profile = self._profiles.get(user, (0.0, {}))
         if expires <= (now := self._host.now()):
             kept_for = 60  # after a failure
-            with suppress(*SEND_ERRORS):
+            with suppress(SendError):
                 async with self._api.calling(LOOKUP_SECONDS) as slack:
                     profile = (await slack.users_info(user=user)).get("user", profile)
                 kept_for = PROFILES_KEPT_FOR

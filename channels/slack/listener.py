@@ -9,10 +9,11 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from channels.backfill import Backfill
-from channels.contract import SEND_ERRORS, Account, ChatGone, Host, Incoming
-from channels.slack.api import Api, Json
+from channels.contract import Account, ChatGone, Host, Incoming, Rejected, SendError
+from channels.slack.api import Api
 from channels.slack.events import LOOKUP_SECONDS, Reader, thread_of
 from channels.slack.socket import Connection
+from channels.transfer import Json
 
 log = logging.getLogger(__name__)
 
@@ -60,13 +61,12 @@ class Listener:
             chat, thread = event["channel"], thread_of(event)
             place = f"{chat}:{thread}" if thread else chat
             async with self._backfill.in_order(place):
-                await self._host.accept([await self._read(chat, event)])
-                await self._backfill.advance(place, event["ts"])
+                await self._backfill.accept(place, event["ts"], [await self._read(chat, event)])
 
     async def _read(self, chat: str, message: Json) -> Incoming:
         incoming = await self._reader.message(chat, message)
         if incoming.address.thread == message["ts"]:  # Its replies will need finding too.
-            await self._backfill.advance(f"{chat}:{message['ts']}", message["ts"])
+            await self._backfill.accept(f"{chat}:{message['ts']}", message["ts"])
         return incoming
 
     async def _command(self, ack: AsyncAck, body: Json) -> None:
@@ -81,7 +81,7 @@ class Listener:
         try:
             async with self._api.calling(LOOKUP_SECONDS) as slack:
                 found = await slack.conversations_info(channel=chat)
-        except SEND_ERRORS as error:
+        except SendError as error:
             return not isinstance(error, ChatGone)
         channel: Json = found.get("channel", {})
         return bool(channel.get("is_member", True))
@@ -97,7 +97,7 @@ class Listener:
             try:
                 for chat in await self._api.pages("users.conversations", "channels", types=kinds):
                     self._backfill.discover(chat["id"], f"{heard:.6f}")
-            except SEND_ERRORS as error:
+            except Rejected as error:  # After any other error, listening starts again.
                 log.warning("%s: cannot list conversations: %s", self._account.name, error)
 
     async def _history(self, place: str, after: str) -> AsyncIterator[tuple[str, list[Incoming]]]:

@@ -24,12 +24,13 @@ from channels.contract import (
     Rejected,
     Span,
 )
-from channels.telegram.api import TRANSFER_SECONDS, Api, why_down
+from channels.markdown.blocks import units
+from channels.telegram.api import Api, why_down
 from channels.telegram.updates import read_updates
+from channels.transfer import FILE_SECONDS, Json
 
 POLL_SECONDS = 25
 STALLED_AFTER = 35.0
-LONGEST_TEXT = 4096
 LARGEST_UPLOAD = 50 << 20
 
 PRIVACY_MODE = (
@@ -66,7 +67,7 @@ class Telegram:
         except AiogramError as error:
             raise why_down(error) from error
 
-    async def _poll(self, host: Host, me: dict[str, Any]) -> None:
+    async def _poll(self, host: Host, me: Json) -> None:
         offset, wait = None, 0  # The first poll returns at once, to prove that polling works.
         while True:
             updates = await self._api.call(
@@ -104,38 +105,35 @@ class Telegram:
         to, path = message.to, message.file
         where = {"chat_id": to.chat, "message_thread_id": to.thread}
         if path is None:
-            sent = await self._write("sendMessage", message, **where)
+            sent = await self._write("sendMessage", message.part, message.buttons, where)
         elif path.stat().st_size > LARGEST_UPLOAD:
             raise Rejected(f"Telegram takes files of up to {LARGEST_UPLOAD >> 20} MB")
         else:
             file = FSInputFile(path, re.sub(r'[\x00-\x1f\x7f"\\]', "_", path.name))
-            sent = await self._api.attempt("sendDocument", TRANSFER_SECONDS, document=file, **where)
+            sent = await self._api.attempt("sendDocument", FILE_SECONDS, document=file, **where)
         return str(sent["message_id"])
 
     async def edit(self, message_id: str, message: Outgoing) -> None:
-        await self._write(
-            "editMessageText", message, chat_id=message.to.chat, message_id=message_id
-        )
+        where = {"chat_id": message.to.chat, "message_id": message_id}
+        await self._write("editMessageText", message.part, message.buttons, where)
 
-    async def _write(self, method: str, message: Outgoing, **params: Any) -> Any:
-        async def attempt(part: Part) -> Any:
-            try:
-                return await self._api.attempt(
-                    method,
-                    text=part.text,
-                    entities=[_entity(span) for span in part.spans] or None,
-                    link_preview_options='{"is_disabled":true}',
-                    reply_markup=_keyboard(message.buttons),
-                    **params,
-                )
-            except Rejected as error:
-                if "message is not modified" in str(error):
-                    return None
-                if isinstance(error, ChatGone) or not part.spans:
-                    raise
-            return await attempt(_plain(part))  # Telegram has many ways to refuse formatting.
-
-        return await attempt(message.part)
+    async def _write(self, method: str, part: Part, buttons: Sequence[Button], where: Json) -> Any:
+        try:
+            return await self._api.attempt(
+                method,
+                text=part.text,
+                entities=[_entity(span) for span in part.spans] or None,
+                link_preview_options='{"is_disabled":true}',
+                reply_markup=_keyboard(buttons),
+                **where,
+            )
+        except Rejected as error:
+            if "message is not modified" in str(error):
+                return None
+            if isinstance(error, ChatGone) or not part.spans:
+                raise
+        # Telegram has many ways to refuse formatting.
+        return await self._write(method, _plain(part), buttons, where)
 
     async def delete(self, to: Address, message_id: str) -> None:
         await self._api.attempt("deleteMessage", chat_id=to.chat, message_id=message_id)
@@ -149,7 +147,7 @@ class Telegram:
         file = await self._api.attempt("getFile", file_id=attachment.handle)
         if file.get("file_size", 0) > limit or "file_path" not in file:
             raise Rejected("the file is too big")
-        return await self._api.fetch(file["file_path"], limit)
+        return await self._api.download(file["file_path"], limit)
 
     async def close(self) -> None:
         for task in self._courtesies:
@@ -158,7 +156,7 @@ class Telegram:
         await self._api.close()
 
 
-def _entity(span: Span) -> dict[str, Any]:
+def _entity(span: Span) -> Json:
     entity = {"type": span.style, "offset": span.offset, "length": span.length}
     detail = "url" if span.style == "text_link" else "language"
     return entity | {detail: span.detail} if span.detail else entity
@@ -170,11 +168,11 @@ def _plain(part: Part) -> Part:
     for span in part.spans:
         if span.style == "text_link" and span.detail and span.detail not in text:
             longer = f"{text}\n{span.detail}"
-            text = longer if len(longer.encode("utf-16-le")) <= 2 * LONGEST_TEXT else text
+            text = longer if units(longer) <= markdown.LONGEST_ON_TELEGRAM else text
     return Part(text)
 
 
-def _keyboard(buttons: Sequence[Button]) -> dict[str, Any] | None:
+def _keyboard(buttons: Sequence[Button]) -> Json | None:
     if not buttons:
         return None
     keys = [{"text": label, "callback_data": command} for label, command in buttons]

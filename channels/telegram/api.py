@@ -1,7 +1,6 @@
 """The Bot API through aiogram's session, and what its errors mean to the gateway."""
 
 import re
-from contextlib import aclosing
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,18 +9,11 @@ import orjson
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
 from aiogram.methods.base import TelegramMethod
-from aiohttp import ClientConnectorError, ClientError
+from aiohttp import ClientConnectorError
 
-from channels.contract import (
-    ChannelDown,
-    ChatGone,
-    ChatMoved,
-    OutcomeUnknown,
-    Rejected,
-    RetryLater,
-)
+from channels.contract import ChannelDown, ChatGone, ChatMoved, OutcomeUnknown, Rejected, RetryLater
+from channels.transfer import fetch
 
-TRANSFER_SECONDS = 120
 ONE_POLLER = "a second instance is polling with this token, or a webhook is set"
 
 _CLOSED = re.compile(r"(chat|thread) not found|TOPIC_(CLOSED|DELETED)|rights to send text")
@@ -66,17 +58,8 @@ class Api:
         except errors.AiogramError as error:
             raise _send_error(error) from error
 
-    async def fetch(self, path: str, limit: int) -> bytes:
-        url, data = self._session.api.file_url(self._bot.token, path), bytearray()
-        try:
-            async with aclosing(self._session.stream_content(url, None, TRANSFER_SECONDS)) as body:
-                async for chunk in body:
-                    data += chunk
-                    if len(data) > limit:
-                        raise Rejected("the file is too big")
-        except (ClientError, TimeoutError):
-            raise RetryLater("the download failed") from None  # The cause holds the token.
-        return bytes(data)
+    async def download(self, path: str, limit: int) -> bytes:
+        return await fetch("Telegram", self._session.api.file_url(self._bot.token, path), limit)
 
     async def close(self) -> None:
         await (await self._session.create_session()).close()  # Its own `close` sleeps.

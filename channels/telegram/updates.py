@@ -2,13 +2,11 @@
 
 import logging
 import re
-from typing import Any
 
 from channels.contract import Address, Attachment, Incoming
+from channels.transfer import Json
 
 log = logging.getLogger(__name__)
-
-Json = dict[str, Any]
 
 # By field. An animation also has `document`, and a venue `location`, so the order matters.
 KINDS = {

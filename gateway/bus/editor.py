@@ -17,7 +17,6 @@ from automation.db import Prepared, Row, Tx
 from automation.ports import Clock
 from automation.units import DAY
 from channels.contract import (
-    SEND_ERRORS,
     Address,
     Button,
     CanEdit,
@@ -27,6 +26,7 @@ from channels.contract import (
     Part,
     Rejected,
     RetryLater,
+    SendError,
 )
 from gateway.bus.drains import Drains
 from gateway.bus.outbox import PRESSED, outbox
@@ -127,7 +127,7 @@ class Editor:
                 settled["message_id"] = await self._channel.send(_outgoing(to, part))
         except RetryLater as error:
             settled |= {"changed": True} | self._after(error.after)
-        except SEND_ERRORS:
+        except SendError:
             return
         await self._store.run(_update, row, settled)
 
@@ -140,11 +140,11 @@ class Editor:
 
     async def _delete(self, to: Address, message_id: str) -> float | None:
         """Returns when to try again, if that could help."""
-        with suppress(*SEND_ERRORS):
-            try:
-                await self._edits.delete(to, message_id)
-            except (RetryLater, OutcomeUnknown) as error:
-                return getattr(error, "after", None) or RETRY_SECONDS
+        try:
+            await self._edits.delete(to, message_id)
+        except SendError as error:
+            if isinstance(error, RetryLater | OutcomeUnknown):
+                return error.after or RETRY_SECONDS
         return None
 
     def _after(self, seconds: float | None) -> dict[str, Any]:
@@ -162,7 +162,7 @@ class Editor:
         to, buttons = Address.parse(row.address), [Button(*b) for b in row.buttons or ()]
         await self._pace(to)
         last = _outgoing(to, self._channel.render(row.text)[-1], *buttons)
-        with suppress(*SEND_ERRORS):
+        with suppress(SendError):
             async with self._slots:
                 await self._edits.edit(row.sent_ids[-1], last)
 

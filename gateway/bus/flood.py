@@ -8,11 +8,14 @@ MOST_A_MINUTE = 60
 PREFIX = "flood:"
 
 
-def excess(tx: Tx, sender: str) -> int:
-    """Count a message, and return how far over the limit it puts its sender."""
-    key = PREFIX + sender
-    since, count = state.get(tx, key) or (0, 0)
-    if not 0 <= tx.now - since < MINUTE:
-        since, count = tx.now, 0
-    state.put(tx, key, [since, count + 1])
-    return max(0, int(count) + 1 - MOST_A_MINUTE)
+class Tally:
+    """A sender's messages in the minute that began with the first of them."""
+
+    def __init__(self, tx: Tx, sender: str) -> None:
+        self._tx, self._key = tx, PREFIX + sender
+        self._since, self.count = state.get(tx, self._key) or (0, 0)
+        if not 0 <= tx.now - self._since < MINUTE:
+            self._since, self.count = tx.now, 0
+
+    def add(self) -> None:
+        state.put(self._tx, self._key, [self._since, self.count + 1])

@@ -30,7 +30,6 @@ LONGEST_QUOTE = 4096
 LONGEST_NAME = 64
 MOST_QUEUED = 100
 
-_KNOWN = Prepared(sa.select(inbox.c.id).where(inbox.c.key == sa.bindparam("source")))
 _QUEUED = Prepared(
     sa.select(sa.func.count().label("messages"), sa.func.max(inbox.c.not_before).label("held"))
     .where(inbox.c.conversation == sa.bindparam("lane"))
@@ -108,33 +107,41 @@ class Intake:
         elif not allowed:
             if self._skip(tx, origin, message, Skip.NOT_ALLOWED) and not message.is_group:
                 self._pairing.meet(tx, origin, message)
-        elif excess := self._excess(tx, origin, message, command):
-            self._skip(tx, origin, message, Skip.TOO_FAST, explain=excess == 1)
-        elif len(message.text) > LONGEST_MESSAGE:
-            self._skip(tx, origin, message, Skip.TOO_LONG)
-        elif command:
-            conversation = conversations.ensure(tx, origin)
-            if work := self._record(tx, "command", origin, message, "done", {"name": command.name}):
-                self._arrived(tx, origin, conversation, message)
-                self._commands.run(tx, command, origin, message, work)
+        elif origin.is_owner or origin.address.channel not in self.rate_limited:
+            self._take(tx, origin, message, command)
         else:
-            self._queue(tx, origin, message)
+            self._take_within_rate(tx, origin, message, command)
 
-    def _excess(self, tx: Tx, origin: Origin, message: Incoming, command: Typed | None) -> int:
-        if origin.is_owner or origin.address.channel not in self.rate_limited:
-            return 0
-        if _KNOWN.first(tx, source=_key_of(message)):  # The platform repeated it, not its sender.
-            return 0
-        # /stop is counted apart, so that it still works.
-        is_stop = command is not None and command.name == "stop"
-        return flood.excess(tx, f"{origin.sender} stop" if is_stop else origin.sender)
+    def _take_within_rate(
+        self, tx: Tx, origin: Origin, message: Incoming, command: Typed | None
+    ) -> None:
+        is_stop = command is not None and command.name == "stop"  # counted apart, so that it works
+        tally = flood.Tally(tx, f"{origin.sender} stop" if is_stop else origin.sender)
+        if tally.count > flood.MOST_A_MINUTE:  # They have been told, so only the reason is kept.
+            self._record(tx, MESSAGE, origin, message, Skip.TOO_FAST, {})
+            return
+        if tally.count == flood.MOST_A_MINUTE:
+            work = self._skip(tx, origin, message, Skip.TOO_FAST)
+        else:
+            work = self._take(tx, origin, message, command)
+        if work:  # What the platform repeats does not count against its sender.
+            tally.add()
 
-    def _queue(self, tx: Tx, origin: Origin, message: Incoming) -> None:
+    def _take(self, tx: Tx, origin: Origin, message: Incoming, command: Typed | None) -> int | None:
+        if len(message.text) > LONGEST_MESSAGE:
+            return self._skip(tx, origin, message, Skip.TOO_LONG)
         conversation = conversations.ensure(tx, origin)
+        if command is None:
+            return self._queue(tx, origin, conversation, message)
+        if work := self._record(tx, "command", origin, message, "done", {"name": command.name}):
+            self._arrived(tx, origin, conversation, message)
+            self._commands.run(tx, command, origin, message, work)
+        return work
+
+    def _queue(self, tx: Tx, origin: Origin, conversation: Row, message: Incoming) -> int | None:
         waiting, held = _QUEUED.all(tx, lane=conversation.id)[0]
         if waiting >= MOST_QUEUED:
-            self._skip(tx, origin, message, Skip.QUEUE_FULL)
-            return
+            return self._skip(tx, origin, message, Skip.QUEUE_FULL)
         payload, album = payload_of(message), albums.ref_of(message)
         if message.quotes_others:
             origin = replace(origin, untrusted=True)
@@ -150,20 +157,17 @@ class Intake:
             self._arrived(tx, origin, conversation, message)
             self.queued(tx, origin, conversation, work)
             announce(tx, conversation.id, PEOPLE, held or 0)
+        return work
 
     def _arrived(self, tx: Tx, origin: Origin, conversation: Row, message: Incoming) -> None:
         self._sessions.person_wrote(tx, origin, conversation)
         self.received(tx, origin, message)
 
-    def _skip(
-        self, tx: Tx, origin: Origin, message: Incoming, reason: Skip, explain: bool = True
-    ) -> bool:
+    def _skip(self, tx: Tx, origin: Origin, message: Incoming, reason: Skip) -> int | None:
         work = self._record(tx, MESSAGE, origin, message, reason, {})
-        if work and explain and reason in EXPLANATIONS:
-            self._outbox.post(
-                tx, origin, EXPLANATIONS[reason], ref=f"inbox:{work}", unprompted=False
-            )
-        return work is not None
+        if work and (text := EXPLANATIONS.get(reason)):
+            self._outbox.post(tx, origin, text, ref=f"inbox:{work}", unprompted=False)
+        return work
 
     def _record(
         self,
@@ -175,12 +179,9 @@ class Intake:
         payload: dict[str, Any],
         **columns: Any,
     ) -> int | None:
-        key = _key_of(message)
+        """Returns its inbox row, or None if the platform has only repeated itself."""
+        key = f"{message.address.channel}:{message.id}"
         return self._inbox.record(tx, kind, origin, payload, key=key, status=status, **columns)
-
-
-def _key_of(message: Incoming) -> str:
-    return f"{message.address.channel}:{message.id}"
 
 
 def payload_of(message: Incoming) -> dict[str, Any]:

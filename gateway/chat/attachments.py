@@ -11,17 +11,16 @@ from typing import Any
 from automation.marks import RECEIVED
 from automation.ports import Work
 from automation.refusal import Refusal
-from channels.contract import SEND_ERRORS, Attachment, CanDownload, Rejected
+from channels.contract import Attachment, CanDownload, Rejected, SendError
+from gateway.agent.models import images
 from gateway.chat.transcription import transcribe
 from gateway.chat.wording import quoted
 from gateway.core import Core
 from gateway.redact import one_line
 
 LARGEST_FILE = 20 << 20
-LARGEST_IMAGE = 5 << 20  # what model servers take
 LARGEST_FOLDER = 1 << 30
 MOST_FILES = 20
-MOST_IMAGES = 10
 RETRY_PAUSES = (1, 4)
 
 IMAGE_SUFFIXES = {
@@ -87,7 +86,7 @@ class Attachments:
             )
         if not suffix:
             return f"[File saved as {path}]"
-        if len(data) > LARGEST_IMAGE or len(unpacked.images) >= MOST_IMAGES:
+        if len(data) > images.LARGEST or len(unpacked.images) >= images.MOST:
             return f"[Image saved as {path}; too large or too many to show you]"
         unpacked.images.append(path)
         return f"[Image saved as {path}]"
@@ -102,8 +101,8 @@ class Attachments:
         while True:
             try:
                 return await channel.download(file, LARGEST_FILE)
-            except SEND_ERRORS as error:
-                asked = getattr(error, "after", None) or 0
+            except SendError as error:
+                asked = error.after or 0
                 if isinstance(error, Rejected) or not pauses or asked > 60:
                     raise Refusal(f"I could not fetch that file: {one_line(error)}.") from error
                 await self._core.clock.sleep(max(asked, pauses.pop(0)))

@@ -2,11 +2,10 @@
 
 import asyncio
 import string
-from contextlib import suppress
 
 from automation import silence
 from automation.ports import Work
-from channels.contract import SEND_ERRORS, CanEdit, CanType, RetryLater
+from channels.contract import CanEdit, CanType, SendError
 from channels.markdown import escape
 from gateway.bus import previews
 from gateway.core import Core
@@ -57,12 +56,11 @@ class Follower:
     async def _type(self, channel: CanType) -> None:
         while True:
             pause = TYPING_EVERY
-            with suppress(*SEND_ERRORS):
-                try:
-                    async with self._typing_slots:
-                        await channel.typing(self._work.origin.address)
-                except RetryLater as error:
-                    pause = max(pause, error.after or 0)
+            try:
+                async with self._typing_slots:
+                    await channel.typing(self._work.origin.address)
+            except SendError as error:
+                pause = max(pause, error.after or 0)
             await asyncio.sleep(pause)
 
     async def _preview(self) -> None:

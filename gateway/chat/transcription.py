@@ -1,5 +1,7 @@
 """Speech to text, through an OpenAI-compatible endpoint."""
 
+from pathlib import Path
+
 from automation.refusal import Refusal
 from channels.contract import Attachment
 from gateway.bus.intake import LONGEST_MESSAGE
@@ -13,7 +15,7 @@ async def transcribe(settings: Transcription, note: Attachment, audio: bytes) ->
     import aiohttp
 
     # Servers tell the format by the file's name.
-    suffix = SUFFIXES.get(note.media_type.partition(";")[0], ".ogg")
+    suffix = SUFFIXES.get(note.media_type.partition(";")[0]) or Path(note.name).suffix or ".ogg"
     form = aiohttp.FormData({"model": settings.name})
     form.add_field("file", audio, filename=f"voice{suffix}")
     url = f"{settings.base_url.rstrip('/')}/audio/transcriptions"

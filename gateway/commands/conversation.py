@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from automation.db import Tx
+from automation.db import Row, Tx
 from automation.origin import Origin
 from automation.ports import Ending
 from automation.refusal import Refusal
@@ -45,6 +45,13 @@ def _keep_owners_choices(tx: Tx, origin: Origin, changes: dict[str, Any]) -> Non
         raise Refusal("The owner chose that for this chat, so only they can change it.")
 
 
+def stop_unanswered(core: Core, tx: Tx, origin: Origin) -> list[Row]:
+    """End what people asked for in this chat. A member ends only their own."""
+    here = (inbox.c.conversation == origin.conversation, ~inbox.c.background)
+    theirs = () if origin.is_owner else (inbox.c.sender == origin.sender,)
+    return core.inbox.end(tx, Ending.STOPPED, *here, *theirs)
+
+
 class ConversationCommands:
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -54,21 +61,14 @@ class ConversationCommands:
 
     def _stop(self, tx: Tx, request: Request) -> str:
         origin = request.origin
-        which = [inbox.c.conversation == origin.conversation, ~inbox.c.background]
-        if not origin.is_owner:
-            which.append(inbox.c.sender == origin.sender)
-        rows = self._core.inbox.end(tx, Ending.STOPPED, *which)
-        tasks = sum(stop(tx, origin) for stop in self._core.stoppers)
-        denied = self._core.approvals.deny_from(tx, origin)
-        dropped = sum(row.status == "queued" for row in rows)
-        said = ["Stopped."] if rows or tasks or denied else []
-        if dropped:
-            said.append(f"Dropped {dropped} queued message{'s' * (dropped > 1)}.")
-        if tasks:
-            said.append(f"Cancelled {tasks} task{'s' * (tasks > 1)}.")
-        if denied:
-            said.append(f"Denied {denied} request{'s' * (denied > 1)}.")
-        return " ".join(said)
+        rows = stop_unanswered(self._core, tx, origin)
+        counts = {
+            "Dropped {} queued message": sum(row.status == "queued" for row in rows),
+            "Cancelled {} task": sum(stop(tx, origin) for stop in self._core.stoppers),
+            "Denied {} request": self._core.approvals.deny_from(tx, origin),
+        }
+        said = [words.format(n) + ("s." if n > 1 else ".") for words, n in counts.items() if n]
+        return " ".join(["Stopped.", *said]) if rows or said else ""
 
     def new(self, tx: Tx, request: Request) -> str:
         origin, said = request.origin, [self._stop(tx, request), "New session."]

@@ -13,7 +13,7 @@ from gateway.agent.models.catalog import NO_MODEL, name_of
 from gateway.agent.models.provider import ModelError
 from gateway.agent.window import Window
 from gateway.bus import claim as claims
-from gateway.bus.inbox import inbox
+from gateway.commands.conversation import stop_unanswered
 from gateway.commands.registry import Request
 from gateway.core import Core
 from gateway.sessions import archive, conversations
@@ -48,9 +48,7 @@ class SessionCommands:
             return self._earlier(tx, request)
         if not re.fullmatch(r"[0-9]{1,9}", wanted):
             raise Refusal("Give a session's number, as in /resume 2. /resume lists them.")
-        which = [inbox.c.conversation == origin.conversation, ~inbox.c.background]
-        theirs = [] if origin.is_owner else [inbox.c.sender == origin.sender]
-        stopped = self._core.inbox.end(tx, Ending.STOPPED, *which, *theirs)
+        stopped = stop_unanswered(self._core, tx, origin)
         self._core.sessions.resume(tx, origin, int(wanted))
         return "Stopped what was unanswered. " * bool(stopped) + f"Back in session {int(wanted)}."
 
@@ -98,14 +96,14 @@ class SessionCommands:
         known: dict[str, str | None] = {"default": None}
         known |= {name_of(model).lower(): name for name, model in reversed(configured.items())}
         known |= {name.lower(): name for name in configured}
-        if wanted.lower() not in known:
+        if (typed := wanted.lower()) not in known:
             hint = did_you_mean(wanted, choices) or " /model lists them."
             raise Refusal(f"There is no model '{wanted[:60]}'.{hint}")
-        if (found := known[wanted.lower()]) is None or found in choices:
-            return found
-        if wanted.lower() == "default":  # To a member, that can only be the agent's own.
+        if known[typed] in choices:
+            return known[typed]
+        if typed == "default":  # Where it names no model of theirs, it means the agent's own.
             return None
-        raise Refusal(f"Only the owner can switch to {found}.")
+        raise Refusal(f"Only the owner can switch to {known[typed]}.")
 
 
 class Compact:

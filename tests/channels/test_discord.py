@@ -5,6 +5,7 @@ import pytest
 from channels.discord import socket
 from gateway.bus.leases import receivers
 from tests.fakes.discord import CONTENT_INTENT, ROLE, FakeDiscord
+from tests.fakes.model import Use
 from tests.fakes.platforms import on
 from tests.fakes.server import until
 from tests.world import MEMBER, STRANGER
@@ -63,10 +64,13 @@ async def test_a_thread_inherits_its_parents_access_and_resets_alone(world, disc
     thread = world.chat("-5", STRANGER, thread="42", channel="discord")
     elsewhere = world.chat("-6", STRANGER, thread="43", channel="discord")
     await parent.says("apples", mention=True)
+    await thread.says("plums", mention=True)
     discord.command("-5", STRANGER, "/new", thread="42")
     await world.settle()
     assert thread.new_replies() == ["New session."]
     assert await elsewhere.says("!new") == []
+    await thread.says("anew", mention=True)
+    assert "plums" not in world.model.seen()
 
     assert len(await parent.says(f"<@&{ROLE}> and pears")) == 1
     assert "apples" in str(world.model.requests[-1])
@@ -81,6 +85,14 @@ async def test_a_reminder_for_a_deleted_thread_goes_to_no_wider_audience(world, 
     await world.advance(minutes=11)
     assert len(ana.new_replies()) == 1
     assert world.chat("-5", channel="discord").shown == []
+
+
+async def test_a_file_that_may_not_be_attached_is_owned_up_to(world, discord, ana):
+    await ana.says("", **discord.upload("document", b"contents", "notes.txt"))
+    (path,) = world.home.root.rglob("*notes.txt")
+    discord.fail(403, "Missing Permissions", code=50013)
+    world.model.will(Use("send_file", {"path": f"received/{path.name}"}), "Here it is.")
+    assert any("lacks the Attach Files permission" in text for text in await ana.says("send it"))
 
 
 async def test_mentions_and_link_previews_are_switched_off(world, discord, ana):
@@ -166,9 +178,12 @@ async def test_a_live_message_does_not_move_the_cursor_over_a_gap(world, discord
 
 
 @pytest.mark.parametrize("flags", [0, 1 << 19], ids=["known", "refused with 4014"])
-async def test_it_works_without_the_content_intent_and_says_so(world, discord, flags):
+async def test_it_works_without_the_content_intent_and_says_so(world, discord, flags, caplog):
     discord.flags, discord.content_granted = flags, False
     await world.restart()
+    assert ("refused the Message Content intent" in caplog.text) == bool(flags)
+    assert world.clock.slept == ([5] if flags else [])
+    assert await world.chat(MEMBER).says("and Telegram?") == ["echo: and Telegram?"]
     asked = [bool(intents & CONTENT_INTENT) for intents in discord.identified[1:]]
     assert asked == ([True, False] if flags else [False])
     assert "Message Content intent" in await detail(world)
@@ -187,11 +202,15 @@ async def test_a_crash_loop_cannot_use_up_the_identify_allowance(world, discord,
     assert len(discord.identified) == 3
 
 
-async def test_an_expired_attachment_address_is_renewed(world, discord, ana):
+async def test_an_attachment_is_fetched_though_expired_or_forwarded(world, discord, ana):
     file = discord.upload("document", b"contents", "notes.txt", "text/plain; charset=utf-8")
     discord.expire_links()
     await ana.says("read this", **file)
     assert [path.read_bytes() for path in world.home.root.rglob("*notes.txt")] == [b"contents"]
+
+    forwarded = {"content": "look"} | discord.upload("document", b"passed on", "other.txt")
+    await ana.says("", message_snapshots=[{"message": forwarded}])
+    assert [path.read_bytes() for path in world.home.root.rglob("*other.txt")] == [b"passed on"]
 
 
 async def test_two_accounts_keep_apart(world, discord, ana):

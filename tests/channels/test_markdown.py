@@ -170,6 +170,14 @@ def test_nothing_can_ping():
     assert not any("tg:" in (span.detail or "") for span in part.spans)
 
 
+def test_a_bare_address_stays_whole_and_is_a_link_on_slack():
+    source = "(see https://a.io/@channel_(x)?a&b), https://b.io. [https://c.io](https://d.io)"
+    assert only(for_discord(source)) == source
+    assert only(for_slack(source)) == (
+        "(see <https://a.io/@channel_(x)?a&amp;b>), <https://b.io>. <https://d.io|https://c.io>"
+    )
+
+
 def test_many_links_stay_within_telegrams_hundred_entities():
     parts = for_telegram(" ".join(f"[a](https://a.io/{number})" for number in range(250)))
     assert_sendable(parts, dialects.telegram, 4096)

@@ -88,12 +88,24 @@ async def test_what_could_not_be_stored_is_not_acknowledged(
     assert ana.new_replies() == ["New session."] and slack.connections == 2
 
 
-@pytest.mark.parametrize("how", [{"text": "!stop"}, {"text": "Stop", "mention": True}])
-async def test_a_busy_thread_can_be_stopped(world, slack, how):
-    held = world.model.hold()
+async def test_a_busy_thread_can_be_stopped_alone_whoever_began_it(world, slack):
+    ours, other = world.model.hold(), world.model.hold()
     thread = mention(world, slack, "think hard")
-    await held.reached.wait()
-    assert await thread.says(**how) == ["Stopped."]
+    await ours.reached.wait()
+    root = slack.say("-5", OTHER_MEMBER, "the build is red")
+    theirs = world.chat("-5", MEMBER, thread=root, channel="slack")
+    theirs.types("why?", mention=True)
+    await other.reached.wait()
+
+    thread.types("!stop")
+    assert await thread.next_replies() == ["Stopped."]
+    await ours.hung_up.wait()
+    assert not other.hung_up.is_set()
+    again = world.model.hold()
+    await world.restart(settle=False)  # So that the thread's start is due to be quoted again.
+    await again.reached.wait()
+    assert await theirs.says("Stop", mention=True) == ["Stopped."]
+    await again.hung_up.wait()
 
 
 async def test_subcommands_use_the_profiles_time_zone(world, slack, ana):
@@ -128,20 +140,35 @@ async def test_backfill_covers_threads_new_chats_and_several_pages(world, slack,
         slack.say("-5", OTHER_MEMBER, "chatter")
     ana.types("my first message")
     slack.unacknowledged.clear()
+    slack.fail(503, method="users.conversations")
     await world.restart(down_for=timedelta(hours=1))
     assert ["follow-up" in reply for reply in old.new_replies()] == [True]
     assert "plums" in new.new_replies()[-1]
     assert ana.new_replies() == ["echo: my first message"]
 
 
-async def test_a_doubtful_send_is_found_even_when_history_lags(world, slack):
+async def test_a_send_pings_nobody_and_is_found_even_when_history_lags(world, slack):
     slack.history_lag = 3
     slack.drop_response()
+    world.model.will("<!channel> @here <!subteam^S1> <@U3>")
     thread = mention(world, slack, "once")
     await world.advance(minutes=1)
     assert len(thread.shown) == 1
     (sent,) = slack.called("chat.postMessage")
     assert sent["unfurl_links"] is sent["unfurl_media"] is False
+    assert "<" not in sent["text"] and "@here" not in sent["text"] and "link_names" not in sent
+
+
+async def test_after_a_restart_mail_waits_only_for_the_lag_that_is_left(world, slack, ana):
+    slack.history_lag = 3
+    for text, down_for in (("old", 3), ("recent", 2)):
+        sending = slack.stall("chat.postMessage")
+        ana.types(text)
+        await sending.reached.wait()
+        await world.restart(down_for=timedelta(seconds=down_for))
+    assert ana.new_replies() == ["echo: old"]
+    await world.advance(seconds=1)
+    assert ana.new_replies() == ["echo: recent"]
 
 
 @pytest.mark.parametrize("ending", ["refresh", "hang_up"])
@@ -167,13 +194,14 @@ async def test_check_names_a_missing_scope_and_a_bad_app_token(slack, adapter):
         await adapter.check()
 
 
-async def test_an_answer_that_ends_as_an_edit_clears_the_thinking_status(slack, adapter):
-    message = Outgoing(Address("slack", "C5", "42.000000"), Part("answer"), "key")
+async def test_an_answer_that_ends_as_an_edit_keeps_its_links_and_clears_the_status(slack, adapter):
+    message = Outgoing(Address("slack", "C5", "42.000000"), Part("<https://a.io|answer>"), "key")
     sent = await adapter.send(message)
     await adapter.typing(message.to)
     await adapter.edit(sent, message)
     statuses = [call["status"] for call in slack.called("assistant.threads.setStatus")]
     assert statuses == ["is thinking…", ""]
+    assert slack.shown[0].text == message.part.text
 
 
 async def test_a_user_id_is_an_address(adapter, ana):

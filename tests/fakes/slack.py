@@ -184,7 +184,10 @@ class FakeSlack(SocketPlatform):
             case "chat.postMessage":
                 return {"ts": self._show(chat, thread, *_content(params, 40_000), params).id}
             case "chat.update":
-                self._replace(self._find(params), *_content(params, 4000))
+                text, buttons = _content(params, 4000)
+                if params.get("parse") != "none":  # An edit is otherwise taken as typed text.
+                    text = text.replace("<", "&lt;").replace(">", "&gt;")
+                self._replace(self._find(params), text, buttons)
             case "chat.delete":
                 self._remove(self._find(params))
             case "files.getUploadURLExternal":

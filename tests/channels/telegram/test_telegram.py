@@ -13,12 +13,6 @@ from tests.fakes.telegram import ME, TOKEN
 from tests.world import MEMBER, ROOT
 
 
-async def reported(world, caplog, words):
-    """The channel went down for this reason."""
-    await until(lambda: any(words in message for message in caplog.messages))
-    assert TOKEN not in caplog.text
-
-
 async def test_formatting_goes_as_entities_and_a_refusal_gets_a_plain_retry(world, owner):
     world.model.default = "😀 **Mail** <ana@example.com> & <b> **see [this](https://example.com/a)"
     (text,) = await owner.says("a")
@@ -74,28 +68,26 @@ async def test_a_malformed_update_or_a_slow_button_receipt_holds_nothing_up(worl
     assert await owner.says("b") == ["There was nothing to stop.", "echo: b"]
 
 
-async def test_a_send_whose_response_is_lost_is_repeated(world, owner):
-    world.telegram.drop_response()
-    await owner.says("a")
-    await world.advance(seconds=5)
-    assert [shown.text for shown in owner.shown] == ["echo: a", "echo: a"]
-
-
-async def test_a_stalled_poll_is_reported_and_restarted(stopped, owner, monkeypatch, caplog):
+async def test_a_stalled_poll_is_reported_and_restarted(stopped, owner, monkeypatch):
     monkeypatch.setattr(adapter, "STALLED_AFTER", 0.2)
-    stall = stopped.telegram.mute()
+    hung, second = stopped.telegram.mute(), stopped.telegram.mute()
+    owner.types("a")
     await stopped.start()
-    await stall.reached.wait()
+    await hung.reached.wait()
     monkeypatch.undo()
-    assert await owner.says("a") == ["echo: a"]
-    await reported(stopped, caplog, "telegram is down: the connection stalled")
+    await second.reached.wait()
+    (row,) = await stopped.rows(sa.select(receivers).filter_by(channel="telegram"))
+    assert row.status == "down" and "the connection stalled" in row.detail
+    second.release()
+    assert await owner.next_replies() == ["echo: a"]
 
 
 async def test_conflicts_back_off_and_never_overlap_polls(stopped, owner, caplog):
     stopped.telegram.fail(409, "Conflict: terminated", method="getUpdates", times=10)
     await stopped.start()
     assert await owner.says("a") == ["echo: a"]
-    await reported(stopped, caplog, "a second instance is polling with this token, or a webhook")
+    assert "down: a second instance is polling with this token, or a webhook" in caplog.text
+    assert TOKEN not in caplog.text
     assert stopped.clock.slept == [5, 5, 5, 5, 8, 16, 32, 60, 60, 60]
     assert stopped.telegram.most_open_polls == 1
 

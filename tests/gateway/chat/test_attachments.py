@@ -124,6 +124,9 @@ async def test_a_voice_note_is_transcribed_once_even_across_a_restart(stopped, o
         path = "/v1/audio/transcriptions"
         assert server.heard == [(path, "Bearer voice-secret", "voice.ogg", b"ogg")]
 
+        await owner.says("", **world.telegram.upload("voice", b"flac", "memo.flac", "audio/flac"))
+        assert server.heard[1][2] == "voice.flac"
+
         server.status = 401
         assert await owner.says("", **note) == [
             "I could not transcribe that voice note: the transcription server answered 401."
