@@ -1,7 +1,9 @@
 """Sends that a nonce makes safe to repeat. A thread's address is `discord:PARENT:THREAD`."""
 
 import io
+import re
 import time
+import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -164,5 +166,10 @@ def _is_same(found: Json, message: Outgoing) -> bool:
     if found.get("nonce"):
         return bool(found["nonce"] == message.key)
     if message.file:
-        return [file["filename"] for file in found["attachments"]] == [message.file.name]
+        return [_gist(f["filename"]) for f in found["attachments"]] == [_gist(message.file.name)]
     return bool(found["content"] == message.part.text.strip())
+
+
+def _gist(filename: str) -> str:
+    """What is sure to be left of it: Discord renames `résumé (1).txt` to `resume_1.txt`."""
+    return re.sub("[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", filename))

@@ -8,7 +8,7 @@ from tests.fakes.discord import CONTENT_INTENT, ROLE, FakeDiscord
 from tests.fakes.model import Use
 from tests.fakes.platforms import on
 from tests.fakes.server import until
-from tests.world import MEMBER, STRANGER
+from tests.world import MEMBER, OWNER, STRANGER
 
 
 @pytest.fixture
@@ -87,12 +87,17 @@ async def test_a_reminder_for_a_deleted_thread_goes_to_no_wider_audience(world, 
     assert world.chat("-5", channel="discord").shown == []
 
 
-async def test_a_file_that_may_not_be_attached_is_owned_up_to(world, discord, ana):
-    await ana.says("", **discord.upload("document", b"contents", "notes.txt"))
-    (path,) = world.home.root.rglob("*notes.txt")
+async def test_a_file_arrives_once_though_renamed_or_its_refusal_is_owned_up_to(world, discord):
+    boss, send = world.chat(OWNER, channel="discord"), Use("send_file", {"path": "plan (1).txt"})
+    world.write("workspace/plan (1).txt", "contents")
+    world.model.will(send, "Here it is.", send, "And again.")
+    discord.drop_response()
+    await boss.says("send it")
+    await world.restart(down_for=timedelta(hours=1))
+    assert [bool(shown.file) for shown in boss.shown] == [True, False]
+
     discord.fail(403, "Missing Permissions", code=50013)
-    world.model.will(Use("send_file", {"path": f"received/{path.name}"}), "Here it is.")
-    assert any("lacks the Attach Files permission" in text for text in await ana.says("send it"))
+    assert any("lacks the Attach Files permission" in text for text in await boss.says("again"))
 
 
 async def test_mentions_and_link_previews_are_switched_off(world, discord, ana):

@@ -251,7 +251,7 @@ class FakeDiscord(SocketPlatform):
         file, (text, buttons) = body.get("file"), _content(body)
         if file and len(file[1]) > 10 << 20:
             raise Refused(413, "Request entity too large", code=40005)
-        files = [{"filename": file[0]}] if file else []
+        files = [{"filename": re.sub(r"[^\w.-]", "", file[0].replace(" ", "_"))}] if file else []
         message = self._post(chat, thread, author=ME, content=text.strip(), attachments=files)
         self._nonces[body.get("nonce")] = self.now(), message  # History does not show it.
         self.shown.append(Shown(message["id"], chat, thread, text, buttons, file=file))
