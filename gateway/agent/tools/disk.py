@@ -1,10 +1,11 @@
 """Reads and writes of text files, bounded and all-or-nothing. These block: use a thread."""
 
+import fcntl
 import os
 import secrets
 import shutil
-import threading
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from automation import marks
@@ -12,8 +13,6 @@ from automation.refusal import Refusal
 
 LARGEST_FILE = 2_000_000
 BLOCK = 4096  # The least that a file or folder is charged, so that empty ones are bounded too.
-
-_writing = [threading.Lock() for _ in range(64)]  # by space, whose turns run side by side
 
 
 def size_of_file(path: Path) -> int:
@@ -40,7 +39,7 @@ def write(
     path: Path, compose: Callable[[], str], root: Path, quota: float | None, untrusted: bool
 ) -> None:
     """Replace a file with what `compose` returns, which may depend on what the file holds."""
-    with _writing[hash(root) % len(_writing)]:
+    with _locked(root):
         data = compose().encode(errors="replace")
         before = size_of_file(path) if path.exists() else None
         if len(data) > LARGEST_FILE:
@@ -66,9 +65,20 @@ def write(
             draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """A space's turns run side by side, on threads and on other nodes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)  # A child that was forked meanwhile shares it.
+        os.close(descriptor)
+
+
 def _charges(folder: Path | str, skip: str = "") -> Iterator[int]:
-    if not os.path.isdir(folder):  # noqa: PTH112
-        return
     with os.scandir(folder) as entries:
         found = [entry for entry in entries if entry.name != skip]
     for entry in found:

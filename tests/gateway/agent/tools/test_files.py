@@ -1,5 +1,9 @@
+import fcntl
 import os
 
+import pytest
+
+from gateway.agent.tools import disk
 from tests.gateway.agent.tools.helpers import asks, events, use
 from tests.world import MEMBER
 
@@ -100,6 +104,19 @@ async def test_a_memory_is_in_the_next_session_once(world, owner):
     assert world.model.seen().count("green tea") == 1
     world.write("workspace/MEMORY.md", "x" * 19_999)
     assert "is full" in await use(world, owner, "remember", text="more")
+
+
+def test_another_node_cannot_write_between_the_read_and_the_write_of_an_edit(tmp_path):
+    def compose():
+        with pytest.raises(BlockingIOError):
+            fcntl.flock(other_node, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return "text"
+
+    other_node = os.open(tmp_path, os.O_RDONLY)
+    disk.write(tmp_path / "MEMORY.md", compose, tmp_path, None, False)
+    fcntl.flock(other_node, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    os.close(other_node)
+    assert (tmp_path / "MEMORY.md").read_text() == "text"
 
 
 async def test_edits_to_standing_orders_and_skills_ask(world, owner):
