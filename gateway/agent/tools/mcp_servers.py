@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import orjson
 
@@ -33,68 +33,58 @@ LONGEST_PAUSE = 300
 LISTED = "mcp.tools."  # starts the key of what a server last offered
 
 
-class McpServers:
-    def __init__(self, core: Core) -> None:
-        self._core = core
-        self.servers = {name: Server(core, name) for name in core.config.mcp}
-        self._new: list[asyncio.Task[None]] = []
+async def start(core: Core) -> None:
+    """Each server offers the tools that it had last time, so nothing waits for it to come up."""
+    new = []
+    for name in core.config.mcp:
+        server = Server(core, name)
+        if (listed := await core.store.run(state.get, LISTED + name)) is None:
+            new.append(core.supervisor.keep(server.attempted()))
+        else:
+            server.offer(listed)
+        core.supervisor.keep(server.stay())
 
-    async def start(self) -> None:
-        """Each offers the tools that it had last time, so nothing waits for it to come up."""
-        core = self._core
-        known = await core.store.run(state.under, LISTED) if self.servers else {}
-        for name, server in self.servers.items():
-            if (listed := known.get(LISTED + name)) is not None:
-                server.offer(listed)
-            else:
-                self._new.append(core.supervisor.keep(server.attempted()))
-            core.supervisor.keep(server.stay())
-        if self._new:
-            core.agent.planners.append(self._wait_for_new)
-
-    async def _wait_for_new(self, work: Work, *_: object) -> None:
+    async def wait_for_new(work: Work, *_: object) -> None:
         """A server's first start holds up only the turns that may get its tools."""
-        origin = work.origin
-        if origin.in_owner_space or self._core.toolbox.granted(origin):
-            await asyncio.wait(self._new)
+        if work.origin.in_owner_space or core.toolbox.granted(work.origin):
+            await asyncio.wait(new)
+
+    if new:
+        core.agent.planners.append(wait_for_new)
 
 
 class Server:
     def __init__(self, core: Core, name: str) -> None:
-        self._core, self.name, self._config = core, name, core.config.mcp[name]
+        self._core, self._name, self._config = core, name, core.config.mcp[name]
         self._connection: Connection | None = None
         self._attempted, self._retry = asyncio.Event(), asyncio.Event()
-        self._failures = 0
         self._listed: list[dict[str, Any]] | None = None
-        self.tools: list[str] = []  # They stay while it is down, and so does the prompt's start.
-        self.problem: str | None = None
+        self._offered: list[str] = []  # They stay while it is down, and so does the prompt's start.
 
     async def attempted(self) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._attempted.wait(), PATIENCE)
 
     async def stay(self) -> None:
-        clock, alarm = self._core.clock, f"mcp:{self.name}"
+        clock, alarm, failures = self._core.clock, f"mcp:{self._name}", 0
         while True:
             began, last_words = clock.now(), LastWords()
             try:
                 await self._serve(last_words)
             except Exception as error:
-                self.problem = last_words.explain(error)
-            else:
-                self.problem = last_words.explain(ConnectionError("its connection closed"))
-            self._failures = 1 if clock.now() - began > STEADY_AFTER else self._failures + 1
-            pause = min(2 ** (self._failures - 1), LONGEST_PAUSE)
+                problem = last_words.explain(error)
+            failures = 1 if clock.now() - began > STEADY_AFTER else failures + 1
+            pause = min(2 ** (failures - 1), LONGEST_PAUSE)
             clock.alarm(alarm, clock.now() + pause, self._retry.set)
-            if self._failures == 1:
-                log.warning("MCP server %s is down and will be started again", self.name)
-                await self._core.store.run(self._report)
+            if failures == 1:
+                log.warning("MCP server %s is down and will be started again", self._name)
+                await self._core.store.run(self._report, problem)
             if not self._retry.is_set():  # A call that asked for a retry waits for that one.
                 self._attempted.set()
             await self._retry.wait()
             clock.alarm(alarm, None, self._retry.set)
 
-    async def _serve(self, last_words: LastWords) -> None:
+    async def _serve(self, last_words: LastWords) -> NoReturn:
         self._retry.clear()
         # Importing the SDK takes long enough to hold up the chat.
         client = await asyncio.to_thread(import_module, "gateway.agent.tools.mcp_client")
@@ -102,31 +92,32 @@ class Server:
             async with client.connect(self._config, self._core.home.root, errors) as connection:
                 if (listed := await connection.tools()) != self._listed:
                     self.offer(listed)
-                    await self._core.store.run(state.put, LISTED + self.name, listed)
-                self._connection, self.problem = connection, None
+                    await self._core.store.run(state.put, LISTED + self._name, listed)
+                self._connection = connection
                 self._retry.clear()
                 self._attempted.set()
                 try:
                     await connection.closed.wait()
                 finally:
                     self._connection = None
+        raise ConnectionError("its connection closed")
 
-    def _report(self, tx: Tx) -> None:
-        self._core.bus.trace(tx, f"mcp:{self.name}", "down", self.problem or "")
-        text = f"The MCP server {self.name} is down: {self.problem}. I will keep restarting it."
+    def _report(self, tx: Tx, problem: str) -> None:
+        self._core.bus.trace(tx, f"mcp:{self._name}", "down", problem)
+        text = f"The MCP server {self._name} is down: {problem}. I will keep restarting it."
         chat = self._core.directory.owner_chat(tx, DEFAULT_AGENT)
         self._core.outbox.post(tx, chat, escape(text), unprompted=False)
 
     def offer(self, listed: list[dict[str, Any]]) -> None:
         toolbox, self._listed = self._core.toolbox, listed
-        while self.tools:
-            del toolbox.tools[self.tools.pop()]
+        while self._offered:
+            del toolbox.tools[self._offered.pop()]
         for remote in listed:
-            name = re.sub(r"[^\w-]", "_", f"{self.name}_{remote['name']}", flags=re.ASCII)[:64]
+            name = re.sub(r"[^\w-]", "_", f"{self._name}_{remote['name']}", flags=re.ASCII)[:64]
             if name in toolbox.tools:
                 log.warning("MCP tool %s is left out: that name is taken", name)
             elif among(remote["name"], self._config.tools):
-                self.tools.append(name)
+                self._offered.append(name)
                 tool = Tool(
                     name,
                     remote["description"],
@@ -151,5 +142,5 @@ class Server:
             self._retry.set()
             await self.attempted()
         if self._connection is None:
-            raise Refusal(f"the server {self.name} is down, so this was not run")
+            raise Refusal(f"the server {self._name} is down, so this was not run")
         return await self._connection.call(name, call.arguments)
