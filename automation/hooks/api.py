@@ -1,13 +1,18 @@
 """What a plugin's `register(api)` is given, and the loading of plugins and hooks."""
 
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from automation.hooks import events
 from automation.hooks.discovery import Found
-from automation.hooks.runner import Failed, Runner, import_file
+from automation.hooks.runner import Failed, Runner
+from automation.ports import Tool
 from automation.refusal import Refusal
 from channels.contract import Account, Channel
 from channels.platforms import Platform
@@ -24,17 +29,6 @@ class Handler:
     priority: float = 0
 
 
-@dataclass(frozen=True)
-class Action:
-    """A tool or a chat command."""
-
-    description: str
-    handler: Handler
-    owner_only: bool
-    parameters: dict[str, Any]
-    untrusted: bool = False
-
-
 class Api:
     """Collects what is registered. A plugin that fails to load adds none of it."""
 
@@ -42,8 +36,8 @@ class Api:
         self.found, self.settings = found, settings
         self.runner = Runner(str(found))
         self.handlers: list[tuple[str, Handler]] = []
-        self.tools: dict[str, Action] = {}
-        self.commands: dict[str, Action] = {}
+        self.tools: dict[str, tuple[Tool, Handler]] = {}
+        self.commands: dict[str, tuple[str, bool, Handler]] = {}  # with summary and owner_only
         self.platforms: dict[str, Platform] = {}
 
     def on(
@@ -71,8 +65,8 @@ class Api:
         schema = parameters or {"type": "object", "properties": {}}
         if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name) or schema.get("type") != "object":
             raise Refusal(f"tool '{name}' needs a plain name and a JSON Schema of type object")
-        run = Handler(self, handler, float(timeout))
-        self.tools[name] = Action(description, run, owner_only, schema, untrusted)
+        tool = Tool(name, description, schema, untrusted=untrusted, owner_only=owner_only)
+        self.tools[name] = tool, Handler(self, handler, float(timeout))
 
     def command(
         self,
@@ -85,9 +79,7 @@ class Api:
     ) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,31}", name) or not 0 < len(summary) <= 100:
             raise Refusal(f"command '{name}' needs a lower-case name and a one-line summary")
-        self.commands[name] = Action(
-            summary, Handler(self, handler, float(timeout)), owner_only, {}
-        )
+        self.commands[name] = summary, owner_only, Handler(self, handler, float(timeout))
 
     def channel(
         self,
@@ -114,7 +106,7 @@ def _register(api: Api, hook_timeout: float) -> Any:
         loaded = found.entry_point.load()
         return getattr(loaded, "register", loaded)(api)
     assert found.path
-    module = import_file(re.sub(r"\W", "_", f"gateway {found}"), found.path)
+    module = _import_file(re.sub(r"\W", "_", f"gateway {found}"), found.path)
     name, argument = ("handle", "event") if found.kind == "hook" else ("register", "api")
     if not callable(function := getattr(module, name, None)):
         raise Refusal(f"{found.path.name} defines no {name}({argument})")
@@ -124,3 +116,12 @@ def _register(api: Api, hook_timeout: float) -> Any:
         if not (event.startswith("command:") and "command" in found.events):
             api.on(event, function, timeout=hook_timeout)
     return None
+
+
+def _import_file(name: str, path: Path) -> ModuleType:
+    """As a package, so that it can use `from . import` for the files beside it."""
+    spec = spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
+    assert spec and spec.loader
+    module = sys.modules[name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

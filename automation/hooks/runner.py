@@ -2,14 +2,11 @@
 
 import asyncio
 import inspect
-import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from automation.refusal import Refusal
@@ -76,15 +73,7 @@ async def _contained(function: Callable[..., Any], arguments: tuple[Any, ...]) -
         return Failed("it refused", str(refusal))
     except BaseException as error:  # Even sys.exit() and a stray cancellation stop here.
         frames = traceback.extract_tb(error.__traceback__)
-        theirs = [f for f in frames if f.filename != __file__ and not f.filename.startswith("<")]
+        ours = ("<", str(Path(__file__).with_name("api.py")), __file__)
+        theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
         where = "".join(f" at {Path(f.filename).name}:{f.lineno}" for f in theirs[:1])
         return Failed(f"{type(error).__name__}{where}", str(error))
-
-
-def import_file(name: str, path: Path) -> ModuleType:
-    """As a package, so that it can use `from . import` for the files beside it."""
-    spec = spec_from_file_location(name, path, submodule_search_locations=[str(path.parent)])
-    assert spec and spec.loader
-    module = sys.modules[name] = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module

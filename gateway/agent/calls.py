@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from automation.db import Tx
+from automation.db import Listeners, Tx
 from automation.ports import Answer, Approvals, Call, Claim, Question, Tool
 from automation.refusal import Refusal
 from channels.markdown import escape
@@ -49,7 +49,7 @@ class Calls:
         # A guard may change `call.arguments`, return a reason to ask the owner, or raise to block.
         self.guards: list[Callable[[Call], Awaitable[str | None]]] = []
         # Told the stored result of each call that was read, and whether it succeeded.
-        self.after: list[Callable[[Call, str, bool], Awaitable[None]]] = []
+        self.after: Listeners[[Call, str, bool]] = Listeners()
 
     async def advance(
         self, claim: Claim, progress: Progress, tools: Mapping[str, Tool]
@@ -77,9 +77,8 @@ class Calls:
             log.exception("a tool failed")
             done = await claim.commit(_fail, claim, progress, "failed", f"Error: {one_line(error)}")
         if call and done:
-            for listener in self.after:
-                succeeded = len(done.succeeded) > len(progress.succeeded)
-                await listener(call, done.messages[-1]["content"], succeeded)
+            succeeded = len(done.succeeded) > len(progress.succeeded)
+            self.after(call, done.messages[-1]["content"], succeeded)
         return done
 
     async def _guard(self, tool: Tool, call: Call) -> list[str]:
@@ -91,8 +90,7 @@ class Calls:
         except Exception as error:
             log.exception("a guard failed")
             raise Blocked(f"blocked, because a guard failed: {one_line(error)}") from None
-        if self.guards:
-            call.arguments = _checked(tool, call.arguments)
+        call.arguments = _checked(tool, call.arguments)  # They may have changed them.
         return reasons
 
     def _begin(

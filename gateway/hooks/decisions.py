@@ -4,7 +4,6 @@ from pathlib import Path
 
 from automation import marks
 from automation.hooks import events
-from automation.hooks.dispatch import Dispatcher
 from automation.orders import Orders
 from automation.origin import Origin
 from automation.ports import Call, Turn, Work
@@ -13,6 +12,7 @@ from channels.contract import Address
 from gateway.agent.prompt import Plan
 from gateway.agent.tools.folders import Folders, real
 from gateway.core import Core
+from gateway.hooks.dispatch import Dispatcher
 from gateway.redact import storable
 
 

@@ -9,8 +9,6 @@ from automation.db import Tx
 from automation.hooks.discovery import Found, find_hooks, find_plugins
 from automation.refusal import Refusal
 from automation.units import iso
-from channels.markdown import escape
-from gateway.config.schema import DEFAULT_AGENT
 from gateway.core import Core
 from gateway.redact import one_line
 from gateway.spelling import did_you_mean
@@ -18,8 +16,7 @@ from gateway.spelling import did_you_mean
 if TYPE_CHECKING:
     from automation.hooks.api import Api
 
-FAILURE = "hooks.failure."
-TELL_EVERY = 86_400
+FAILURE = "hooks.failure."  # starts the key of the latest failure of each
 
 
 class Inventory:
@@ -93,16 +90,6 @@ class Inventory:
             "last_error": failure.get("error"),
             "last_error_at": iso(failure.get("at")),
         }
-
-    def report(self, tx: Tx, found: Found, error: str) -> None:
-        """Keep the latest failure, and tell the owner at most once a day."""
-        key, error = f"{FAILURE}{found}", one_line(error)
-        told_at = (state.get(tx, key) or {}).get("told_at", 0)
-        if tx.now - told_at >= TELL_EVERY:
-            told_at, owner = tx.now, self._core.directory.owner_chat(tx, DEFAULT_AGENT)
-            text = f"{escape(f'The {found} has a problem: {error}')}\n\nSee `gateway hooks check`."
-            self._core.bus.post(tx, owner, text, ref=f"hook:{found.name}", unprompted=False)
-        state.put(tx, key, {"error": error, "at": tx.now, "told_at": told_at})
 
     def switch(self, name: str, on: bool) -> bool:
         """Edit `hooks.enabled` in the config, keeping its comments. False if it was so already."""

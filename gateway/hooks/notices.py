@@ -1,26 +1,22 @@
 """The events that only inform. They follow a commit, and nothing waits for them."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from zlib import crc32
-
-import sqlalchemy as sa
 
 from automation.db import Listeners, Row, Tx
 from automation.hooks import events
-from automation.hooks.dispatch import REPLY, Dispatcher
-from automation.origin import OWNER, Origin, conversation_of, space_of
+from automation.origin import Origin
 from automation.ports import Call, Outcome, Work
 from channels.contract import Address, Incoming
 from gateway.agent.window import Compaction
-from gateway.bus.inbox import OPEN, inbox
 from gateway.commands.registry import Request
 from gateway.config.schema import DEFAULT_AGENT
 from gateway.core import Core
-from gateway.hooks.workers import BOOT
-from gateway.sessions import archive, conversations
+from gateway.hooks.dispatch import REPLY, Dispatcher
+from gateway.hooks.workers import BOOT, BootTurns
+from gateway.sessions import archive
 
 
 class Notices:
@@ -40,6 +36,7 @@ class Notices:
             "message:transcribed": (core.intake.transcribed, self._text),
             "message:preprocessed": (core.intake.preprocessed, self._text),
             "message:sent": (core.outbox.sent, self._sent),
+            "after_tool_call": (core.agent.calls.after, self._tool_ended),
             "agent_end": (core.agent.ended, self._turn_ended),
         }
         for name in heard & sources.keys():
@@ -47,16 +44,11 @@ class Notices:
             listeners.add(partial(listener, name))
         if any(name.startswith("command") for name in heard):
             core.commands.ran.add(self._command)
-        if "after_tool_call" in heard:
-            core.agent.calls.after.append(self._tool_ended)
         core.chores[BOOT] = lambda tx: tx.after(self._start)  # Chores run once all else is up.
         core.on_stop.append(self._stop)
 
-    def _later(self, tx: Tx, errand: Callable[..., Coroutine[Any, Any, Any]], *args: Any) -> None:
-        tx.after(lambda: self._core.supervisor.spawn(errand(*args)))
-
     def _tell(self, tx: Tx, origin: Origin, event: events.Event) -> None:
-        self._later(tx, self._dispatcher.tell, origin, event)
+        tx.after(lambda: self._core.supervisor.spawn(self._dispatcher.tell(origin, event)))
 
     def _command(self, tx: Tx, request: Request) -> None:
         name, arguments = request.name, request.arguments
@@ -78,7 +70,7 @@ class Notices:
             event = await self._core.store.read(read)
             await self._dispatcher.tell(replace(origin, space=old.space), event)
 
-        self._later(tx, tell)
+        tx.after(lambda: self._core.supervisor.spawn(tell()))
 
     def _compaction(self, name: str, tx: Tx, work: Work, facts: Compaction) -> None:
         in_chat = work.conversation == work.origin.conversation
@@ -106,9 +98,9 @@ class Notices:
         facts = {field: getattr(outcome, field) for field in shared}
         self._tell(tx, work.origin, events.AgentEnd(name=name, kind=work.kind, **facts))
 
-    async def _tool_ended(self, call: Call, result: str, succeeded: bool) -> None:
+    def _tool_ended(self, name: str, call: Call, result: str, succeeded: bool) -> None:
         event = events.AfterToolCall(
-            name="after_tool_call",
+            name=name,
             tool=call.name,
             arguments=call.arguments,
             untrusted=call.origin.untrusted,
@@ -128,21 +120,9 @@ class Notices:
         owner = await core.store.run(core.directory.owner_chat, DEFAULT_AGENT)
         event = events.Startup(name="gateway:startup", workspaces=workspaces)
         handled = await self._dispatcher.tell(owner, event)
-        if prompts := [p for copy in handled for p in copy.prompts if p[0] in workspaces]:
-            await core.store.run(self._boot, prompts)
-
-    def _boot(self, tx: Tx, prompts: list[tuple[str, str]]) -> None:
-        """A turn left over from the last start goes on instead, so restarts pile up no work."""
-        for agent, prompt in prompts:
-            chat = self._core.directory.owner_chat(tx, agent)
-            origin = replace(chat, agent=agent, space=space_of(agent, OWNER))
-            ref = f"{BOOT}:{agent}:{crc32(prompt.encode())}"
-            lane = conversation_of(agent, BOOT)
-            conversations.ensure(tx, origin, lane)  # Nodes that start together take turns.
-            if not tx.first(sa.select(inbox).where(inbox.c.ref == ref, inbox.c.status.in_(OPEN))):
-                self._core.bus.enqueue(
-                    tx, BOOT, origin, {"prompt": prompt}, conversation=lane, ref=ref
-                )
+        for agent, prompt in (asked for copy in handled for asked in copy.prompts):
+            if agent in workspaces:
+                await core.store.run(BootTurns(core).queue, agent, prompt)
 
     async def _stop(self) -> None:
         if self._started and "gateway:shutdown" in self._dispatcher.heard:

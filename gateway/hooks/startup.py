@@ -1,20 +1,28 @@
-"""Loads what is enabled, when the gateway starts."""
+"""Loads what is enabled when the gateway starts, and adds the plugins' tools and commands."""
 
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from automation.hooks.api import Api
+import orjson
+
+from automation.hooks import events
+from automation.hooks.api import Api, Handler
 from automation.hooks.discovery import Found
-from automation.hooks.dispatch import Dispatcher
-from automation.ports import Call
+from automation.hooks.runner import Failed
+from automation.ports import Call, Work
 from automation.refusal import Refusal
+from channels.markdown import escape
+from channels.platforms import PLATFORMS
 from gateway.core import Core
-from gateway.hooks.actions import Actions
 from gateway.hooks.decisions import Decisions
+from gateway.hooks.dispatch import Dispatcher
 from gateway.hooks.inventory import Inventory
 from gateway.hooks.notices import Notices
+from gateway.hooks.workers import PluginCommands
 
 log = logging.getLogger(__name__)
 
@@ -27,20 +35,52 @@ async def start(core: Core, inventory: Inventory, enabled: list[Found]) -> None:
             api.runner.close()
 
     core.on_stop.append(close)
+    dispatcher = Dispatcher(core, [api for api in apis if not api.found.problems])
     for api in apis:
         if problems := "; ".join(api.found.problems):
             log.warning("%s is not running: %s", api.found, problems)
             if _is_a_guard(api):
-                _block_tools(core, api.found)
+                core.agent.calls.guards.append(partial(_block, api.found))
                 problems = f"tools are blocked until it loads, as it guards them; {problems}"
-            await core.store.run(inventory.report, api.found, problems)
-    working = [api for api in apis if not api.found.problems]
-    handlers = (entry for api in working for entry in api.handlers)
-    parts = (core.home.root, core.store, core.bus, core.directory, core.clock)
-    dispatcher = Dispatcher(handlers, inventory.report, *parts)
+            await core.store.run(dispatcher.report, api.found, problems)
+        else:
+            _add_actions(core, dispatcher, api)
     Notices(core, dispatcher).attach()
     Decisions(core, dispatcher).attach()
-    Actions(core, dispatcher).attach(working)
+
+
+def _add_actions(core: Core, dispatcher: Dispatcher, api: Api) -> None:
+    PLATFORMS.update(api.platforms)
+    for tool, handler in api.tools.values():
+        core.toolbox.add(replace(tool, run=partial(_use_tool, dispatcher, handler)))
+    for name, (summary, owner_only, handler) in api.commands.items():
+        core[PluginCommands].handlers[name] = partial(_run_command, dispatcher, handler)
+        core.commands.add(name, summary, core[PluginCommands].queue, owner_only=owner_only)
+
+
+async def _use_tool(dispatcher: Dispatcher, handler: Handler, call: Call) -> str:
+    event = events.ToolCall(
+        name="tool", tool=call.name, arguments=call.arguments, untrusted=call.origin.untrusted
+    )
+    try:
+        return _as_text((await dispatcher.call(handler, call.origin, event))[1])
+    except Failed as failure:
+        raise Refusal(str(failure)) from None
+
+
+async def _run_command(dispatcher: Dispatcher, handler: Handler, work: Work) -> str:
+    name, arguments = work.payload["name"], work.payload["arguments"]
+    event = events.Command(name=f"command:{name}", command=name, arguments=arguments)
+    try:
+        return _as_text((await dispatcher.call(handler, work.origin, event))[1])
+    except Failed as failure:
+        return escape(f"/{name} failed: {failure.cause}.")
+
+
+def _as_text(result: object) -> str:
+    if result is None or isinstance(result, str):
+        return result or ""
+    return orjson.dumps(result, default=str, option=orjson.OPT_NON_STR_KEYS).decode()
 
 
 def _is_a_guard(api: Api) -> bool:
@@ -60,8 +100,5 @@ def _sources(plugin: Found) -> Iterable[Path]:
     return [Path(file.locate()) for file in files if file.suffix == ".py"]
 
 
-def _block_tools(core: Core, found: Found) -> None:
-    async def refuse(_: Call) -> None:
-        raise Refusal(f"its guard, {found}, did not load")
-
-    core.agent.calls.guards.append(refuse)
+async def _block(guard: Found, _: Call) -> None:
+    raise Refusal(f"its guard, {guard}, did not load")

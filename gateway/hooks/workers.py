@@ -3,12 +3,17 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from zlib import crc32
 
 from automation import silence
 from automation.db import Tx
+from automation.origin import OWNER, conversation_of, space_of
 from automation.ports import Claim, Ending, Outcome, Turn, Work
 from channels.markdown import escape
+from gateway.commands.registry import Request
 from gateway.core import Core
+from gateway.sessions import conversations
+from gateway.sessions.chats import Chats
 
 BOOT, PLUGIN_COMMAND = "boot", "plugin-command"
 
@@ -16,6 +21,15 @@ BOOT, PLUGIN_COMMAND = "boot", "plugin-command"
 class BootTurns:
     def __init__(self, core: Core) -> None:
         self._core = core
+
+    def queue(self, tx: Tx, agent: str, prompt: str) -> None:
+        """A turn left over from the last start goes on instead, so restarts pile up no work."""
+        core, lane = self._core, conversation_of(agent, BOOT)
+        chat, ref = core.directory.owner_chat(tx, agent), f"{BOOT}:{agent}:{crc32(prompt.encode())}"
+        origin = replace(chat, agent=agent, space=space_of(agent, OWNER))
+        conversations.ensure(tx, origin, lane)  # Nodes that start together take turns.
+        if not Chats(core).has_work(tx, ref):
+            core.bus.enqueue(tx, BOOT, origin, {"prompt": prompt}, conversation=lane, ref=ref)
 
     async def run(self, claim: Claim) -> None:
         turn = Turn(claim.work.payload["prompt"], history=False, keep=False)
@@ -36,6 +50,14 @@ class PluginCommands:
     def __init__(self, core: Core) -> None:
         self._core = core
         self.handlers: dict[str, Callable[[Work], Awaitable[str]]] = {}
+
+    def queue(self, tx: Tx, request: Request) -> None:
+        """In a lane beside the chat's, so that it does not wait for a turn."""
+        origin, payload = request.origin, {"name": request.name, "arguments": request.arguments}
+        lane = conversation_of(origin.agent, f"commands:{origin.address}")
+        self._core.inbox.enqueue(
+            tx, PLUGIN_COMMAND, origin, payload, conversation=lane, background=False
+        )
 
     async def run(self, claim: Claim) -> None:
         work, handler = claim.work, self.handlers.get(claim.work.payload["name"])

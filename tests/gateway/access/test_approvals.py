@@ -116,11 +116,11 @@ async def test_guards_block_ask_and_fail_closed(world, owner, expected_errors):
             raise verdict
         return verdict
 
-    async def after(call, _, succeeded):
+    def after(call, _, succeeded):
         results.append((call.name, succeeded))
 
     world.core.agent.calls.guards.append(guard)
-    world.core.agent.calls.after.append(after)
+    world.core.agent.calls.after.add(after)
     assert await use(world, owner, "remember", text="a") == "Error: blocked: not today"
     assert "a guard failed" in await use(world, owner, "remember", text="a")
     assert "Policy says ask." in await asks(world, owner, "remember", text="a")

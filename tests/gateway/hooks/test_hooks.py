@@ -9,7 +9,8 @@ from tests.world import MEMBER, OWNER
 RECORDER = """
 def handle(event):
     with (event.home / "heard").open("a") as file:
-        print(event.name, getattr(event, "reason", ""), file=file)
+        said = [message["content"].split()[-1] for message in getattr(event, "messages", ())]
+        print(event.name, getattr(event, "reason", ""), *said, file=file)
 """
 
 
@@ -56,8 +57,8 @@ async def test_every_event_is_heard(stopped, owner):
     await world.advance(days=3)
     await world.run(world.core.intake.transcribed, *await a_voice(world))
     await world.stop()
-    ends = [line.split()[1] for line in heard(world) if line.startswith("session:end")]
-    assert ends == ["new", "reset", "resume", "daily", "idle"]
+    ends = [line.partition(" ")[2] for line in heard(world) if line.startswith("session:end")]
+    assert ends == ["new hi hi", "reset a a", "resume b b", "daily hi hi", "idle c c"]
     assert heard(world).count("command:new") == 1
     assert {line.split()[0] for line in heard(world)} >= HOOK_EVENTS.keys() - {"command"}
 
@@ -84,7 +85,7 @@ async def test_broken_hooks_are_reported_and_harm_no_turn(stopped, owner, member
     assert "private words" not in caplog.text
     assert "ValueError at handler.py:1" in (await world.cli("hooks", "info", "raises")).out
     checked = await world.cli("hooks", "check")
-    assert checked.code == 1 and "SyntaxError" in checked.out
+    assert checked.code == 1 and "SyntaxError" in checked.out and "api.py" not in checked.out
 
 
 async def test_check_explains_what_is_unmet(stopped):
@@ -125,7 +126,7 @@ async def test_the_bundled_hooks(stopped, owner, member):
     await member.says("said as the owner")
     assert "Water at dawn." in world.model.seen()
 
-    boot.write_text("\n")
+    boot.write_text("<!-- Say that you are back. -->\n")
     await world.restart(owners=owners[:1])
     assert len(world.model.requests) == 2
     await member.says("said as a member")

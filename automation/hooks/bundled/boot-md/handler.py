@@ -1,3 +1,4 @@
+from automation import documents
 from automation.hooks.events import Startup
 
 LONGEST = 20_000
@@ -7,8 +8,10 @@ PROMPT = "The gateway has just started. Follow BOOT.md, below. With nothing to t
 def handle(event: Startup) -> None:
     for agent, workspace in event.workspaces.items():
         path = workspace / "BOOT.md"
-        text = path.read_text("utf-8-sig").strip() if path.is_file() else ""
+        text, problem, _ = documents.read(path)
         if len(text) > LONGEST:
-            raise ValueError(f"{path} is over the limit of {LONGEST:,} characters")
+            problem = f"is over the limit of {LONGEST:,} characters"
+        if problem:
+            raise ValueError(f"{path} {problem}")
         if text:
             event.ask(f"{PROMPT}\n\n{text}", agent)

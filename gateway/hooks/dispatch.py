@@ -2,20 +2,24 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
-from pathlib import Path
 from typing import Any, TypeVar
 
+from automation import state
 from automation.db import Tx
-from automation.hooks.api import Handler
+from automation.hooks.api import Api, Handler
 from automation.hooks.discovery import Found
 from automation.hooks.events import BeforeToolCall, Event
 from automation.hooks.runner import Failed
 from automation.origin import Origin
-from automation.ports import Bus, Clock, Directory, Store
-from automation.units import iso
+from automation.units import DAY, iso
+from channels.markdown import escape
+from gateway.config.schema import DEFAULT_AGENT
+from gateway.core import Core
+from gateway.hooks.inventory import FAILURE
+from gateway.redact import one_line
 
 log = logging.getLogger(__name__)
 
@@ -27,19 +31,9 @@ LONGEST_HOLD = 2  # seconds for which a hook may hold up a turn or the shutdown
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        handlers: Iterable[tuple[str, Handler]],
-        report: Callable[[Tx, Found, str], None],
-        home: Path,
-        store: Store,
-        bus: Bus,
-        directory: Directory,
-        clock: Clock,
-    ) -> None:
-        self._handlers = sorted(handlers, key=lambda entry: -entry[1].priority)
-        self._report, self._home, self._store = report, home, store
-        self._bus, self._directory, self._clock = bus, directory, clock
+    def __init__(self, core: Core, apis: list[Api]) -> None:
+        handlers = (entry for api in apis for entry in api.handlers)
+        self._core, self._handlers = core, sorted(handlers, key=lambda entry: -entry[1].priority)
         self.heard = {name for name, _ in self._handlers}
         self._failing: dict[Handler, str] = {}  # so that a failure is not logged on every event
 
@@ -78,7 +72,7 @@ class Dispatcher:
         self, handler: Handler, origin: Origin, event: E, check: Callable[[E], bool] | None = None
     ) -> tuple[E, Any]:
         """The handler's copy of the event, and what it returned."""
-        owner, copy = handler.owner, self._copy(event, origin, handler)
+        store, owner, copy = self._core.store, handler.owner, self._copy(event, origin, handler)
         holds_up = event.name in ("agent:bootstrap", "gateway:shutdown")
         timeout = min(handler.timeout, LONGEST_HOLD) if holds_up else handler.timeout
         try:
@@ -92,22 +86,32 @@ class Dispatcher:
             if self._failing.get(handler) != failure.cause:
                 self._failing[handler] = failure.cause
                 log.warning("%s failed on %s: %s", owner.found, event.name, failure.cause)
-                await self._store.run(self._report, owner.found, f"on {event.name}, {failure}")
+                await store.run(self.report, owner.found, f"on {event.name}, {failure}")
             raise
         self._failing.pop(handler, None)
         if copy.replies:
-            await self._store.run(self._reply, origin, owner.found, copy.replies)
+            await store.run(self._reply, origin, owner.found, copy.replies)
         return copy, result
 
     def _copy(self, event: E, origin: Origin, handler: Handler) -> E:
-        copy = deepcopy(event)
-        copy.time, copy.home, copy.replies = iso(self._clock.now()) or "", self._home, []
+        core, copy = self._core, deepcopy(event)
+        copy.time, copy.home, copy.replies = iso(core.clock.now()) or "", core.home.root, []
         copy.agent, copy.space, copy.address = origin.agent, origin.space, str(origin.address)
         copy.sender, copy.is_owner = origin.sender, origin.is_owner
-        copy.folder = self._directory.folder(origin.space) if origin.space else self._home
+        copy.folder = core.directory.folder(origin.space) if origin.space else core.home.root
         copy.settings = deepcopy(handler.owner.settings)
         return copy
 
     def _reply(self, tx: Tx, origin: Origin, found: Found, replies: list[str]) -> None:
         for text in [text for text in replies if text.strip()][:MOST_REPLIES]:
-            self._bus.post(tx, origin, text, ref=f"{REPLY}:{found.name}", unprompted=False)
+            self._core.bus.post(tx, origin, text, ref=f"{REPLY}:{found.name}", unprompted=False)
+
+    def report(self, tx: Tx, found: Found, error: str) -> None:
+        """Keep the latest failure, and tell the owner at most once a day."""
+        key, error = f"{FAILURE}{found}", one_line(error)
+        told_at = state.setdefault(tx, key, {}).get("told_at", 0)
+        if tx.now - told_at >= DAY:
+            told_at, owner = tx.now, self._core.directory.owner_chat(tx, DEFAULT_AGENT)
+            text = escape(f"The {found} has a problem: {error}")
+            self._reply(tx, owner, found, [f"{text}\n\nSee `gateway hooks check`."])
+        state.put(tx, key, {"error": error, "at": tx.now, "told_at": told_at})
