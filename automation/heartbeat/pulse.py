@@ -1,7 +1,6 @@
 """Decides, in code and before any model call, whether a heartbeat has anything to do."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,8 @@ from automation.units import DAY, MINUTE
 LOOK_AGAIN = 15
 LONGEST_DEFERRAL = 10 * MINUTE
 BATCH = 25
+
+Run = tuple[Origin, dict[str, Any]]  # the work of one turn, with its payload
 
 _ours = beats.c.agent == sa.bindparam("name")
 _FALL_DUE = Prepared(
@@ -100,71 +101,62 @@ class _Decision:
     def __init__(self, around: Surroundings, tx: Tx, beat: Row, found: Checklist) -> None:
         self._around, self._tx, self._beat, self._found = around, tx, beat, found
         self._settings: HeartbeatSettings = around.heartbeats[beat.agent]
-        self._events = [] if beat.origin else events.waiting(tx, beat.agent)
-        if not beat.enabled and beat.wanted <= Want.BEAT and not self._urgent():
-            self._events = []
-
-    def _urgent(self) -> list[Row]:
-        return [event for event in self._events if event.urgent]
+        self._asked = beat.wanted >= Want.RUN
+        self._due = found.due({} if beat.wanted == Want.FORCE else beat.task_runs, tx.now)
+        periodic = beat.enabled and self._settings.every
+        self._prompt = found.prompt(self._due) if self._asked or periodic else ""
 
     def make(self) -> None:
         tx, beat, found = self._tx, self._beat, self._found
-        if beat.wanted == Want.EVENT and not self._urgent():  # A chat turn has read them.
+        unread = [] if beat.origin else events.waiting(tx, beat.agent)
+        urgent, on = any(event.urgent for event in unread), self._asked or beat.enabled
+        if beat.wanted == Want.EVENT and not urgent:  # A chat turn has read them.
             return
-        due = found.due({} if beat.wanted == Want.FORCE else beat.task_runs, tx.now)
-        asked = beat.wanted >= Want.RUN
-        prompt = found.prompt(due) if asked or (beat.enabled and self._settings.every) else ""
-        if not prompt and not self._events:
+        if not (self._prompt or urgent or (unread and on)):
             idle = Result.EMPTY if found.empty else Result.NO_TASKS_DUE
-            problem = next(iter(found.problems), None)
-            return self._skip(idle if asked or beat.enabled else Result.OFF, problem)
+            return self._skip(idle if on else Result.OFF, next(iter(found.problems), None))
         try:
-            runs = self._runs(prompt, [task.key for task in due])
+            runs = self._runs(unread)
         except Refusal as refusal:
             return self._skip(Result.NO_TARGET, str(refusal))
         if self._may_speak(runs[0][0]) and not self._deferred([origin for origin, _ in runs]):
             for origin, payload in runs:
                 self._around.bus.enqueue(tx, WORK, origin, payload, ref=tables.ref_of(beat.id))
 
-    def _runs(self, prompt: str, due: list[str]) -> list[tuple[Origin, dict[str, Any]]]:
+    def _runs(self, unread: list[Row]) -> list[Run]:
         """The checklist runs in its destination's space, and events only in the owner's."""
         tx, beat, directory = self._tx, self._beat, self._around.directory
         if beat.origin:
-            chat = Origin.load(beat.origin)
             # Anyone in the chat can have its file edited, so that lends no owner's authority.
-            chat = replace(chat, is_owner=beat.checklist is not None)
-            return [self._run(chat, chat, prompt, due, [])]
+            chat = replace(Origin.load(beat.origin), is_owner=beat.checklist is not None)
+            return [self._run(chat, chat, [], checks=True)]
         main = directory.main_session(tx, beat.agent)
         to = directory.origin_for(tx, self._settings.to, beat.agent) if self._settings.to else main
-        private = to if to and to.in_owner_space else main
-        trusted = [event for event in self._events if not event.untrusted]
-        outside = [event for event in self._events if event.untrusted]
-        runs = []
-        if prompt and to:
-            riding = trusted if to is private else []
-            if beat.wanted > Want.EVENT or any(event.urgent for event in riding):
-                lane = (main or to) if to is private else to
-                runs.append(self._run(lane, to, prompt, due, riding))
-                trusted = [] if riding else trusted
-        if private:
-            lane = main or private
-            for origin, batch in ((lane, trusted), (replace(lane, untrusted=True), outside)):
-                if batch:
-                    runs.append(self._run(origin, private, "", [], batch))
+        trusted = [event for event in unread if not event.untrusted]
+        outside = [event for event in unread if event.untrusted]
+        runs, checks = [], bool(self._prompt) and beat.wanted > Want.EVENT
+        if to and not to.in_owner_space:
+            runs += [self._run(to, to, [], checks=True)] if checks else []
+            to, checks = main, False
+        elif self._prompt and any(event.urgent for event in trusted):
+            checks = True  # There is a turn anyway.
+        if to and (checks or trusted):
+            runs.append(self._run(main or to, to, trusted, checks=checks))
+        if to and outside:
+            runs.append(self._run(replace(main or to, untrusted=True), to, outside, checks=False))
         if not runs:
             raise Refusal("the owner has no direct chat with this agent yet")
         return runs
 
-    def _run(
-        self, lane: Origin, to: Origin, prompt: str, due: list[str], batch: Sequence[Row]
-    ) -> tuple[Origin, dict[str, Any]]:
+    def _run(self, lane: Origin, to: Origin, batch: list[Row], *, checks: bool) -> Run:
+        """A turn that sees `lane`'s session and speaks to `to`. `checks` adds the checklist."""
         since, address = self._tx.now - 2 * DAY, str(to.address)
         recent = [a for a in self._beat.alerts if a["at"] > since and a["to"] == address]
         payload = {
             "beat": self._beat.id,
             "to": None if to.address == lane.address else address,
-            "prompt": prompt,
-            "tasks": due,
+            "prompt": self._prompt if checks else "",
+            "tasks": [task.key for task in self._due if checks],
             "known_tasks": [task.key for task in self._found.tasks],
             "events": [event.id for event in batch],
             "from_outside": lane.untrusted,
@@ -180,12 +172,14 @@ class _Decision:
     def _may_speak(self, origin: Origin) -> bool:
         tx, beat, hours = self._tx, self._beat, self._settings.active_hours
         if hours and beat.wanted != Want.FORCE:
-            opens = hours.opens(tx.now, self._around.directory.zone(tx, origin))
+            # They are the owner's hours even where the turn has only a member's authority.
+            zone = self._around.directory.zone(tx, replace(origin, is_owner=True))
+            opens = hours.opens(tx.now, zone)
             if opens > tx.now:
                 # A daily beat that falls at night would otherwise always fall at night.
                 self._skip(Result.OUTSIDE_HOURS, until=opens)
                 return False
-        if (beat.paused_until or 0) > tx.now and beat.wanted < Want.RUN:
+        if (beat.paused_until or 0) > tx.now and not self._asked:
             self._skip(Result.PAUSED, beat.detail, until=beat.paused_until)
             return False
         if self._around.usage.background_spent(tx, beat.agent):

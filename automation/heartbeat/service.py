@@ -29,12 +29,12 @@ class Heartbeats:
         tables.ensure_main(tx, agent)
         return tables.lock(tx, agent)
 
-    def own(self, tx: Tx, origin: Origin) -> Row | None:
+    def _own(self, tx: Tx, origin: Origin) -> Row | None:
         return tx.first(sa.select(beats).where(beats.c.conversation == origin.conversation))
 
     def of_chat(self, tx: Tx, origin: Origin) -> Row:
         """The chat's own heartbeat or, in the owner's direct chats, the main one."""
-        if beat := self.own(tx, origin):
+        if beat := self._own(tx, origin):
             return beat
         if origin.in_owner_space:
             return self.main(tx, origin.agent)
@@ -50,7 +50,7 @@ class Heartbeats:
             found = checklist.parse(values["checklist"])
             if found.problems or found.empty:
                 raise Refusal(f"That checklist {'; '.join(found.problems[:3]) or 'is empty'}.")
-        if (text or not origin.in_owner_space) and not self.own(tx, origin):
+        if (text or not origin.in_owner_space) and not self._own(tx, origin):
             chat = {"conversation": origin.conversation, "origin": origin.dump()}
             tx.execute(beats.insert(), chat | {"id": origin.conversation, "agent": origin.agent})
         beat = self.of_chat(tx, origin)
@@ -85,6 +85,7 @@ class Heartbeats:
     def view(self, tx: Tx, beat: Row) -> dict[str, Any]:
         settings, zone = self._around.heartbeats[beat.agent], self._around.usage.zone
         on, paused = beat.enabled and settings.every, (beat.paused_until or 0) > tx.now
+        next_run = max(beat.next_at or 0, beat.paused_until or 0)
         return {
             "id": beat.id,
             "status": "off" if not on else "paused" if paused else "active",
@@ -96,9 +97,7 @@ class Heartbeats:
             "at": iso(beat.decided_at, zone),
             "held_back": beat.held_back,
             "last_alert": beat.alerts[-1]["text"] if beat.alerts else None,
-            "next_run": iso(max(beat.next_at or 0, beat.paused_until or 0) or None, zone)
-            if on
-            else None,
+            "next_run": iso(next_run, zone) if on and next_run else None,
         }
 
     def reading(self, found: Checklist, runs: Mapping[str, float], now: float) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -7,9 +8,12 @@ import sqlalchemy as sa
 from automation.heartbeat import events
 from automation.heartbeat.service import Heartbeats
 from automation.tasks.ledger import tasks
+from automation.units import local
 from gateway.bus.inbox import inbox
 from gateway.sessions.conversations import conversations
-from tests.fakes.model import Fail, Use
+from gateway.sessions.resets import resets
+from gateway.sessions.transcript import turns
+from tests.fakes.model import Fail, Say, Use
 from tests.fakes.server import until
 from tests.world import OWNER
 
@@ -94,6 +98,13 @@ async def test_silence_leaves_no_trace_and_the_200th_request_is_no_larger(world,
     await world.restart(heartbeat={"every": "1m"})
     world.write(FILE, "- Look at the oven.")
     world.model.will("HEARTBEAT_OK", "**HEARTBEAT_OK**", "I looked, and NO_REPLY is needed.", "")
+    thoughts = "The oven may be on. " * 30
+    world.model.will(
+        "All is HEARTBEAT_OK here.",
+        Say("HEARTBEAT_OK", reasoning=thoughts),
+        f"<think>{thoughts}</think>HEARTBEAT_OK",
+        "Let me think. The oven is off, so there is nothing to say.\n\nHEARTBEAT_OK",
+    )
     world.model.default = "Nothing is burning. HEARTBEAT_OK"
     await world.advance(minutes=200)
 
@@ -122,6 +133,7 @@ async def test_alerts_reach_the_owner_who_can_answer_them(world, owner, member):
     await owner.says("yes")
     messages = world.model.requests[-1]["messages"]
     assert {"role": "assistant", "content": "Disk is full. Clean it?"} in messages
+    assert [message["role"] for message in messages[1:]] == ["user", "assistant"] * 3 + ["user"]
     assert "Look at the disk" not in world.model.seen()
     assert "notify" not in world.model.tools()
 
@@ -139,28 +151,45 @@ async def test_active_hours_cross_midnight_and_a_daily_beat_finds_them(stopped):
     assert (await last(world))["outcome"] == "silent"
 
 
-async def test_a_lasting_error_pauses_it_and_the_owner_is_told_once(world, owner):
-    world.write(FILE, "- Look at the disk.")
+async def test_an_abandoned_checklist_keeps_to_its_budget_and_hours_and_pauses_on_a_lasting_error(
+    stopped, owner
+):
+    stopped.write(FILE, "- Look at the disk.")
+    heartbeat, calls = {"every": "4h", "active_hours": "08:00-22:00"}, []
+    world = await stopped.start(heartbeat=heartbeat, budget={"background_tokens_per_day": 220})
+    world.model.rules.append(lambda _: calls.append(local(world.clock.time, "Europe/Rome")))
+    world.model.default = "HEARTBEAT_OK"
+    await world.advance(days=14, hours=13)  # until 23:00
+    assert Counter(call.day for call in calls) == dict.fromkeys(range(4, 19), 2)
+    assert ["budget" in notice for notice in owner.new_replies()] == [True] * 15
+
     world.model.default = Fail(401, "bad key")
-    await world.advance(days=2)
-    assert len(world.model.requests) == 2
+    await world.advance(days=3)
+    assert [call.day for call in calls[30:]] == [19, 20, 21]
+    assert all(8 <= call.hour < 22 for call in calls)
     [notice] = owner.new_replies()
     assert "paused" in notice
     assert (await last(world))["status"] == "paused"
 
     world.model.default = "HEARTBEAT_OK"
+    await world.advance(hours=8, minutes=59)
     await owner.says("/heartbeat run")
-    await beat(world)
-    assert len(world.model.requests) == 4
+    await world.advance(hours=4, minutes=1)
+    assert (await last(world))["status"] == "active" and len(calls) == 35
 
 
-async def test_a_context_overflow_leaves_the_session_alone(world, owner):
+async def test_a_context_overflow_leaves_the_session_alone(stopped, owner):
+    async def session():
+        return [await world.rows(sa.select(table)) for table in (conversations, turns, resets)]
+
+    world = await stopped.start(session={"idle_reset": "1h"})
     await owner.says("my cat is Tom")
-    before = await world.rows(sa.select(conversations))
+    before = await session()
     world.write(FILE, "- Look at the disk.")
     usual, world.model.default = world.model.default, Fail(400, "maximum context length exceeded")
     await beat(world)
-    assert await world.rows(sa.select(conversations)) == before
+    assert (await last(world))["outcome"] == "failed"
+    assert all(before) and await session() == before
     world.model.default = usual
     await owner.says("and?")
     assert "my cat is Tom" in world.model.seen()
@@ -259,7 +288,8 @@ async def test_alerts_sent_to_a_group_are_made_without_the_owners_secrets(stoppe
 
 async def test_another_chat_gets_its_own_checklist(stopped, owner):
     stopped.write(FILE, "- Look at my payslip.")
-    world = await stopped.start(heartbeat={"every": "30m"})
+    world = await stopped.start(heartbeat={"active_hours": "18:00-22:00"})
+    await owner.says("/tz Asia/Tokyo")  # 18:00 there
     group, patches = world.chat("-5", OWNER, thread="7"), []
     world.core.sessions.patched.add(lambda tx, origin, changes: patches.append(changes))
     assert "Only the owner" in (await world.chat("-5", "2").says("/heartbeat on"))[0]
