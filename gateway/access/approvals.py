@@ -1,6 +1,6 @@
 """Questions to the owner. The work that asks gives up its lane until there is an answer."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -8,15 +8,18 @@ from automation.db import Row, Time, Tx, metadata, serial
 from automation.origin import Origin
 from automation.ports import Answer, Claim, Delivery, Ending, Question, Work
 from automation.refusal import Refusal
+from automation.tasks.ledger import id_in
 from automation.units import iso, show_duration
 from channels.contract import Address, Button
 from channels.markdown import escape
 from gateway.access import permits
-from gateway.access.directory import Directory
 from gateway.bus.inbox import MESSAGE, Inbox, inbox
 from gateway.bus.outbox import Outbox
 from gateway.bus.trail import trace
 from gateway.redact import storable
+
+if TYPE_CHECKING:  # Listing requests need not load the config's schema.
+    from gateway.access.directory import Directory
 
 PENDING = "pending"
 ANSWERED = "approval.answered"  # the signal, for work that has to wait in its lane
@@ -46,8 +49,13 @@ approvals = sa.Table(
 _for_a_tool = approvals.c.key.startswith(CALL)
 
 
+def pending(tx: Tx, limit: int = 100, *which: sa.ColumnElement[bool]) -> list[Row]:
+    waiting = (approvals.c.status == PENDING, approvals.c.expires_at > tx.now, *which)
+    return tx.all(sa.select(approvals).where(*waiting).order_by(approvals.c.id).limit(limit))
+
+
 class Approvals:
-    def __init__(self, directory: Directory, inbox: Inbox, outbox: Outbox) -> None:
+    def __init__(self, directory: "Directory", inbox: Inbox, outbox: Outbox) -> None:
         self._directory, self._inbox, self._outbox = directory, inbox, outbox
         inbox.abandoned.add(self.withdraw)
         outbox.on_delivery("approval", _record_delivery)
@@ -81,7 +89,7 @@ class Approvals:
     def _ask(self, tx: Tx, work: Work, key: str, question: Question) -> Row:
         origin, chat = work.origin, self._chat_for(tx, work, question)
         if key.startswith(CALL) and not origin.is_owner:
-            theirs = self.pending(tx, MOST_PENDING, approvals.c.space == origin.space, _for_a_tool)
+            theirs = pending(tx, MOST_PENDING, approvals.c.space == origin.space, _for_a_tool)
             if len(theirs) == MOST_PENDING:
                 raise Refusal(
                     f"{MOST_PENDING} requests from here are already waiting for the owner"
@@ -116,21 +124,19 @@ class Approvals:
             return work.origin
         return self._directory.owner_chat(tx, work.origin.agent)
 
-    def pending(self, tx: Tx, limit: int = 100, *which: sa.ColumnElement[bool]) -> list[Row]:
-        waiting = (approvals.c.status == PENDING, approvals.c.expires_at > tx.now, *which)
-        return tx.all(sa.select(approvals).where(*waiting).order_by(approvals.c.id).limit(limit))
+    pending = staticmethod(pending)
 
     def shown_at(self, tx: Tx, address: Address) -> list[Row]:
         """The pending requests that someone in this chat has seen."""
-        return self.pending(tx, 20, approvals.c.asked_at == str(address), approvals.c.shown)
+        return pending(tx, 20, approvals.c.asked_at == str(address), approvals.c.shown)
 
     def answer(self, tx: Tx, approval: int, answer: Answer, *, always: bool = False) -> Row:
         """For the owner only. The first answer is the one that counts."""
-        which = [approvals.c.id == approval, approvals.c.expires_at > tx.now]
-        found = self.pending(tx, 1, *which) if 0 < approval <= permits.LARGEST_ID else []
+        this = approvals.c.id == approval
+        found = pending(tx, 1, this) if 0 < approval <= permits.LARGEST_ID else []
         if always and found and not found[0].subject:
             raise Refusal(f"Request {approval} can only be allowed once.")
-        if not found or not self._settle(tx, answer, *which):
+        if not found or not self._settle(tx, answer, this):
             raise Refusal(f"Request {approval} is not waiting for an answer.")
         row = found[0]
         if always and answer == Answer.ALLOWED:
@@ -203,5 +209,5 @@ def _buttons(row: Row) -> list[Button]:
 
 
 def _record_delivery(tx: Tx, delivery: Delivery) -> None:
-    this = approvals.c.id == int(delivery.ref.partition(":")[2])
+    this = approvals.c.id == id_in(delivery.ref)
     tx.execute(approvals.update().where(this).values(shown=delivery.error is None))
