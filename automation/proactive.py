@@ -53,12 +53,6 @@ class Chats(Protocol):
 
     def turns_after(self, tx: Tx, chat: Origin, turn: int, limit: int) -> list[Exchange]: ...
 
-    def withdraw(self, tx: Tx, ref: str) -> None:
-        """Take back the unsent message with this ref."""
-
-    def send_again(self, tx: Tx, ref: str) -> None:
-        """Go on with the latest such message from where it stopped, under its old key."""
-
     def tell_owner(self, tx: Tx, agent: str, markdown: str) -> None: ...
 
     def report_file(self, agent: str, path: Path, version: str, problem: str) -> None:

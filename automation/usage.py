@@ -1,7 +1,8 @@
 """Tokens used by each turn, their daily sums, and the budgets that they count against."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -62,6 +63,11 @@ _TOKENS = sa.func.coalesce(sa.func.sum(usage.c.input_tokens + usage.c.output_tok
 _on_day = sa.select(_TOKENS.label("tokens")).where(usage.c.day == sa.bindparam("today"))
 _ALL = Prepared(_on_day)
 _BACKGROUND = Prepared(_on_day.where(usage.c.background == sa.true()))
+_BY_KIND = Prepared(
+    _on_day.add_columns(usage.c.kind, *(sa.func.sum(usage.c[c]).label(c) for c in _COUNTS))
+    .group_by(usage.c.kind)
+    .order_by(usage.c.kind)
+)
 _MEMBER = Prepared(
     _on_day.where(usage.c.background.in_([False, True]), usage.c.member == sa.bindparam("sender"))
 )
@@ -72,7 +78,8 @@ class Usage:
     zone: str | None
     background_limit: int
     member_limit: int | None
-    tell_owner: Callable[[Tx, str, str], None]  # with the agent and Markdown
+    tell_owner: Callable[[Tx, str, str], None] = lambda *_: None  # with the agent and Markdown
+    _closed_days: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
     def record(self, tx: Tx, work: Work, outcome: Outcome) -> None:
         if not outcome.input_tokens and not outcome.output_tokens:
@@ -126,18 +133,21 @@ class Usage:
     def member_today(self, tx: Tx, origin: Origin) -> int:
         return int(_MEMBER.all(tx, today=self._day(tx), sender=origin.sender)[0].tokens)
 
-    def by_day(self, tx: Tx, days: int = 14, space: str | None = None) -> list[dict[str, Any]]:
-        """One row for each day and origin, oldest first."""
-        sums = (sa.func.sum(usage.c[name]).label(name) for name in _COUNTS)
-        query = sa.select(usage.c.day, usage.c.kind, *sums, _TOKENS.label("tokens"))
-        query = query.where(usage.c.day >= self._day(tx, days - 1))
-        if space is not None:
-            query = query.where(usage.c.space == space)
-        return [
-            {"day": row.day, "origin": row.kind}
-            | {name: int(getattr(row, name)) for name in (*_COUNTS, "tokens")}
-            for row in tx.all(query.group_by("day", "kind").order_by("day", "kind"))
-        ]
+    def by_day(self, tx: Tx, days: int = 14) -> list[dict[str, Any]]:
+        """One row for each day and origin, oldest first. A day that is over is summed only once."""
+        rows = []
+        for back in reversed(range(days)):
+            day = self._day(tx, back)
+            sums = self._closed_days.get(day) or _sums_of(tx, day)
+            if back > 1:  # Yesterday may still gain a turn, from a node whose clock is behind.
+                self._closed_days[day] = sums
+            rows += sums
+        return rows
+
+    def by_origin(self, tx: Tx, space: str, days: int) -> Counter[str]:
+        recent = usage.c.space == space, usage.c.day >= self._day(tx, days - 1)
+        query = sa.select(usage.c.kind, _TOKENS).where(*recent).group_by(usage.c.kind)
+        return Counter({kind: int(tokens) for kind, tokens in tx.all(query)})
 
     def top_spaces(self, tx: Tx, limit: int = 5) -> list[dict[str, Any]]:
         """Today's largest."""
@@ -158,6 +168,13 @@ class Usage:
 
     def _day(self, tx: Tx, back: int = 0) -> str:
         return (local(tx.now, self.zone).date() - timedelta(back)).isoformat()
+
+
+def _sums_of(tx: Tx, day: str) -> list[dict[str, Any]]:
+    return [
+        {"day": day, "origin": row.kind} | {c: int(getattr(row, c)) for c in (*_COUNTS, "tokens")}
+        for row in _BY_KIND.all(tx, today=day)
+    ]
 
 
 def _origin_of(tx: Tx, work: Work) -> str:

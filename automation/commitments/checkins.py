@@ -5,19 +5,20 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from automation.commitments import extraction
 from automation.commitments.records import (
     EXPIRES_AFTER,
     Commitments,
     Status,
     commitments,
+    extraction_of,
     ref_of,
 )
 from automation.db import Row, Tx
 from automation.hours import Hours
 from automation.origin import Origin
-from automation.ports import Claim, Delivery, Ending, Outcome, Turn, Work
+from automation.ports import WITHDRAWN, Claim, Delivery, Ending, Outcome, Turn, Work
 from automation.silence import spoken
+from automation.tasks.ledger import id_in
 from automation.units import DAY, HOUR, MINUTE, local
 
 WORK = "check-in"
@@ -50,10 +51,10 @@ class CheckIns:
         if tx.now >= row.due_at + EXPIRES_AFTER:
             book.close(tx, row, Status.EXPIRED, row.reason)
         elif hindrance := self._hindrance(tx, row, origin):
-            self._around.chats.withdraw(tx, ref)
+            self._around.bus.withdraw(tx, ref)
             book.wait(tx, row, *hindrance)
         elif row.text:
-            self._around.chats.send_again(tx, ref)
+            self._around.bus.send_again(tx, ref)
             self._sending(tx, row, origin, row.text)
         else:
             book.update(tx, row.id, look_at=None, asked_at=tx.now, reason=None)
@@ -79,7 +80,7 @@ class CheckIns:
             return "max-per-day", min(oldest + DAY, tx.now + self._interval(origin))
         if row.text is None and around.usage.background_spent(tx, origin.agent):
             return "budget-spent", around.usage.renews_at(tx)
-        if row.reason != UNREAD and around.chats.has_work(tx, extraction.ref_of(row.conversation)):
+        if row.reason != UNREAD and around.chats.has_work(tx, extraction_of(row.conversation)):
             return UNREAD, tx.now + settings.extract_after + MINUTE  # It may close the matter.
         return None
 
@@ -99,17 +100,13 @@ class CheckIns:
 
     async def run(self, claim: Claim) -> None:
         if prompt := await claim.commit(self._prompt, claim.work):
-            model = (
-                self._book.settings.model or self._around.heartbeats[claim.work.origin.agent].model
-            )
+            heartbeat = self._around.heartbeats[claim.work.origin.agent]
+            model = self._book.settings.model or heartbeat.model
             turn = Turn(prompt, keep=False, private_context=False, model=model, may_be_empty=False)
             await self._around.agent.think(claim, turn, partial(self._end, claim.work))
 
-    def _row(self, tx: Tx, number: int) -> Row | None:
-        return next(iter(self._book.rows(tx, commitments.c.id == number)), None)
-
     def _prompt(self, tx: Tx, work: Work) -> str | None:
-        if not (row := self._row(tx, work.payload["commitment"])):
+        if not (row := self._book.get(tx, work.payload["commitment"])):
             return None
         if self._opens(tx, row, work.origin) > tx.now or tx.now >= row.due_at + EXPIRES_AFTER:
             self._book.wait(tx, row, "delayed", tx.now)  # It was queued before some downtime.
@@ -118,7 +115,7 @@ class CheckIns:
         return INSTRUCTIONS.format(noted=noted, kind=row.kind, summary=row.summary)
 
     def _end(self, work: Work, tx: Tx, outcome: Outcome) -> None:
-        if not (row := self._row(tx, work.payload["commitment"])):
+        if not (row := self._book.get(tx, work.payload["commitment"])):
             return
         if outcome.over_budget:
             self._book.wait(tx, row, "budget-spent", self._around.usage.renews_at(tx))
@@ -141,7 +138,9 @@ class CheckIns:
         self._book.update(tx, row.id, text=text, asked_at=tx.now)
 
     def delivered(self, tx: Tx, delivery: Delivery) -> None:
-        if not (row := self._row(tx, int(delivery.ref.partition(":")[2]))) or row.text is None:
+        if delivery.error == WITHDRAWN:  # by us, who have recorded why
+            return
+        if not (row := self._book.get(tx, id_in(delivery.ref))) or row.text is None:
             return
         if delivery.error:
             pause = max(self._interval(Origin.load(row.origin)), MINUTE)
@@ -151,6 +150,6 @@ class CheckIns:
             self._book.close(tx, row, Status.SENT)
 
     def abandon(self, tx: Tx, work: Work, ending: Ending) -> None:
-        if ending != Ending.CANCELLED and (row := self._row(tx, work.payload["commitment"])):
+        if ending != Ending.CANCELLED and (row := self._book.get(tx, work.payload["commitment"])):
             pause = self._interval(work.origin) if ending == Ending.NO_ACCESS else 12 * HOUR
             self._book.wait(tx, row, ending, tx.now + pause)

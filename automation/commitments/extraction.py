@@ -6,7 +6,16 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from automation.commitments.records import CARE, FARTHEST, KINDS, Candidate, Commitments, Status
+from automation.commitments.records import (
+    CARE,
+    EXTRACTION,
+    FARTHEST,
+    KINDS,
+    Candidate,
+    Commitments,
+    Status,
+    extraction_of,
+)
 from automation.db import Tx
 from automation.origin import Origin, conversation_of
 from automation.ports import Call, Claim, Ending, Outcome, Tool, Turn, Work
@@ -14,7 +23,6 @@ from automation.proactive import Exchange
 from automation.refusal import Refusal
 from automation.units import MINUTE, local
 
-WORK = "extraction"
 FLOOR, CARE_FLOOR = 0.72, 0.86
 BACKOFF = (5 * MINUTE, 20 * MINUTE, 80 * MINUTE, 320 * MINUTE, 1280 * MINUTE)
 TURNS_A_CALL, CHARACTERS_A_CALL = 200, 40_000
@@ -49,16 +57,6 @@ PARAMETERS = {
 }
 
 
-def ref_of(conversation: str) -> str:
-    return f"{WORK}:{conversation}"
-
-
-def forget_chat(tx: Tx, book: Commitments, chat: Origin, reason: str) -> int:
-    """Dismiss its commitments, and those yet to be found. Returns how many were open."""
-    book.around.bus.cancel(tx, ref_of(chat.conversation))
-    return book.dismiss_chat(tx, chat.conversation, reason)
-
-
 class Extraction:
     def __init__(self, book: Commitments) -> None:
         self._book, self._around = book, book.around
@@ -67,18 +65,18 @@ class Extraction:
         """A person's turn is about to join the transcript."""
         if self._book.enabled(tx, origin):
             quiet = tx.now + self._book.settings.extract_after
-            if not self._around.bus.resume(tx, ref_of(origin.conversation), quiet):
+            if not self._around.bus.resume(tx, extraction_of(origin.conversation), quiet):
                 self._queue(tx, origin, self._around.chats.last_turn(tx), quiet)
 
     def _queue(self, tx: Tx, origin: Origin, after: int, at: float, failures: int = 0) -> None:
         """In a lane of its own, so that it never delays a reply."""
         self._around.bus.enqueue(
             tx,
-            WORK,
+            EXTRACTION,
             replace(origin, tools=(), task=None),
             {"after": after, "failures": failures, "not_before": at},
-            conversation=conversation_of(origin.agent, ref_of(str(origin.address))),
-            ref=ref_of(origin.conversation),
+            conversation=conversation_of(origin.agent, extraction_of(str(origin.address))),
+            ref=extraction_of(origin.conversation),
             not_before=at,
         )
 
@@ -154,7 +152,7 @@ class Extraction:
             if not any(turn.from_person for turn in rest):
                 return
             again = upto, tx.now, 0
-        bus.cancel(tx, ref_of(origin.conversation))  # What came meanwhile is covered too.
+        bus.cancel(tx, extraction_of(origin.conversation))  # What came meanwhile is covered too.
         self._queue(tx, origin, *again)
 
     def abandon(self, tx: Tx, work: Work, ending: Ending) -> None:

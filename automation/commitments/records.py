@@ -13,6 +13,7 @@ from automation.refusal import Refusal
 from automation.units import DAY, HOUR, iso
 
 CHORE, REF, SETTING = "commitments", "commitment", "followups"
+EXTRACTION = "extraction"  # the kind of the work that finds them
 CARE = "care_check_in"
 KINDS = ("event_check_in", "deadline_check", CARE, "open_loop")
 EXPIRES_AFTER = 72 * HOUR
@@ -78,6 +79,10 @@ def ref_of(commitment: int) -> str:
     return f"{REF}:{commitment}"
 
 
+def extraction_of(conversation: str) -> str:
+    return f"{EXTRACTION}:{conversation}"
+
+
 class Commitments:
     def __init__(self, around: Surroundings, settings: CommitmentSettings) -> None:
         self.around, self.settings = around, settings
@@ -86,13 +91,16 @@ class Commitments:
         chosen = self.around.chats.setting(tx, origin.conversation, SETTING)
         return bool(self.settings.enabled and not origin.in_group if chosen is None else chosen)
 
-    def rows(self, tx: Tx, *which: sa.ColumnElement[bool]) -> list[Row]:
+    def _rows(self, tx: Tx, *which: sa.ColumnElement[bool]) -> list[Row]:
         """The open ones that match, locked."""
         query = sa.select(commitments).where(is_open, *which).order_by(commitments.c.id)
         return tx.all(query.with_for_update())
 
+    def get(self, tx: Tx, number: int, *which: sa.ColumnElement[bool]) -> Row | None:
+        return next(iter(self._rows(tx, commitments.c.id == number, *which)), None)
+
     def of_chat(self, tx: Tx, origin: Origin) -> list[Row]:
-        return self.rows(tx, *_in_chat(origin))
+        return self._rows(tx, *_in_chat(origin))
 
     def note(self, tx: Tx, origin: Origin, found: Candidate) -> None:
         """Add it, or update the open one with its key."""
@@ -136,14 +144,16 @@ class Commitments:
         self._move(tx, row, {"status": Status.SNOOZED, "due_at": until})
         return until
 
-    def dismiss_chat(self, tx: Tx, conversation: str, reason: str) -> int:
-        rows = self.rows(tx, commitments.c.conversation == conversation)
+    def forget_chat(self, tx: Tx, chat: Origin, reason: str) -> int:
+        """Dismiss its commitments, and those yet to be found. Returns how many were open."""
+        self.around.bus.cancel(tx, extraction_of(chat.conversation))
+        rows = self._rows(tx, commitments.c.conversation == chat.conversation)
         for row in rows:
             self.close(tx, row, Status.DISMISSED, reason)
         return len(rows)
 
     def pause_sender(self, tx: Tx, sender: str) -> None:
-        for row in self.rows(tx, commitments.c.sender == sender):
+        for row in self._rows(tx, commitments.c.sender == sender):
             self._call_off(tx, row)
             self.wait(tx, row, "no-access", max(row.due_at, tx.now))
 
@@ -170,48 +180,54 @@ class Commitments:
 
     def _call_off(self, tx: Tx, row: Row) -> None:
         self.around.bus.cancel(tx, ref_of(row.id))
-        self.around.chats.withdraw(tx, ref_of(row.id))
+        self.around.bus.withdraw(tx, ref_of(row.id))
         self.update(tx, row.id, asked_at=None)
 
     def _find(self, tx: Tx, number: int, chat: Origin | None) -> Row:
         which = _in_chat(chat) if chat else ()
-        if not (0 < number < 2**62 and (rows := self.rows(tx, commitments.c.id == number, *which))):
+        if not (0 < number < 2**62 and (row := self.get(tx, number, *which))):
             raise Refusal(f"There is no open follow-up {number}{' here' if chat else ''}.")
-        return rows[0]
+        return row
 
     def views(self, tx: Tx, everything: bool = False, limit: int = 100) -> list[dict[str, Any]]:
-        """The open ones, soonest first, or all of them, newest first."""
-        query = sa.select(commitments).limit(limit)
-        if everything:
-            rows = tx.all(query.order_by(commitments.c.id.desc()))
-        else:  # One status at a time, so that the index gives the order.
-            soonest = query.order_by(commitments.c.due_at)
-            rows = [row for status in OPEN for row in tx.all(soonest.filter_by(status=status))]
-            rows.sort(key=lambda row: row.due_at)
-        return [self.view(row) for row in rows[:limit]]
-
-    def view(self, row: Row) -> dict[str, Any]:
-        zone = self.around.usage.zone
-        return {
-            "id": row.id,
-            "status": row.status,
-            "kind": row.kind,
-            "key": row.key,
-            "summary": row.summary,
-            "due": iso(row.due_at, zone),
-            "agent": row.origin["agent"],
-            "to": row.origin["address"],
-            "confidence": row.confidence,
-            "reason": row.reason,
-            "text": row.text,
-            "created_at": iso(row.created_at, zone),
-            "ended_at": iso(row.ended_at, zone),
-        }
+        return views(tx, self.around.usage.zone, everything, limit)
 
     def prune(self, tx: Tx, cutoff: float) -> bool:
         """Returns whether more are left."""
         old = sa.select(commitments.c.id).where(commitments.c.ended_at < cutoff).limit(500)
         return tx.execute(commitments.delete().where(commitments.c.id.in_(old))).rowcount == 500
+
+
+def views(
+    tx: Tx, zone: str | None, everything: bool = False, limit: int = 100
+) -> list[dict[str, Any]]:
+    """The open ones, soonest first, or all of them, newest first."""
+    query = sa.select(commitments).limit(limit)
+    if everything:
+        rows = tx.all(query.order_by(commitments.c.id.desc()))
+    else:  # One status at a time, so that the index gives the order.
+        soonest = query.order_by(commitments.c.due_at)
+        rows = [row for status in OPEN for row in tx.all(soonest.filter_by(status=status))]
+        rows.sort(key=lambda row: row.due_at)
+    return [_view(row, zone) for row in rows[:limit]]
+
+
+def _view(row: Row, zone: str | None) -> dict[str, Any]:
+    return {
+        "id": row.id,
+        "status": row.status,
+        "kind": row.kind,
+        "key": row.key,
+        "summary": row.summary,
+        "due": iso(row.due_at, zone),
+        "agent": row.origin["agent"],
+        "to": row.origin["address"],
+        "confidence": row.confidence,
+        "reason": row.reason,
+        "text": row.text,
+        "created_at": iso(row.created_at, zone),
+        "ended_at": iso(row.ended_at, zone),
+    }
 
 
 def _in_chat(origin: Origin) -> tuple[sa.ColumnElement[bool], ...]:

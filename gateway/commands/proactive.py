@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from functools import partial
 
-from automation.commitments.extraction import forget_chat
 from automation.commitments.records import SETTING, Commitments
 from automation.db import Row, Tx
 from automation.heartbeat.service import Heartbeats
@@ -81,12 +80,12 @@ def _followups(core: Core, tx: Tx, request: Request) -> Reply | str:
     if action in ("on", "off"):
         core.sessions.change(tx, origin, **{SETTING: action == "on"})
         if action == "off":
-            count = forget_chat(tx, book, origin, "turned off")
+            count = book.forget_chat(tx, origin, "turned off")
             return "Follow-ups are off here." + (f" I dismissed {count}." if count else "")
         ask = "" if zone else " Tell me your time zone, as in `/tz Europe/Rome`."
         return f"Follow-ups are on here: I may check in about things that you mention.{ask}"
     if (action, rest.lower()) == ("dismiss", "all"):
-        return f"Dismissed {forget_chat(tx, book, origin, 'dismissed')}."
+        return f"Dismissed {book.forget_chat(tx, origin, 'dismissed')}."
     target = re.fullmatch(r"#?([0-9]{1,18})(?:\s+(?:for\s+)?(.+))?", rest)
     if target and action == "dismiss" and not target[2]:
         return escape(f"Dismissed: {book.dismiss(tx, int(target[1]), origin).summary}")
@@ -117,10 +116,7 @@ def _usage(core: Core, tx: Tx, request: Request) -> str:
     usage, origin = core[Usage], request.origin
     if _action(request)[0] == "turns":
         return _turns(usage.latest(tx, origin.space, USAGE_TURNS), core.directory.zone(tx, origin))
-    today, month = Counter[str](), Counter[str]()
-    for days, totals in ((1, today), (USAGE_DAYS, month)):
-        for row in usage.by_day(tx, days, origin.space):
-            totals[row["origin"]] += row["tokens"]
+    today, month = (usage.by_origin(tx, origin.space, days) for days in (1, USAGE_DAYS))
     lines = [f"Tokens today: {_split(today)}", f"Last {USAGE_DAYS} days: {_split(month)}"]
     if origin.in_owner_space:
         spaces = Counter({row["space"]: row["tokens"] for row in usage.top_spaces(tx)})

@@ -111,7 +111,7 @@ def _unread_events(core: Core, tx: Tx, work: Work, turn: Turn) -> str | None:
 def _install_commitments(core: Core, around: Surroundings) -> None:
     book = core.provide(Commitments(around, CommitmentSettings(**dict(core.config.commitments))))
     reader, sender = extraction.Extraction(book), checkins.CheckIns(book)
-    core.inbox.workers |= {extraction.WORK: reader, checkins.WORK: sender}
+    core.inbox.workers |= {records.EXTRACTION: reader, checkins.WORK: sender}
     core.lanes.onlookers.add(checkins.WORK)
     core.chores[records.CHORE] = sender.tick
     core.bus.on_delivery(records.REF, sender.delivered)
@@ -124,7 +124,7 @@ def _install_commitments(core: Core, around: Surroundings) -> None:
 
     def session_ended(tx: Tx, origin: Origin, conversation: Row, reason: str) -> None:
         if reason in ("reset", "access"):
-            extraction.forget_chat(tx, book, origin, reason)
+            book.forget_chat(tx, origin, reason)
 
     core.agent.ended.add(turn_ended)
     core.sessions.ended.add(session_ended)

@@ -13,7 +13,6 @@ from automation.proactive import Exchange
 from automation.units import DAY
 from channels.markdown import escape
 from gateway.bus.inbox import OPEN, inbox
-from gateway.bus.outbox import POSTED, outbox
 from gateway.core import Core
 from gateway.sessions.conversations import conversations
 from gateway.sessions.transcript import UNPROMPTED, Message, turns
@@ -59,20 +58,6 @@ class Chats:
         )
         return [_exchange(row) for row in tx.all(query.order_by(turns.c.id).limit(limit))]
 
-    def withdraw(self, tx: Tx, ref: str) -> None:
-        unsent = outbox.update().filter_by(ref=ref, status="pending")
-        # A send may be under way, so the platform is to be asked before it is made again.
-        change = unsent.values(status="withdrawn", uncertain=True, ended_at=tx.now)
-        if address := tx.scalar(change.returning(outbox.c.address)):
-            tx.signal(POSTED, address)
-
-    def send_again(self, tx: Tx, ref: str) -> None:
-        latest = tx.scalar(sa.select(sa.func.max(outbox.c.id)).filter_by(ref=ref))
-        stopped = outbox.update().where(outbox.c.id == latest, outbox.c.status != "sent")
-        change = stopped.values(status="pending", attempts=0, not_before=0, ended_at=None)
-        if address := tx.scalar(change.returning(outbox.c.address)):
-            tx.signal(POSTED, address)
-
     def tell_owner(self, tx: Tx, agent: str, markdown: str) -> None:
         chat = self._core.directory.owner_chat(tx, agent)
         self._core.outbox.post(tx, chat, markdown, unprompted=False)
@@ -86,7 +71,7 @@ class Chats:
     def _report(self, tx: Tx, agent: str, path: Path, version: str, problem: str) -> None:
         """Once for each version, but a file that keeps growing only once a day."""
         key, cause = f"reported:{path}", "".join(c for c in problem if c.isalpha())
-        told = state.get(tx, key)
+        told = state.setdefault(tx, key, {})  # locked, since other nodes may have read it too
         no_news = told and (told["version"] == version or tx.now < told["at"] + DAY)
         if no_news and told["cause"] == cause:
             return

@@ -1,5 +1,6 @@
 import pytest
 
+from automation.units import DAY
 from automation.usage import Usage
 from tests.world import MEMBER, OTHER_MEMBER
 
@@ -37,6 +38,14 @@ async def test_use_is_shown_by_origin_and_space_and_members_have_an_allowance(
         ("2027-01-04", "heartbeat", 1, 110),
         ("2027-01-05", "chat", 1, 110),
     ]
+    await owner.says("e")
+    world.clock.time += 2 * DAY
+    for _ in range(2):  # The second time, the days that are over are remembered.
+        assert [row["tokens"] for row in await world.run(world.core[Usage].by_day)] == [
+            660,
+            110,
+            220,
+        ]
 
 
 async def test_a_spent_budget_stops_scheduled_turns_but_not_plain_reminders(stopped, owner):

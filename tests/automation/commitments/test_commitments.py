@@ -169,6 +169,21 @@ async def test_it_is_sent_only_once_the_platform_has_it(world, member, fault):
     assert len(world.model.requests) == 3
 
 
+async def test_one_that_a_plugin_suppresses_is_not_shown_as_sent(world, member):
+    async def suppress(address, text):
+        return None
+
+    await mention(world, member, found(due="2027-01-04T13:00"))
+    world.model.will("How did it go?")
+    world.core.outbox.filters.append(suppress)
+    await world.advance(hours=5)
+    assert member.new_replies() == [] and await listed(world, "status") == [("pending",)]
+    world.core.outbox.filters.clear()
+    await world.advance(hours=5)
+    assert member.new_replies() == ["How did it go?"]
+    assert await listed(world, "status") == [("sent",)]
+
+
 async def test_one_that_is_held_up_until_night_waits_for_the_morning(world, owner, member):
     await mention(world, member, found(due="2027-01-04T21:59"))
     await mention(world, owner, found(due="2027-01-04T21:59:30"))
