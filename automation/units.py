@@ -68,6 +68,12 @@ def parse_zone(text: str) -> str:
     raise Refusal(f"'{text[:60]}' is not a time zone; {hint}")
 
 
+def host_zone() -> str:
+    import tzlocal
+
+    return tzlocal.get_localzone_name() or "UTC"
+
+
 def local(moment: float, zone: str | None) -> datetime:
     return datetime.fromtimestamp(moment, ZoneInfo(zone) if zone else UTC)
 

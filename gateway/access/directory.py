@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from automation.db import Tx
 from automation.origin import OWNER, Origin, space_of
 from automation.refusal import Refusal
+from automation.units import host_zone
 from channels.contract import Address, Incoming
 from channels.platforms import PLATFORMS
 from gateway.access import chats, people
@@ -149,10 +150,9 @@ class Directory:
         return [c for c in used if c == TERMINAL or c.channel in self._config.channels]
 
     def zone(self, tx: Tx, origin: Origin) -> str | None:
-        person = people.get(tx, _zone_holder(origin))
-        if zone := (person and (person.zone or person.profile_zone)) or self._config.timezone:
-            return str(zone)
-        return _host_zone() if origin.address == TERMINAL else None
+        if zone := people.zone(tx, _zone_holder(origin)) or self._config.timezone:
+            return zone
+        return host_zone() if origin.address == TERMINAL else None
 
     def set_zone(self, tx: Tx, origin: Origin, zone: str) -> None:
         people.put(tx, _zone_holder(origin), zone=zone)
@@ -195,9 +195,3 @@ def _zone_holder(origin: Origin) -> str:
     if holder.startswith("person:"):
         return holder.removeprefix("person:")
     return OWNER if origin.is_owner else origin.sender
-
-
-def _host_zone() -> str:
-    import tzlocal
-
-    return tzlocal.get_localzone_name() or "UTC"

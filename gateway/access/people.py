@@ -37,6 +37,12 @@ def get(tx: Tx, person: str) -> Row | None:
     return _GET.first(tx, person=person)
 
 
+def zone(tx: Tx, person: str) -> str | None:
+    """The one that they set, else the one in their platform's profile."""
+    row = get(tx, person)
+    return (row.zone or row.profile_zone) if row else None
+
+
 def put(tx: Tx, person: str, **values: Any) -> None:
     tx.execute(
         upsert(people).values(id=person, **values).on_conflict_do_update(["id"], set_=values)
