@@ -109,8 +109,8 @@ class JobForm:
         return given[0] if given else None
 
     def _schedule(self, tx: Tx, core: Core, origin: Origin, old: Row | None) -> Schedule | None:
-        zone = parse_zone(self.tz) if self.tz else old and old.schedule["zone"]
-        zone = zone or core.directory.zone(tx, origin)
+        kept = old.schedule["zone"] if old and self.tz is None else None
+        zone = parse_zone(self.tz) if self.tz else kept or core.directory.zone(tx, origin)
         try:
             if self.cron is not None:
                 return Schedule.cron(self.cron, zone)
@@ -120,11 +120,13 @@ class JobForm:
                 return read_schedule(self.at, tx.now, zone)
         except ZoneNeeded:
             raise Refusal("In which zone? Give --tz, or set `timezone` in the config.") from None
-        return _rezoned(Schedule.load(old.schedule), zone) if old and self.tz else None
+        if old and self.tz is not None and zone:
+            return _rezoned(Schedule.load(old.schedule), zone)
+        return None
 
     def _action(self, core: Core, old: Row | None) -> Action:
         kind = self._one_of(Kind, required=old is None)
-        if sum(map(bool, (self.to, self.webhook))) > 1 or (self.webhook and self.deliver is False):
+        if self.webhook and (self.to or self.deliver is False):
             raise Misuse("--webhook goes with neither --to nor --no-deliver")
         if self.wake not in (None, *WAKE_MODES):
             raise Misuse("--wake is now or next-heartbeat")
@@ -153,28 +155,36 @@ class JobForm:
 
     def _origin(self, tx: Tx, core: Core, old: Row | None) -> Origin:
         before = Origin.load(old.origin) if old else None
-        if before and not self.to and not self.agent:
+        if before and self.to is None and self.agent is None:
             origin = before
         else:
-            origin = destination(tx, core, self.to or (old.address if old else None), self.agent)
+            to = old.address if old and self.to is None else self.to
+            origin = destination(tx, core, to, self.agent or None)
         if before:
             origin = replace(origin, tools=before.tools, ask=before.ask, untrusted=before.untrusted)
-        if self.space:
-            origin = replace(origin, space=destination(tx, core, self.space, origin.agent).space)
+        if self.space is not None:
+            chat = destination(tx, core, self.space or str(origin.address), origin.agent)
+            origin = replace(origin, space=chat.space)
         if self.tools is not None:
-            names = tuple(name for name in self.tools.replace(",", " ").split() if name != "none")
-            for name in names:  # Plugins and MCP servers add theirs only in a running gateway.
-                known = core.toolbox.tools
-                if name not in known and "_" not in name and (hint := did_you_mean(name, known)):
-                    raise Refusal(f"There is no tool '{name}'.{hint}")
-            origin = replace(origin, tools=None if names == ("all",) else names)
+            origin = replace(origin, tools=_read_tools(core, self.tools))
         return origin
 
 
-def _rezoned(schedule: Schedule, zone: str | None) -> Schedule:
+def _read_tools(core: Core, text: str) -> tuple[str, ...] | None:
+    names = tuple(name for name in text.replace(",", " ").split() if name != "none")
+    if names == ("all",):
+        return None
+    known = core.toolbox.tools
+    for name in names:  # Plugins and MCP servers add theirs only in a running gateway.
+        if name not in known and "_" not in name and (hint := did_you_mean(name, known)):
+            raise Refusal(f"There is no tool '{name}'.{hint}")
+    return names
+
+
+def _rezoned(schedule: Schedule, zone: str) -> Schedule:
     """The same clock times in another zone."""
     clock = local(schedule.start, schedule.zone).replace(tzinfo=local(0, zone).tzinfo)
-    return replace(schedule, zone=zone, start=0 if schedule.line else clock.timestamp())
+    return replace(schedule, zone=zone, start=schedule.start and clock.timestamp())
 
 
 def _check_references(core: Core, action: Action, origin: Origin) -> None:

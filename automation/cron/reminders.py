@@ -28,6 +28,7 @@ _ASKED = Prepared(
         unzoned.c.person == sa.bindparam("person"), unzoned.c.created_at > sa.bindparam("since")
     )
 )
+_TO_WEBHOOK = sa.type_coerce(jobs.c.options, sa.Text).contains('"webhook":')
 
 
 class Reminders:
@@ -118,7 +119,7 @@ def _sent(tx: Tx, origin: Origin, task: int | None) -> Row:
         .join(jobs, jobs.c.id == occurrences.c.job)
         .where(tasks.c.space == origin.space if task is None else tasks.c.id == task)
         .where(jobs.c.address == str(origin.address), jobs.c.kind == Kind.TEXT)
-        .where(tasks.c.delivery != "none")
+        .where(tasks.c.delivery != "none", ~_TO_WEBHOOK)
     )
     rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT if origin.in_group else 1))
     if not rows:

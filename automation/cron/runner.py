@@ -162,8 +162,6 @@ class Runner:
         if action.kind == Kind.FLOW:
             flow = self._flows().start(tx, body, origin)
             outcomes.update(tx, origin.task, flow=flow)
-            if not self._flows().is_running(tx, flow):
-                self._outcomes.worked(tx, origin.task, Run.SKIPPED, f"flow {flow} ended at once")
             return f"Started flow {flow}."
         if action.kind == Kind.EVENT:
             events.queue(tx, origin.agent, body, action.wake_now, origin.untrusted)

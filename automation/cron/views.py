@@ -21,6 +21,7 @@ def job_view(job: Row) -> dict[str, Any]:
         "id": job.id,
         "status": job.status,
         "name": job.name,
+        "title": title(job),
         "schedule": schedule.describe(),
         "timezone": schedule.zone,
         "next_run": iso(job.next_run, schedule.zone),
@@ -64,7 +65,7 @@ def run_of(tx: Tx, task: int) -> Row | None:
     return tx.first(_RUNS.where(occurrences.c.task == task))
 
 
-def upcoming(tx: Tx, until: float, limit: int, each: int = 50) -> list[tuple[float, Row]]:
+def upcoming(tx: Tx, until: float, limit: int, each: int) -> list[tuple[float, Row]]:
     """What will fire, soonest first, as (time, job), with at most `each` entries for a job."""
 
     def times(job: Row) -> Iterator[tuple[float, Row]]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from automation import templates
 from automation.db import Prepared, Tx
 from automation.flows import engine
-from automation.flows.definition import Kind, Step
+from automation.flows.definition import IDLE_KINDS, Kind, Step
 from automation.flows.tables import SKIPPED, flows, inputs, steps
 from automation.ports import Bus, Claim, Directory
 from automation.silence import strip_tokens
@@ -84,7 +84,7 @@ class Attempt:
             return
         self._bus.trace(tx, ref_of(self.task), "will retry", error)
         self.claim.save(tx, tries=self.tries + 1, started=False, deadline=None)
-        at_once = status == Status.LOST or self.step.kind in engine.IDLE_KINDS
+        at_once = status == Status.LOST or self.step.kind in IDLE_KINDS
         pause = 0 if at_once else min(5 * 2**self.tries, 5 * MINUTE)
         self.claim.postpone(tx, tx.now + pause)
 

@@ -14,6 +14,7 @@ class Kind(StrEnum):
     SEND = "send"
 
 
+IDLE_KINDS = (Kind.APPROVAL, Kind.WAIT)  # Stopping one and starting it again repeats no effect.
 TIMEOUTS = {
     Kind.COMMAND: 10 * MINUTE,
     Kind.PROMPT: 10 * MINUTE,

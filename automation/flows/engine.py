@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.db import Listeners, Prepared, Row, Tx
-from automation.flows.definition import Kind
+from automation.flows.definition import IDLE_KINDS, Kind
 from automation.flows.tables import (
     BROKEN,
     MIRRORED,
@@ -27,7 +27,6 @@ from channels.contract import Button
 from channels.markdown import escape
 
 WORKER = "flow"
-IDLE_KINDS = (Kind.APPROVAL, Kind.WAIT)  # Stopping one and starting it again repeats no effect.
 VERBS = {
     Status.RUNNING: "started",
     Status.TIMED_OUT: "timed out",
@@ -88,9 +87,9 @@ def create(tx: Tx, name: str, mode: str, origin: Origin, *, proposed: bool = Fal
 
 
 def _narrowed(origin: Origin, wanted: list[str] | None) -> tuple[str, ...] | None:
-    """A step can only give up tools. After outsiders' text it has only those that were named."""
+    """A step can only give up tools. After outsiders' text it has only those that it names."""
     if wanted is None:
-        return () if origin.untrusted and origin.tools is None else origin.tools
+        return () if origin.untrusted else origin.tools
     return tuple(name for name in wanted if origin.tools is None or name in origin.tools)
 
 

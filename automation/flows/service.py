@@ -118,26 +118,7 @@ class Flows:
             raise Refusal(f"Only a failed flow can be retried; flow {flow} is {row.status}.")
         self._engine.retry(tx, row, revision)
 
-    def list(
-        self, tx: Tx, asker: Origin | None = None, limit: int = 50, status: str | None = None
-    ) -> list[dict[str, Any]]:
-        """The latest first."""
-        query = sa.select(flows).order_by(flows.c.id.desc()).limit(limit)
-        if asker:
-            query = query.where(flows.c.space == asker.space)
-        if status:
-            query = query.where(flows.c.status == status)
-        return [views.flow_view(row) for row in tx.all(query)]
-
-    def show(self, tx: Tx, flow: int, asker: Origin | None = None) -> dict[str, Any]:
-        """The flow with its steps and revisions."""
-        row = _visible(tx.first(sa.select(flows).where(flows.c.id == flow)), flow, asker)
-        # What the owner's scripts printed is not for a group or a member to read.
-        private = asker is None or asker.in_owner_space or row.proposed
-        return views.full_view(tx, row, with_data=private)
-
-    def is_running(self, tx: Tx, flow: int) -> bool:
-        return tx.scalar(sa.select(flows.c.status).where(flows.c.id == flow)) in OPEN
+    list, show = staticmethod(views.listed), staticmethod(views.show)
 
     def prune(self, tx: Tx, before: float) -> bool:
         """Delete a batch of flows that ended before a time. True if more are left."""
@@ -159,14 +140,8 @@ def _check_input(value: Any) -> None:
         raise Refusal(f"A flow's input is limited to {LARGEST_INPUT >> 20} MB.")
 
 
-def _visible(row: Row | None, flow: int, asker: Origin | None) -> Row:
-    if row is None or (asker and row.space != asker.space):
-        raise Refusal(f"There is no flow {flow}.")
-    return row
-
-
 def _for_change(tx: Tx, flow: int, asker: Origin | None) -> Row:
-    row = _visible(engine.lock(tx, flow), flow, asker)
+    row = views.visible(engine.lock(tx, flow), flow, asker)
     if asker and not asker.is_owner and row.origin["sender"] != asker.sender:
         raise Refusal(f"Only the owner, or whoever started flow {flow}, can change it.")
     return row

@@ -1,12 +1,15 @@
-"""A flow as JSON, and drawn as text."""
+"""Finding flows, and showing them as JSON or drawn as text. An `asker` sees only their space."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from automation.db import Row, Tx
-from automation.flows.engine import IDLE_KINDS
-from automation.flows.tables import inputs, revisions, steps
+from automation.flows.definition import IDLE_KINDS
+from automation.flows.tables import MANAGED, OUTLINE, flows, inputs, revisions, steps
+from automation.origin import Origin
+from automation.refusal import Refusal
 from automation.tasks.ledger import Status
 from automation.units import iso, show_duration
 
@@ -14,7 +17,51 @@ MARKS = {"succeeded": "✓", "running": "▶", "waiting": "…", "skipped": "–
 MARKS |= {"pending": "○", "queued": "○"}
 
 
-def flow_view(flow: Row) -> dict[str, Any]:
+def visible(row: Row | None, flow: int, asker: Origin | None) -> Row:
+    if row is None or (asker and row.space != asker.space):
+        raise Refusal(f"There is no flow {flow}.")
+    return row
+
+
+def listed(
+    tx: Tx, asker: Origin | None = None, limit: int = 50, status: str | None = None
+) -> list[dict[str, Any]]:
+    """The latest first."""
+    query = sa.select(flows).order_by(flows.c.id.desc()).limit(limit)
+    if asker:
+        query = query.where(flows.c.space == asker.space)
+    if status:
+        query = query.where(flows.c.status == status)
+    return [_flow_view(row) for row in tx.all(query)]
+
+
+def show(tx: Tx, flow: int, asker: Origin | None = None) -> dict[str, Any]:
+    """The flow with its steps and revisions."""
+    row = visible(tx.first(sa.select(flows).filter_by(id=flow)), flow, asker)
+    # What the owner's scripts printed is not for a group or a member to read.
+    with_data = asker is None or asker.in_owner_space or row.proposed
+    history = tx.all(sa.select(revisions).filter_by(flow=flow).order_by(revisions.c.revision))
+    return _flow_view(row) | {
+        "input": tx.scalar(sa.select(inputs.c.input).filter_by(flow=flow)) if with_data else None,
+        "steps": step_views(tx, [flow], with_data=with_data)[flow],
+        "revisions": [{"revision": r.revision, "event": r.event, "at": iso(r.at)} for r in history],
+    }
+
+
+def step_views(tx: Tx, ids: Sequence[int], *, with_data: bool) -> dict[int, list[dict[str, Any]]]:
+    """By flow. A step's `depth` is its column in a drawing: one more than its deepest need's."""
+    output = steps.c.output if with_data else sa.null().label("output")
+    query = sa.select(*OUTLINE, steps.c.definition, output).where(steps.c.flow.in_(ids))
+    shown: dict[int, list[dict[str, Any]]] = {flow: [] for flow in ids}
+    depths: dict[tuple[int, str], int] = {}
+    for step in tx.all(query.order_by(steps.c.flow, steps.c.position)):
+        depth = max((depths[step.flow, need] + 1 for need in step.needs), default=0)
+        depths[step.flow, step.id] = depth
+        shown[step.flow].append(_step_view(step, tx.now) | {"depth": depth, "output": step.output})
+    return shown
+
+
+def _flow_view(flow: Row) -> dict[str, Any]:
     return {
         "id": flow.id,
         "name": flow.name,
@@ -27,26 +74,6 @@ def flow_view(flow: Row) -> dict[str, Any]:
         "error": flow.error,
         "created_at": iso(flow.created_at),
         "ended_at": iso(flow.ended_at),
-    }
-
-
-def full_view(tx: Tx, flow: Row, *, with_data: bool) -> dict[str, Any]:
-    """A step's `depth` is its column in a drawing: one more than that of its deepest need."""
-    depths: dict[str, int] = {}
-    shown = []
-    for step in tx.all(sa.select(steps).where(steps.c.flow == flow.id).order_by(steps.c.position)):
-        depths[step.id] = max((depths[need] + 1 for need in step.needs), default=0)
-        data = {"output": step.output if with_data else None}
-        shown.append(_step_view(step, tx.now) | {"depth": depths[step.id]} | data)
-    history = sa.select(revisions).where(revisions.c.flow == flow.id).order_by(revisions.c.revision)
-    given = sa.select(inputs.c.input).where(inputs.c.flow == flow.id)
-    return flow_view(flow) | {
-        "input": tx.scalar(given) if with_data else None,
-        "steps": shown,
-        "revisions": [
-            {"revision": row.revision, "event": row.event, "at": iso(row.at)}
-            for row in tx.all(history)
-        ],
     }
 
 
@@ -71,11 +98,11 @@ def headline(flow: dict[str, Any]) -> str:
 
 
 def draw(flow: dict[str, Any]) -> str:
-    """A line for each step of a `full_view`. An arrow marks needs other than the line above."""
+    """A line for each step from `show`. An arrow marks needs other than the line above."""
     table, above = [], list[str]()
     for step in flow["steps"]:
         took = "" if step["seconds"] is None else show_duration(step["seconds"])
-        branches = flow["mode"] == "managed" and step["needs"] != above
+        branches = flow["mode"] == MANAGED and step["needs"] != above
         needs = f"← {', '.join(step['needs']) or 'start'}" if branches else ""
         title = " ".join(step["title"].split())[:40]
         mark = MARKS.get(step["status"], "✗")

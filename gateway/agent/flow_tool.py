@@ -8,7 +8,7 @@ from automation.arguments import read_id
 from automation.db import Tx
 from automation.flows.definition import Definition, Kind
 from automation.flows.service import Flows
-from automation.flows.views import draw, headline
+from automation.flows.views import draw, headline, show
 from automation.ports import Call, Question, Tool
 from automation.refusal import Refusal
 from channels.markdown import code_block, escape
@@ -49,7 +49,7 @@ def _use(flows: Flows, toolbox: Toolbox, tx: Tx, call: Call) -> str:
             number = flows.start(tx, definition, origin, call.arguments.get("input"))
             return f"Started flow {number}. It goes on by itself, and tells this chat if it stops."
         case "show":  # Without outputs or errors, which may hold outsiders' text.
-            flow = flows.show(tx, read_id(name), origin)
+            flow = show(tx, read_id(name), origin)
             return f"{headline(flow)}\n{draw(flow)}"
         case "cancel":
             flows.cancel(tx, read_id(name), origin)

@@ -5,7 +5,7 @@ import re
 from automation.arguments import read_id, read_input
 from automation.db import Tx
 from automation.flows.service import Flows
-from automation.flows.views import draw, headline
+from automation.flows.views import draw, headline, listed, show
 from automation.origin import Origin
 from automation.refusal import Refusal
 from channels.markdown import code_block, escape
@@ -29,7 +29,7 @@ def flow_command(flows: Flows, tx: Tx, request: Request) -> str:
             flow = flows.start(tx, definition, origin, given)
             return escape(f"Started flow {flow} ({definition.name}).")
         case "show" if target:
-            return _show(flows, tx, read_id(target), origin)
+            return _show(tx, read_id(target), origin)
         case "cancel" | "stop" if target:
             flows.cancel(tx, number := read_id(target), origin)
             return f"Cancelled flow {number}."
@@ -41,14 +41,14 @@ def flow_command(flows: Flows, tx: Tx, request: Request) -> str:
 
 def overview(flows: Flows, tx: Tx, origin: Origin) -> str:
     """The space's latest flows and, for the owner in private, the files."""
-    lines = [headline(flow) for flow in flows.list(tx, origin, 15)] or ["No flow has run here."]
+    lines = [headline(flow) for flow in listed(tx, origin, 15)] or ["No flow has run here."]
     if origin.in_owner_space and (files := flows.library.files()):
         lines.append(f"Ready to run: {', '.join(files)}")
     return "\n".join(lines)
 
 
-def _show(flows: Flows, tx: Tx, number: int, origin: Origin) -> str:
-    flow = flows.show(tx, number, origin)
+def _show(tx: Tx, number: int, origin: Origin) -> str:
+    flow = show(tx, number, origin)
     parts = [escape(headline(flow)), code_block(draw(flow))]
     for step in flow["steps"]:
         if step["error"]:

@@ -17,8 +17,8 @@ from automation.tasks.ledger import ENDINGS, label, ref_of, tasks
 from automation.tasks.output import WEBHOOK
 from automation.units import iso, local
 from gateway.bus.inbox import inbox
-from gateway.bus.intake import Skip
 from gateway.bus.outbox import outbox
+from gateway.bus.skips import Skip
 from gateway.bus.trail import trail
 
 RUNS_SHOWN = 3

@@ -1,11 +1,13 @@
 import asyncio
 import subprocess
+import sys
 
 import pytest
 
 from automation.process import run
 from automation.refusal import Refusal
 from tests.fakes.server import until
+from tests.world import ROOT
 
 
 def is_alive(pid):
@@ -31,6 +33,21 @@ async def test_limits(tmp_path):
     assert (await run(["sleep", "60"], cwd=tmp_path, timeout=0.01)).timed_out
     with pytest.raises(Refusal, match="cannot run no-such-program: No such file"):
         await run(["no-such-program"], cwd=tmp_path, timeout=9)
+    (tmp_path / "notes").touch()
+    for arguments in (["./notes"], ["echo", "\0"]):
+        with pytest.raises(Refusal, match="cannot run"):
+            await run(arguments, cwd=tmp_path, timeout=9)
+
+
+async def test_a_command_does_not_outlive_a_gateway_that_dies_as_it_starts(tmp_path):
+    command = ["sh", "-c", "echo $$ > pid; kill -9 $PPID; sleep 60"]
+    program = (
+        "import asyncio, pathlib, automation.process as process\n"
+        f"asyncio.run(process.run({command}, cwd=pathlib.{tmp_path!r}, timeout=60))"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == -9
+    pid = await written(tmp_path / "pid")
+    await until(lambda: not is_alive(pid))
 
 
 @pytest.mark.parametrize("ending", ["wait", "exit"])

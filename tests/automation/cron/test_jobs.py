@@ -1,16 +1,19 @@
 import asyncio
 import hmac
 import json
+from contextlib import nullcontext
 from datetime import timedelta
+from itertools import chain
 
 import pytest
 from aiohttp import web
 
 from automation.cron.scheduler import Scheduler
+from automation.refusal import Refusal
 from gateway.job_form import JobForm
 from tests.fakes.model import Fail, Use
 from tests.fakes.server import Server, until
-from tests.world import MEMBER
+from tests.world import MEMBER, World
 
 REFUSED = Fail(401, "bad key")
 
@@ -57,6 +60,10 @@ async def test_the_commands_work_with_the_gateway_stopped(stopped, member):
         "cron", "next", "0 9 13 * fri", "--from", "2027-01-09", "--count", "2"
     )
     assert preview.out.split() == ["2027-01-13T09:00:00+01:00", "2027-01-15T09:00:00+01:00"]
+    for start in ("9999-12-31", "0002-01-01"):
+        assert "100 years" in (await world.cli("cron", "next", "@daily", "--from", start)).err
+    to_the_end = await world.cli("cron", "next", "every 36000 days", "--count", "999")
+    assert to_the_end.out.split()[-1][:4] > "8900"
 
     await world.start()
     await world.advance(hours=3)
@@ -86,6 +93,16 @@ async def test_bad_input_is_named_and_stores_nothing(stopped):
         assert (result.code, words in result.err) == (code, True), result.err
     assert (await stopped.cli("cron", "show", "9" * 30)).code == 1
     assert (await stopped.cli("cron", "list", "--all", "--json")).json == []
+
+
+async def test_an_empty_value_clears_an_option(stopped):
+    plain = await add(stopped, "--cron", "@daily", "--prompt", "x", "--to", "telegram:-5")
+    options = {"--space": "local:me", "--tz": "Tokyo", "--name": "n", "--timeout": "9"}
+    edited = await stopped.cli("cron", "edit", "1", *chain(*options.items()), "--json")
+    assert (edited.json["space"], edited.json["timezone"]) == ("main/owner", "Asia/Tokyo")
+    cleared = await stopped.cli("cron", "edit", "1", *(f"{key}=" for key in options), "--json")
+    assert cleared.json == plain
+    assert (await stopped.cli("cron", "edit", "1", "--to=", "--json")).json["space"] == "main/owner"
 
 
 async def test_each_kind_of_session_sees_what_it_should(world, owner, member):
@@ -232,6 +249,23 @@ async def test_schedulers_that_race_claim_each_occurrence_once(world):
     assert sorted(int(shown.chat) for shown in world.telegram.shown) == list(range(100, 220))
 
 
+@pytest.mark.databases
+async def test_a_second_gateway_does_not_run_a_slow_one_off_again(world, owner, database):
+    await add(world, "--at", "1m", "--prompt", "think")
+    held = world.model.hold("thought")
+    await jump(world, minutes=1)
+    await held.reached.wait()
+    second = World(world.home.root.parent, world.model, world.telegram, database)
+    second.clock.time = world.clock.time
+    with nullcontext() if database else pytest.raises(Refusal, match="already running"):
+        await second.start()
+        await second.settle()
+    await second.close()
+    held.release()
+    await world.settle()
+    assert (owner.new_replies(), len(world.model.requests)) == (["thought"], 1)
+
+
 async def test_a_gone_thread_is_told_to_the_creator_alone(world, member):
     topic = world.chat("-5", MEMBER, thread="42")
     await topic.says("/remind every 1h private matter")
@@ -268,3 +302,11 @@ async def test_output_to_a_webhook_is_signed_and_only_the_send_is_retried(stoppe
         await world.advance(hours=1)
     assert "the webhook answered 404" in owner.new_replies()[0]
     assert "key-in-url" not in (await owner.says("/why"))[0]
+
+
+async def test_snooze_passes_over_text_that_went_to_a_webhook(world, owner):
+    async with Receiver(200) as receiver:
+        await owner.says("/remind in 1m stretch")
+        await add(world, "--at", "2m", "--text", "ping", "--webhook", receiver.url)
+        await world.advance(minutes=2)
+    assert (await owner.says("/snooze"))[-1].endswith(": stretch")

@@ -17,7 +17,9 @@ def schedule(action="add", **arguments):
 
 
 @pytest.mark.databases
-async def test_a_reminder_survives_restarts_and_arrives_once_where_it_was_asked(world):
+async def test_a_reminder_survives_restarts_and_arrives_once_where_it_was_asked(stopped):
+    stopped.write("workspace/HEARTBEAT.md", "")
+    world = await stopped.start(heartbeat={"every": "off"})
     topic, general = world.chat("-5", MEMBER, thread="42"), world.chat("-5", MEMBER)
     world.model.default = Fail(500)
     assert await topic.says("/remind in 10m water the *ferns* <b>") == [
@@ -119,6 +121,7 @@ async def test_an_unknown_zone_is_asked_for_once_and_the_reminder_waits(stopped,
         "Reminder 1 set for Mon 4 Jan 2027, 17:00 (America/Los_Angeles): tea"
     ]
     assert "set for" in (await member.says("/remind at 18:00 more tea"))[0]
+    assert "17:00 (America/Los_Angeles): tea" in (await member.says("/reminders"))[0]
 
     world.model.will(schedule(when="tomorrow at 9", text="call Bob"), "I'll remind you.")
     assert len(await owner.says("remind me to call Bob tomorrow at 9")) == 2
@@ -156,6 +159,7 @@ async def test_code_writes_the_receipt_for_a_job_that_the_model_made(world, owne
     ]
     refusal = world.model.tool_results()[0]
     assert refusal.startswith("Error") and "Mon 4 Jan 2027, 10:00" in refusal
+    assert len((await world.cli("cron", "list", "--all", "--json")).json) == 1
     world.model.will(schedule("edit", id="1", when="0 8 * * 1-5", text="green tea"), "Moved.")
     assert "next on Tue 5 Jan 2027, 08:00" in (await owner.says("make it weekdays"))[0]
     await world.advance(days=1)
@@ -168,6 +172,7 @@ async def test_a_false_promise_gets_one_more_pass_and_then_the_truth(world, owne
     assert await owner.says("remind me to call Bob at five") == [promise, CORRECTION]
     world.model.will(promise, schedule(when="in 7h", text="call Bob"), "Done.")
     assert (await owner.says("remind me to call Bob at five"))[1:] == ["Done."]
+    assert world.model.seen().index(promise) < world.model.seen().index(CORRECTION)
 
     for said, answer in [
         ("will you remind me about Bob?", promise),

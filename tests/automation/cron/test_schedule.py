@@ -53,15 +53,15 @@ def test_crontab_fields_have_their_standard_meaning(line, days):
 @pytest.mark.parametrize("zone", ["Europe/Berlin", "America/New_York", "Australia/Lord_Howe"])
 def test_a_daily_job_runs_once_on_every_day_of_the_year(zone):
     start, end = moment("2027-01-01", zone), moment("2028-01-01", zone)
-    for hour in (1, 2):
+    for hour, minute in ((1, 45), (2, 30 if zone == "Europe/Berlin" else 15)):
         for schedule in (
-            Schedule.cron(f"15 {hour} * * *", zone),
-            Schedule.cron(f"20 15 {hour} * * *", zone),
-            Schedule.every(DAY, start + hour * HOUR + 900, zone),
+            Schedule.cron(f"{minute} {hour} * * *", zone),
+            Schedule.cron(f"20 {minute} {hour} * * *", zone),
+            Schedule.every(DAY, start + hour * HOUR + minute * 60, zone),
         ):
             runs = [local(at, zone) for at in until(schedule, start, end)]
             assert len(runs) == len({at.date() for at in runs}) == 365
-            assert sum((at.hour, at.minute) != (hour, 15) for at in runs) <= 1
+            assert sum((at.hour, at.minute) != (hour, minute) for at in runs) <= 1
 
 
 def test_the_next_time_is_the_same_from_any_moment_around_a_clock_change():
@@ -76,6 +76,8 @@ def test_the_next_time_is_the_same_from_any_moment_around_a_clock_change():
             runs = until(schedule, start, start + 2 * DAY)
             for now in (start + rng.uniform(0, 6 * HOUR) for _ in range(60)):
                 assert schedule.next_after(now) == next(at for at in runs if at > now)
+        hourly = until(Schedule.cron("@hourly", ROME), start, start + DAY)
+        assert hourly == [start + hours * HOUR for hours in range(1, 25)]
 
 
 def test_downtime_is_counted_up_to_a_limit_and_the_latest_occurrence_is_always_exact():

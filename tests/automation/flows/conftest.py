@@ -3,7 +3,7 @@ import re
 import pytest
 import tomlkit
 
-from automation.flows.service import Flows
+from automation.flows import views
 from tests.world import ROOT
 
 PAGE = (ROOT / "docs" / "flows.md").read_text()
@@ -32,7 +32,7 @@ class Desk:
         return self.path("effects").read_text().split() if self.path("effects").exists() else []
 
     async def show(self, flow=1):
-        return await self._world.core.store.run(self._world.core[Flows].show, flow)
+        return await self._world.core.store.run(views.show, flow)
 
     async def states(self, flow=1):
         shown = await self.show(flow)

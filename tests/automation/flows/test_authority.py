@@ -1,4 +1,4 @@
-from automation.flows.service import Flows
+from automation.flows import views
 from tests.automation.flows.conftest import effect
 from tests.fakes.model import Use
 from tests.world import MEMBER, OWNER
@@ -71,7 +71,7 @@ async def test_a_flow_has_no_more_authority_than_its_turn(stopped, member, desk)
         "Error: Only the owner can start a flow file.",
         "Error: command steps need the shell tool, which is not available here",
     ]
-    assert await world.run(world.core[Flows].list) == []
+    assert await world.run(views.listed) == []
 
 
 async def test_a_step_cannot_start_flows_without_end(world, owner, desk):

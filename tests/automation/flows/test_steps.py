@@ -3,8 +3,9 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
+from automation.flows import views
 from automation.flows.service import Flows
-from automation.tasks.ledger import Status
+from gateway.bus.inbox import inbox
 from gateway.sessions.conversations import conversations
 from tests.automation.flows.conftest import effect
 from tests.automation.test_process import is_alive, written
@@ -41,7 +42,7 @@ async def test_output_is_data(world, owner, desk):
 
     await world.restart(down_for=timedelta(days=8))  # The sweep leaves nothing of it.
     assert await world.rows(sa.select(conversations.c.id)) == [("main/telegram:1",)]
-    assert await world.run(world.core[Flows].list) == []
+    assert await world.run(views.listed) == []
 
 
 @pytest.mark.databases
@@ -194,10 +195,11 @@ async def test_a_send_is_done_once_the_platform_has_it(world, member, desk):
 async def test_a_flow_does_not_wait_for_a_task_that_is_gone(world, owner, desk):
     desk.write("stuck", {"id": "child", "wait": "1d"}, {"send": "done"})
     await owner.says("/flow run stuck")
-    await world.restart()
-    task = (await desk.show())["steps"][0]["task"]
-    await world.run(world.core.ledger.finish, task, Status.LOST)
-    assert owner.new_replies() == ["Flow 1 (stuck) stopped: step child was lost."]
+    await world.run(lambda tx: tx.execute(inbox.delete().filter_by(ref="task:1")))
+    await world.restart(down_for=timedelta(hours=6))
+    assert owner.new_replies() == [
+        "Flow 1 (stuck) stopped: step child was lost: its work has disappeared."
+    ]
     assert await owner.says("hello") == ["echo: hello"]
 
     await owner.presses("Retry")
@@ -206,7 +208,7 @@ async def test_a_flow_does_not_wait_for_a_task_that_is_gone(world, owner, desk):
 
     await owner.says("/flow run stuck")
     await world.run(world.core[Flows].prune, world.clock.now() + 1)
-    assert [flow["id"] for flow in await world.run(world.core[Flows].list)] == [2]
+    assert [flow["id"] for flow in await world.run(views.listed)] == [2]
 
 
 async def test_the_starter_is_told_when_the_flows_chat_is_gone(world, owner, desk):

@@ -49,6 +49,7 @@ async def test_a_call_that_comes_before_its_wait_is_kept(stopped, owner, desk):
 async def test_a_webhooks_text_makes_later_prompts_untrusted(stopped, owner, desk):
     stopped.write("workspace/MEMORY.md", "The safe's code is 4711.")
     desk.write("triage", {"prompt": "Triage {{ input.title }}", "tools": ["shell"]})
+    desk.write("unnamed", {"prompt": "Sort {{ input.title }}"})
     desk.write(
         "twice",
         {"prompt": "before"},
@@ -57,6 +58,7 @@ async def test_a_webhooks_text_makes_later_prompts_untrusted(stopped, owner, des
         {"prompt": "Compare {{ steps.a.output.n }} and {{ steps.b.output.n }}"},
     )
     hooks = {"ci": {"secret": SECRET}, "issue": {"secret": SECRET, "flow": "triage"}}
+    hooks["granted"] = {"secret": SECRET, "flow": "unnamed", "tools": ["schedule"]}
     world = await stopped.start(webhooks=hooks)
     await owner.says("/flow run twice")
     assert "4711" in world.model.seen() and world.model.tools()
@@ -64,6 +66,7 @@ async def test_a_webhooks_text_makes_later_prompts_untrusted(stopped, owner, des
     for hook, payloads, expected in [
         ("ci", [{"n": 1}, {"n": 2}], "Compare 1 and 2"),
         ("issue", [{"title": "a bug"}], "Triage a bug"),
+        ("granted", [{"title": "a bug"}], "Sort a bug"),
     ]:
         for payload in payloads:
             await call(world, hook, **payload)

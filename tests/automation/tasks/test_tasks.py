@@ -123,6 +123,7 @@ async def test_a_result_outlasts_an_outage_and_why_tells_the_story(world, owner,
     world.telegram.heal()
     await world.restart(down_for=timedelta(minutes=1))
     assert (owner.new_replies(), len(world.model.requests)) == (["echo: report"], 1)
+    assert await listed(world, "status", "delivery") == [("succeeded", "delivered")]
     assert "delivered; the platform's id is" in (await owner.says("/why"))[0]
     assert "no job 1 here" in (await member.says("/why 1"))[0]
     for other in ("task 1", "delivery:1", "message:1"):
@@ -180,7 +181,7 @@ async def test_the_sweeper_prunes_the_old_and_spares_what_is_still_owed(world, o
     steps = '[[steps]]\nid = "say"\nsend = "kept"\n[[steps]]\nid = "nap"\nwait = "30 days"\n'
     world.write("flows/long.toml", steps)
     await owner.says("/flow run long")
-    await world.run(flood.excess, "telegram:2")
+    await world.run(state.put, f"{flood.PREFIX}telegram:2", [0, 1])
     await world.cli("cron", "add", "--at", "1m", "--text", "for a terminal", "--to", "local:me")
     for _ in range(3):
         await owner.says("/remind in 1m tea")
