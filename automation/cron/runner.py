@@ -8,6 +8,7 @@ from hashlib import sha256
 import sqlalchemy as sa
 
 from automation import orders, process
+from automation.authority import narrowed
 from automation.cron import outcomes, views
 from automation.cron.action import CURRENT, ISOLATED, MAIN, Action, Kind
 from automation.cron.jobs import find
@@ -43,14 +44,6 @@ def reminder_buttons(task: int) -> list[Button]:
 
 def _reminder(text: str, late: str | None) -> str:
     return escape(f"Reminder: {text}" + (f"\n(late: due {late})" if late else ""))
-
-
-def narrowed(origin: Origin, tools: tuple[str, ...] | None, ask: tuple[str, ...]) -> Origin:
-    """With no more authority than either gives."""
-    if tools is not None:
-        kept = (name for name in tools if origin.tools is None or name in origin.tools)
-        origin = replace(origin, tools=tuple(kept))
-    return replace(origin, ask=tuple(dict.fromkeys(origin.ask + ask)))
 
 
 class Runner:

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from automation.authority import narrowed
 from automation.db import Listeners, Prepared, Row, Tx
 from automation.flows.definition import IDLE_KINDS, Kind
 from automation.flows.tables import (
@@ -45,7 +46,9 @@ _CHANGE = Prepared(
 _LOG = Prepared(revisions.insert())
 _BY_TASK = Prepared(sa.select(*OUTLINE).where(steps.c.task == sa.bindparam("task")))
 _OUTLINE = Prepared(sa.select(*OUTLINE).where(steps.c.flow == _flow).order_by(steps.c.position))
-SET_STEP = Prepared(steps.update().where(steps.c.flow == _flow, steps.c.id == _step))
+_this_step = (steps.c.flow == _flow) & (steps.c.id == _step)
+_DEFINITION = Prepared(sa.select(steps.c.definition).where(_this_step))
+SET_STEP = Prepared(steps.update().where(_this_step))
 
 
 class Conflict(Refusal):
@@ -84,13 +87,6 @@ def create(tx: Tx, name: str, mode: str, origin: Origin, *, proposed: bool = Fal
     flow = tx.execute(flows.insert().returning(flows), values | {"revision": 1}).one()
     _LOG.run(tx, flow=flow.id, revision=1, event="created", at=tx.now)
     return flow
-
-
-def _narrowed(origin: Origin, wanted: list[str] | None) -> tuple[str, ...] | None:
-    """A step can only give up tools. After outsiders' text it has only those that it names."""
-    if wanted is None:
-        return () if origin.untrusted else origin.tools
-    return tuple(name for name in wanted if origin.tools is None or name in origin.tools)
 
 
 class Engine:
@@ -140,9 +136,9 @@ class Engine:
     def _launch(self, tx: Tx, flow: Row, step: Row, tainted: bool) -> None:
         origin = Origin.load(flow.origin | ({"untrusted": True} if tainted else {}))
         if step.kind == Kind.PROMPT:
-            this = (steps.c.flow == flow.id, steps.c.id == step.id)
-            wanted = tx.scalar(sa.select(steps.c.definition).where(*this))["tools"]
-            origin = replace(origin, tools=_narrowed(origin, wanted))
+            named = _DEFINITION.all(tx, of=flow.id, step=step.id)[0].definition["tools"]
+            # After outsiders' text, a step has only the tools that it names.
+            origin = narrowed(origin, (named or ()) if origin.untrusted else named)
         title, source = f"{flow.name}: {step.id}", f"flow:{flow.id}"
         origin = self._ledger.open(tx, "flow", origin, title, source=source, notify=Notify.SILENT)
         facts = {"status": Status.QUEUED, "task": origin.task, "untrusted": origin.untrusted}

@@ -9,6 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from automation import ports, process
+from automation.authority import among
 from automation.db import Prepared, Row, Tx
 from automation.flows import engine, waits
 from automation.flows.attempt import Attempt
@@ -92,7 +93,7 @@ class StepWorker:
         await claim.finish(self._command_ended, attempt, done)
 
     def _may_run(self, tx: Tx, attempt: Attempt, arguments: list[str], stdin: str) -> bool:
-        if attempt.flow.proposed or "shell" in attempt.origin.ask:
+        if attempt.flow.proposed or among("shell", attempt.origin.ask):
             asking = escape(f"{engine.label(attempt.flow)} wants to run:")
             text = f"{asking}\n{code_block(shlex.join(arguments))}"
             text += f"\nwith this input:\n{code_block(stdin)}" if stdin else ""

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from automation.arguments import read_id
+from automation.authority import narrowed
 from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs, find, find_own, listed
 from automation.cron.promises import SCHEDULED
 from automation.cron.reminders import ASK_ZONE, Reminders
-from automation.cron.runner import narrowed
 from automation.cron.tables import source_of
 from automation.db import Row, Tx
 from automation.origin import Origin

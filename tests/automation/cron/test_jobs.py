@@ -60,7 +60,7 @@ async def test_the_commands_work_with_the_gateway_stopped(stopped, member):
         "cron", "next", "0 9 13 * fri", "--from", "2027-01-09", "--count", "2"
     )
     assert preview.out.split() == ["2027-01-13T09:00:00+01:00", "2027-01-15T09:00:00+01:00"]
-    for start in ("9999-12-31", "0002-01-01"):
+    for start in ("9999-12-31", "1000-01-01"):
         assert "100 years" in (await world.cli("cron", "next", "@daily", "--from", start)).err
     to_the_end = await world.cli("cron", "next", "every 36000 days", "--count", "999")
     assert to_the_end.out.split()[-1][:4] > "8900"
