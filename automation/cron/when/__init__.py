@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from automation.cron.schedule import Schedule, ZoneNeeded
 from automation.cron.when import once, repeats
 from automation.cron.when.phrase import split, whole
-from automation.cron.when.wanted import Clock, Wanted
+from automation.cron.when.wanted import THIS_TIME, Clock, Wanted
 from automation.refusal import Refusal
 from automation.units import LONGEST_DURATION, parse_zone, show_time
 
@@ -114,6 +114,10 @@ def _resolved(wanted: Wanted, now: float, home: str | None) -> Schedule:
     if reading is None:
         raise ZoneNeeded
     local_now = datetime.fromtimestamp(now, reading)
+    if wanted.get("clocks") == (THIS_TIME,):
+        wanted = wanted | {"clocks": (Clock(local_now.hour, local_now.minute),)}
+        if "weeks_ahead" in wanted:
+            wanted.setdefault("weekdays", (local_now.weekday(),))
     if "every" not in wanted:
         return Schedule.at(once.moment(wanted, local_now), home or zone)
     if zone is None:

@@ -28,7 +28,7 @@ from automation.cron.when.values import (
     ZONES,
     Match,
 )
-from automation.cron.when.wanted import Span, Wanted
+from automation.cron.when.wanted import THIS_TIME, Span, Wanted
 from automation.units import DAY
 
 
@@ -42,6 +42,8 @@ class Rule(NamedTuple):
 _DAYS = rf"{WEEKDAY}(?:(?:{AND}|- |to |a |until |/ )?(?:on |the |every )?{WEEKDAY}){{0,6}}"
 _DAY = rf"(?P<day>{ORDINAL}|{SMALL})"
 _MONTH = rf"(?P<month>{MONTH})(?:\. (?=\d))?"
+_OF_MONTH = f"(?:of |in {MONTH})"
+_SAME_TIME = "(?:at |a )?(?:the )?(?:same|this) (?:time|hour) "
 _HOLIDAY = f"(?P<name>{'|'.join(HOLIDAYS)})(?:' )?(?:sec )?"
 _ADVERBS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month"}
 _ADVERBS |= {"yearly": "year", "fortnightly": "fortnight"}
@@ -58,6 +60,10 @@ RULES = (
          lambda m: {"shift": values.span(m["span"], -1 if m[2] == "before" else 1)}),
     Rule(f"{ON}day (after|before) ",
          lambda m: {"shift": Span(0, DAY if m[1] == "after" else -DAY)}),
+    Rule(f"^{SPAN}(?<=week )(?=today |tomorrow )", lambda m: {"shift": values.span(m["span"])}),
+    Rule(f"(?<!for ){SPAN}(?<=week )(?=today |tomorrow )",
+         lambda m: {"problem": "may count from that day; if so, say it like 'a week from today'"}),
+    Rule(r"(?P<clock>(?:[01]\d|2[0-3])[0-5]\d hour )", values.clocks),  # not 1,530 hours
     Rule(rf"(?:\+ )?{SPAN}", lambda m: {"delay": values.span(m["span"])}, weak=True),
     # Days
     Rule(f"{ON}(?:day )?after tomorrow ", lambda m: {"days_ahead": 2}),
@@ -66,7 +72,7 @@ RULES = (
     Rule("yesterday |last night ", lambda m: {"days_ahead": -1}),
     Rule(rf"{ON}{WEEKDAY}(?P<day>\d\d? (?=at |{DIGITS})|2[5-9] |3[01] )(?!{MONTH}|th |of )",
          lambda m: values.weekday(m) | values.date(m)),
-    Rule(f"{ON}(?:this )?(?:coming |next |last |past )?{WEEKDAY}"
+    Rule(f"{ON}(?:this )?(?:coming |next |last (?!{WEEKDAY}{_OF_MONTH})|past )?{WEEKDAY}"
          "(?:(?:next|past) (?!week |month |year ))?", values.weekday),
     Rule(f"{ON}(?:(?:this|next|last) (?:week|month|year) |(?:week|month|year) (?:after )?next )",
          values.ahead),
@@ -76,7 +82,8 @@ RULES = (
     Rule("(?:on the |at the |over the |^the |this |(?:the )?(next) )(?:weekend |end week )",
          lambda m: {"weekdays": (5,), "weeks_ahead": 1} if m[1] else {"weekdays": (5,)}),
     Rule(rf"{ON}{_DAY}(?:day )?(?:of |- |/ |\. )?(?:the )?{_MONTH}{YEAR}", values.date),
-    Rule(rf"{ON}{_MONTH}(?:, |- |/ )?(?:the )?{_DAY}(?![ap]m |oclock ){YEAR}", values.date),
+    Rule(rf"{ON}(?:this )?{_MONTH}(?:, |- |/ )?(?:the )?{_DAY}(?![ap]m |oclock ){YEAR}",
+         values.date),
     Rule(rf"(?:on )?{_MONTH}(?:- |/ )(?P<day>\d\d?)[-/](?P<year>\d{{4}}) ", values.date),
     Rule(rf"on (?:the |day )(?P<day>{ORDINAL}(?:{AND}(?:the )?{ORDINAL})*|{SMALL})", values.date),
     Rule(rf"(?:the )?(?P<day>{SMALL}th (?:{AND}(?:the )?{ORDINAL})*)(?:day )?",
@@ -90,7 +97,7 @@ RULES = (
          lambda m: {"year": int(m[1]), "month": int(m[2]), "days": (int(m[3]),)}),
     Rule(r"(?:on (?:the )?|the )(?P<date>\d\d?[-/.]\d\d?) (?![ap]m )", values.numeric_date),
     Rule(r"(?P<date>\d\d?/\d\d?) ", values.numeric_date, weak=True),
-    Rule(f"(?:every |{ON})(?P<nth>{ORDINAL}|last ){WEEKDAY}(?=of |in {MONTH})", values.nth),
+    Rule(f"(?:every |{ON})(?P<nth>{ORDINAL}|last ){WEEKDAY}(?={_OF_MONTH})", values.nth),
     Rule(f"every (?P<nth>~?1 th |last ){WEEKDAY}", values.nth),
     Rule(f"every {ORDINAL}(?:{WEEKDAY}|{UNIT})",
          lambda m: {"problem": "is unclear; say 'every 2 weeks', or add 'of the month'"}),
@@ -99,9 +106,10 @@ RULES = (
     Rule("(?:at |on |a )?(?:the )?(?:end |last day )(?:of )?(?:the )?"
          f"(?:month |(?=(?:every|next|this) month )|{_MONTH})",
          lambda m: values.date(m) | {"days": (-1,)}),
+    Rule("(?:at the |on the |^the |^)(?:start|from) of (?=next month )", lambda m: {"days": (1,)}),
     Rule(f"(?:on |at |next |this |(?<=before )|(?<=after )|a (?=natale|capo|ferra|san))"
          f"{_HOLIDAY}(?:day )?{YEAR}", values.holiday),
-    Rule(f"{_HOLIDAY}(?:day |(?<=eve )){YEAR}", values.holiday),
+    Rule(f"{_HOLIDAY}(?:day |(?<=eve )|(?={DAYPART})){YEAR}", values.holiday),
     Rule(rf"(?:on |at |a |next |this |(?=easter (?:sun|mon|day|20\d\d) ))"
          f"easter (?:sun |mon |day )?{YEAR}", values.easter),
     Rule(rf"(?:on |at |next |this |(?=thanksgiving (?:day|20\d\d) ))thanksgiving (?:day )?{YEAR}",
@@ -110,12 +118,18 @@ RULES = (
          f"|{WEEKDAY}(?:santo|grasso) )",
          lambda m: {"problem": "moves from year to year; give its date"}),
     # Times of day
+    Rule(f"{_SAME_TIME}(?=tomorrow |next |(?:on )?{WEEKDAY})"
+         f"|(?:(?<=tomorrow )|(?<=week ))(?!this ){_SAME_TIME}",
+         lambda m: {"clocks": (THIS_TIME,)}),
+    Rule(f"^{SMALL}(?=(?:on )?{WEEKDAY})",
+         lambda m: {"problem": "could be an hour or a date; write it like 'at 8' or 'the 8th'"}),
+    Rule(r"^(?P<clock>~?(?:1\d|[1-9]) )(?=today |tomorrow |this (?!month ))", values.clocks),
     Rule(rf"{AT}(?P<clock>\d\d? a )(?=\W|$)", values.clocks),
     Rule(rf"{AT}(?P<clock>{CLOCK}(?:{AND}(?:at )?(?!{SMALL}{MONTH}|{SMALL}th )"
          rf"(?:(?<=and )|(?<= e )|(?<=at )|(?={DIGITS}|{SMALL}(?:{HALF}|{AND}))){CLOCK}){{0,11}})"
          rf"(?:sharp |in punto )?(?!th )", values.clocks),
     Rule(rf"(?:a |by |hour )?(?=noon |midnight |(?:{DIGITS}|\d{{3,4}} |{SMALL}{{1,2}})"
-         rf"(?:{HALF}|oclock |(?:in the|at|of|this) {DAYPART}|(?:, )?today night |noon )"
+         rf"(?:{HALF}|oclock |(?:in the|at|of|this) {DAYPART}|(?:, )?today night |noon |midnight )"
          rf"|\d\d?:\d\d|{MINUTES}past |(?:a )?quarter to |~\d+ (?:to ~|- ~[1-5]\d ))"
          rf"(?:12 (?=noon |midnight ))?(?P<clock>{CLOCK})", values.clocks),
     Rule(rf"hour (?P<clock>{CLOCK})", values.clocks, weak=True),
@@ -133,6 +147,9 @@ RULES = (
     Rule(f"{EVERY}{SPAN}", lambda m: {"every": values.span(m["span"])}),
     Rule(f"(?:{EVERY}|{_OFTEN})(other )?({UNIT})",
          lambda m: values.every(m[2].strip(), 1 + bool(m[1]))),
+    Rule("(?<!the )(?<!my )(?<!our )(weekly|fortnightly|monthly|yearly) "
+         f"(?=on (?:the )?(?:{WEEKDAY}|{MONTH}|{SMALL}))",
+         lambda m: values.every(_ADVERBS[m[1]])),
     Rule(f"({'|'.join(_ADVERBS)}) ", lambda m: values.every(_ADVERBS[m[1]]), weak=True),
     Rule(f"{EVERY}{DAYPART}", lambda m: values.every("day") | {"daypart": m[1]}),
     Rule(f"{EVERY}(other )?{_DAYS}",
@@ -144,8 +161,8 @@ RULES = (
     Rule(f"(?:{EVERY}|nei |the )(?:day )?(?:weekday |workdays |(?:working|work|week) day )",
          lambda m: values.weekly(0, 1, 2, 3, 4)),
     Rule(f"{EVERY}(?:weekend |end week )", lambda m: values.weekly(5, 6)),
-    Rule(f"every (?P<day>{SMALL}th |{SMALL}(?=of (?:the )?month ))"
-         f"(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH})",
+    Rule(f"every (?P<day>{SMALL}th (?:{AND}{SMALL}th )*|{SMALL}(?=of (?:the )?month ))"
+         f"(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH}|{AND}{SMALL}th )",
          lambda m: values.every("month") | values.date(m)),
     Rule(f"every (?={MONTH}{SMALL}|{SMALL}(?:th )?(?:of )?{MONTH})",
          lambda m: values.every("year")),

@@ -31,10 +31,11 @@ _GOES_ON = re.compile(
     r",\d\d | *(?:and|to|e|-) *\d|(?<= \d) [0-5][05] (?!min)|(?<= \d\d) [0-5][05] (?!min)"
     r"|(?:(?<=h)|(?<=hr)|(?<=hrs)|(?<=hour))(?<!th) [0-5][05]\b(?! min)"
 )
+_SHORT_YEAR = re.compile(r",? ['’]\d\d\b")  # "jan 8 '28", but also "jan 8 '30 Rock' starts"
 _PART_OF_DAY = re.compile(
     r"\b(?:(?:after|before|during) (?:of |the )?(?:breakfast|lunch|dinner|work|school|bed)"
-    r"|at (?:breakfast|lunch|dinner|bedtime)|about late"
-    r"|(?:late|early) (?:morning|afternoon|evening))\b"
+    r"|at (?:breakfast|lunch|dinner|bedtime|teatime|dawn|dusk|sunrise|sunset)|about late"
+    r"|(?:same|this) time|half ~?\d+|(?:late|early) (?:morning|afternoon|evening))\b"
 )
 _NAMED_DAY = re.compile(r"\bon (?:my |\w+ ' sec )?\w*day\b")  # "on payday", "on mother's day"
 # A clock time reads the same in any language, and the day beside it would pass for text.
@@ -44,7 +45,10 @@ _FOREIGN_DAY = re.compile(
     r"|(?:mon|diens|donners|frei|sams|sonn)tag|jutro|yar[ıi]n|(?:после)?завтра)\b|明天|明日|내일",
     re.IGNORECASE,
 )
-_CLOCK_LIKE = re.compile(r"\b\d\d?(?:[:.]\d\d(?!\d)|\s?[ap]m\b|ish\b)", re.IGNORECASE)
+_CLOCK_LIKE = re.compile(
+    r"\b\d\d?(?:[:.]\d\d(?!\d)|\s?[ap]m\b|ish\b)|(?<!\d[ -])\b0\d[0-5]\d\b(?![ -]?\d)",
+    re.IGNORECASE,
+)
 _FREQUENCY = re.compile(r"\b(?:twice|times|volte) (?:a|for|to|at) (?:day|week|month)\b")
 _LIMIT = re.compile(
     r"\b(?:until|except|for (?:the )?(?:next )?(?:~?\d+|a) (?:min|hour|day|week|month|year)"
@@ -88,7 +92,7 @@ def _trimmed(phrase: str, run: Run) -> Run:
     while len(run) > 1 and run[0].weak and run[0].start:
         word, rest = run[0], _sum(run[1:]) or {}
         stray = word.wanted.keys() & {"delay", "daypart", "clocks"} or word.before in TOPIC
-        if not (stray or _sum(run) is None or _complete(rest)):
+        if not (stray or _sum(run) is None or (_complete(rest) and "starting" not in rest)):
             break
         run = run[1:]
     while len(run) > 1 and run[-1].weak:
@@ -113,9 +117,11 @@ def _trimmed(phrase: str, run: Run) -> Run:
 def _runs_on(phrase: str, run: Run, wanted: Wanted) -> bool:
     """Whether what follows the run may belong to the time."""
     last, after = run[-1], run[-1].after
-    if after in ("or", "until", "except", "ago", "every", "from") or _GOES_ON.match(
-        phrase, last.end
-    ):
+    if after in ("or", "until", "except", "ago", "every", "from"):
+        return True
+    if _GOES_ON.match(phrase, last.end):
+        return True
+    if "month" in last.wanted and _SHORT_YEAR.match(phrase, last.end):
         return True
     if last.weak and after and last.wanted.keys() == {"days"} and "weekdays" not in wanted:
         return True  # "2nd dose at 5pm"

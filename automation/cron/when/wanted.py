@@ -20,6 +20,9 @@ class Clock(NamedTuple):
     """False for an hour that could be am or pm. Hour 24 is the midnight that ends the day."""
 
 
+THIS_TIME = Clock(-1)  # whatever the clock shows when the phrase is read
+
+
 class Wanted(TypedDict, total=False):
     iso: str
     delay: Span

@@ -45,7 +45,7 @@ last: ultimo ultima previous | past: scorso scorsa | ago: fa | after: dopo | bef
 every: each ogni | all: tutti tutte | until: till til fino through thru | or: o oppure
 except: excluding tranne eccetto escluso | for: per | by: entro | about: su sul sulla
 around: circa verso | half: mezzo mezza mezz' | quarter: quarto quarti | minus: meno
-couple: paio | end: fine | start: inizio | th: st nd rd ° º | christmas: xmas
+couple: paio | end: fine | start: inizio | same: stessa | th: st nd rd ° º | christmas: xmas
 every day: everyday | end of day: eod | yearly: annually annualmente | oclock: o'clock
 daily: quotidianamente | weekly: settimanalmente | monthly: mensilmente
 """

@@ -83,6 +83,21 @@ a pasquetta | 03-29 09:00
 on thanksgiving | 11-25 09:00
 on 20270301 | 03-01 09:00
 tomorrow at lunch | 01-07 12:30
+this time tomorrow | 01-07 10:00
+tomorrow at the same time | 01-07 10:00
+same time next week | 01-13 10:00
+domani a quest'ora | 01-07 10:00
+1530 hrs | 01-06 15:30
+in 1000 hours | 02-17 02:00
+12 midnight | 01-07 00:00
+christmas morning | 12-25 09:00
+this march 3 | 03-03 09:00
+the last friday of this month | 01-29 09:00
+at the start of next month | 02-01 09:00
+daily at 8 starting friday | 0 8 * * * from 01-08 08:00
+weekly on monday at 9 | 0 9 * * 1 from 01-11 09:00
+every 1st and 15th | 0 9 1,15 * * from 01-15 09:00
+the last friday of every month | 0 9 * * 5L from 01-29 09:00
 tomorrow first thing | 01-07 09:00
 domani a cena | 01-07 19:30
 domani in serata | 01-07 19:00
@@ -179,6 +194,12 @@ in 10m "the call is tomorrow at 9" | 01-06 10:10 | the call is tomorrow at 9
 in 10m watch "Friday" again | 01-06 10:10 | watch "Friday" again
 in 10m first | 01-06 10:10 | first
 tomorrow at 9 may need a coat | 01-07 09:00 | may need a coat
+8 tomorrow morning call Bob | 01-07 08:00 | call Bob
+a week today call Bob | 01-13 09:00 | call Bob
+tomorrow at 8 this time bring the keys | 01-07 08:00 | this time bring the keys
+book a room for a week tomorrow | 01-07 09:00 | book a room for a week
+tomorrow call 0800 123 456 | 01-07 09:00 | call 0800 123 456
+read the weekly on monday at 9 | 01-11 09:00 | read the weekly
 evening walk at 8 | 01-06 20:00 | evening walk
 christmas shopping at 5pm | 01-06 17:00 | christmas shopping
 at 5pm call Bob saturday | 01-09 17:00 | call Bob
@@ -215,6 +236,13 @@ at 3pm call Bob every day about rent | 'every day' would change the time
 tomorrow 3pm-4pm meeting | two times
 tomorrow at 9 30 call | cannot read
 2nd dose at 5pm | cannot read
+jan 8 '28 call | cannot read
+call two weeks tomorrow | a week from today
+8 on friday call | an hour or a date
+call 0800 tomorrow | '0800' would change
+tomorrow at dawn call | At what time
+tomorrow at half eight call | At what time
+call friday same time | At what time
 5.12 call | cannot read
 dentist 3/4 at 3pm | day/month
 black friday buy a tv | give its date
