@@ -21,8 +21,9 @@ _LOAD = Prepared(
     sa.select(flows, inputs.c.input, steps.c.definition)
     .join(inputs, inputs.c.flow == flows.c.id)
     .join(steps, steps.c.flow == flows.c.id)
-    .where(flows.c.id == sa.bindparam("of"), steps.c.id == sa.bindparam("step"))
+    .where(engine.THIS_STEP)
 )
+_RESULT = Prepared(sa.select(steps.c.kind, steps.c.status, steps.c.output).where(engine.THIS_STEP))
 
 
 class Attempt:
@@ -50,7 +51,7 @@ class Attempt:
         self._values = {
             "input": self.flow.input,
             "flow": {"id": self.flow.id, "name": self.flow.name, "started_at": started_at},
-            "steps": _results(tx, self.flow.id, self.step.reads) if self.step.reads else {},
+            "steps": {name: _result(tx, self.flow.id, name) for name in self.step.reads},
         }
 
     def render(self, source: str, escape: Callable[[str], str] = str, **more: Any) -> str:
@@ -98,13 +99,10 @@ class Attempt:
             self.claim.postpone(tx, min(deadline, until or deadline), waiting=True)
 
 
-def _results(tx: Tx, flow: int, names: list[str]) -> dict[str, Any]:
-    wanted = sa.select(steps.c.id, steps.c.kind, steps.c.status, steps.c.output)
+def _result(tx: Tx, flow: int, step: str) -> dict[str, Any]:
+    [(kind, status, output)] = _RESULT.all(tx, of=flow, step=step)
+    # The model writes Markdown. Any other output is text, and is escaped in a message.
     return {
-        # The model writes Markdown. Any other output is text, and is escaped in a message.
-        row.id: {
-            "status": row.status,
-            "output": templates.Verbatim(row.output) if row.kind == Kind.PROMPT else row.output,
-        }
-        for row in tx.all(wanted.where(steps.c.flow == flow, steps.c.id.in_(names)))
+        "status": status,
+        "output": templates.Verbatim(output) if kind == Kind.PROMPT else output,
     }

@@ -43,12 +43,13 @@ _CHANGE = Prepared(
     .where(flows.c.id == _flow, flows.c.revision == sa.bindparam("expected"))
     .returning(flows)
 )
+_CREATE = Prepared(flows.insert().returning(flows))
 _LOG = Prepared(revisions.insert())
 _BY_TASK = Prepared(sa.select(*OUTLINE).where(steps.c.task == sa.bindparam("task")))
 _OUTLINE = Prepared(sa.select(*OUTLINE).where(steps.c.flow == _flow).order_by(steps.c.position))
-_this_step = (steps.c.flow == _flow) & (steps.c.id == _step)
-_DEFINITION = Prepared(sa.select(steps.c.definition).where(_this_step))
-SET_STEP = Prepared(steps.update().where(_this_step))
+THIS_STEP = (steps.c.flow == _flow) & (steps.c.id == _step)
+_DEFINITION = Prepared(sa.select(steps.c.definition).where(THIS_STEP))
+SET_STEP = Prepared(steps.update().where(THIS_STEP))
 
 
 class Conflict(Refusal):
@@ -84,7 +85,7 @@ def change(tx: Tx, flow: Row, event: str, expected: int | None = None, **values:
 def create(tx: Tx, name: str, mode: str, origin: Origin, *, proposed: bool = False) -> Row:
     values = {"name": name, "mode": mode, "proposed": proposed, "created_at": tx.now}
     values |= {"space": origin.space, "origin": origin.dump(), "status": Status.QUEUED}
-    flow = tx.execute(flows.insert().returning(flows), values | {"revision": 1}).one()
+    [flow] = _CREATE.all(tx, revision=1, **values)
     _LOG.run(tx, flow=flow.id, revision=1, event="created", at=tx.now)
     return flow
 

@@ -151,12 +151,12 @@ def _named(core: Core, name: str, settings: WebhookConfig, payload: Any) -> Act:
     values = {"payload": payload}
     text = storable(templates.render(settings.text or "", values, escape)).strip()
     prompt = storable(templates.render(settings.prompt or "", values)).strip()
+    flow = core[Flows].library.load(settings.flow) if settings.flow else None
 
     def act(tx: Tx) -> dict[str, Any]:
         core[Flows].signal(tx, name, payload)
-        if settings.flow:
-            origin = _origin(tx, core, settings)
-            return {"flow": core[Flows].start(tx, settings.flow, origin, payload)}
+        if flow:
+            return {"flow": core[Flows].start(tx, flow, _origin(tx, core, settings), payload)}
         if text:
             origin, source = _origin(tx, core, settings), f"webhook:{name}"
             task = core.ledger.record_message(
