@@ -12,7 +12,8 @@ from automation.units import HOUR
 from gateway.bus.leases import LEASE_SECONDS
 from tests.fakes.server import until
 
-SHORTEST_LIFE = 1.0
+# Seconds. In a long life, Slack's doubtful sends outlast the wait for its history, and go out.
+SHORT_LIFE, LONG_LIFE, LONG_LIFE_EVERY = 1.0, 4.0, 4
 
 # While the flag has a row, every write gets the error of a server whose disk is full.
 DISK = """
@@ -72,10 +73,12 @@ class Injuries:
         if random.random() > 0.1:  # The others may strike while it starts.
             await until(lambda: node.ready or node.paused or not node.process.is_alive(), 60)
             if node.ready:  # Work that never gets to run is rightly set aside as the cause.
-                await asyncio.sleep(node.ready_at + SHORTEST_LIFE - time.monotonic())
+                life = SHORT_LIFE if random.randrange(LONG_LIFE_EVERY) else LONG_LIFE
+                await asyncio.sleep(node.ready_at + life - time.monotonic())
+        # The start blocks this loop, so the fakes read the victim's last requests only after it.
         with self._striking("kill"):
             node.kill()
-        node.start()
+            node.start()
 
     async def pause(self, random):
         node, seconds = self._victim(random), random.uniform(0.5, 3)

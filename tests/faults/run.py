@@ -88,6 +88,7 @@ async def fault_run(folder, nodes, size, seed, broken=False):
         await until(lambda: shown() == len(chats), 120)
         await play(timeline(size, Random(seed), chats, injuries), injuries, backlog)
 
+        under_fire = {name: len(platform.shown) for name, platform in cluster.platforms.items()}
         count, changed = 0, (ended := time.monotonic())
         while True:
             await asyncio.sleep(1)
@@ -107,17 +108,18 @@ async def fault_run(folder, nodes, size, seed, broken=False):
     database = f"{nodes} PostgreSQL nodes" if nodes > 1 else "SQLite"
     print(f"{database}{', broken build' * broken}, seed {seed}, {time.monotonic() - began:.0f} s")
     print(f"  the last message arrived {changed - ended:.0f} s after the load and faults ended")
-    _report(size, injuries.struck, verdict)
+    _report(size, injuries.struck, under_fire, verdict)
     return {name: found for name, found in verdict.faults.items() if found}
 
 
-def _report(size, struck, verdict):
+def _report(size, struck, under_fire, verdict):
     def line(title, counts):
         print(f"  {title}:", ", ".join(f"{name} {n:,}" for name, n in counts.items()) or "none")
 
     line("asked", {"messages": size.messages, "reminders": size.reminders, "flows": size.flows})
     line("injected", {kind: len(spans) for kind, spans in sorted(struck.items()) if spans})
     line("arrived", verdict.seen)
+    line("arrived before the faults ended", under_fire)
     line("allowed duplicates", verdict.allowed)
     line("faults", {name: len(verdict.faults[name]) for name in (*FAULTS, *verdict.faults)})
     for name, found in verdict.faults.items():
