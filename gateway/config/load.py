@@ -1,7 +1,9 @@
 """Reads the file and the environment, and explains what is wrong with them."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, get_args
 
@@ -19,18 +21,37 @@ TOKEN_VARIABLES = {
     "slack": {"bot_token": "SLACK_BOT_TOKEN", "app_token": "SLACK_APP_TOKEN"},
 }
 
+# A key that a release drops goes here, with what to tell its users, so that their gateway still
+# starts. `*` stands for a table's name, as in `channels.*.token`.
+RETIRED: dict[str, str] = {}
+
+log = logging.getLogger(__name__)
+
 
 def load_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
     return source.read(path, lambda data: parse_config(data, environment))
 
 
 def parse_config(data: dict[str, Any], environment: Mapping[str, str]) -> Config:
-    data = source.expand(data, environment)
-    _fill_from(environment, data)
+    data = source.expand(_without_retired(data), environment)
+    # The usual variables are enough for a working bot, and fill what the file leaves out.
+    _fill_models(data, environment)
+    _fill_channels(data, environment)
     try:
         return Config.model_validate(data)
     except ValidationError as error:
         raise Refusal(_explain(error.errors()[0])) from None
+
+
+def _without_retired(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    kept = {}
+    for key, value in table.items():
+        name = prefix + key
+        if advice := next((RETIRED[old] for old in RETIRED if fnmatchcase(name, old)), None):
+            log.warning("the config's %s is no longer used: %s", name, advice)
+        else:
+            kept[key] = _without_retired(value, f"{name}.") if isinstance(value, dict) else value
+    return kept
 
 
 def _tables(value: object) -> dict[str, dict[str, Any]]:
@@ -38,8 +59,7 @@ def _tables(value: object) -> dict[str, dict[str, Any]]:
     return {name: table for name, table in items if isinstance(table, dict)}
 
 
-def _fill_from(environment: Mapping[str, str], data: dict[str, Any]) -> None:
-    """The usual variables are enough for a working bot, and fill what the file leaves out."""
+def _fill_models(data: dict[str, Any], environment: Mapping[str, str]) -> None:
     with_keys = [provider for provider, name in KEY_VARIABLES.items() if environment.get(name)]
     if with_keys and "models" not in data:
         data.setdefault("model", {})
@@ -50,13 +70,15 @@ def _fill_from(environment: Mapping[str, str], data: dict[str, Any]) -> None:
             usual = "anthropic" if is_claude else "openai" if "name" in model else with_keys[0]
             provider = str(model.setdefault("provider", usual)).strip().lower()
             model["api_key"] = environment.get(KEY_VARIABLES.get(provider, ""), "")
+
+
+def _fill_channels(data: dict[str, Any], environment: Mapping[str, str]) -> None:
     channels = _tables(data.get("channels"))
     for platform, variables in TOKEN_VARIABLES.items():
         found = {key: environment[name] for key, name in variables.items() if environment.get(name)}
         taken = {token for c in channels.values() for token in c.values() if isinstance(token, str)}
-        if (platform in channels or len(found) == len(variables)) and taken.isdisjoint(
-            found.values()
-        ):
+        is_wanted = platform in channels or len(found) == len(variables)
+        if is_wanted and taken.isdisjoint(found.values()):
             section = data.setdefault("channels", {})
             if isinstance(section, dict) and isinstance(section.setdefault(platform, {}), dict):
                 section[platform] = found | section[platform]

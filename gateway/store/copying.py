@@ -24,18 +24,16 @@ def snapshot(store: Store, file: Path) -> None:
     if not store.shared:
         store.read_blocking(lambda tx: tx.cursor.execute("VACUUM INTO ?", (str(file),)))
         return
-    target = SqliteStore(file, SystemClock())
-    with store.engine.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
+    engine = store.engine.execution_options(isolation_level="REPEATABLE READ")
+    with engine.connect() as connection, SqliteStore(file, SystemClock()) as target:
         source = Tx(connection, 0)
         schema.take_time(source)
         target.run_blocking(schema.upgrade, schema.revision(source))
         target.run_blocking(lambda tx: _copy(source, tx))
-    target.engine.dispose()
 
 
 def load(file: Path, store: Store, *, replace: bool = False) -> dict[str, int]:
     """Fill PostgreSQL from a SQLite file of the same format. Returns each table's row count."""
-    source = SqliteStore(file, SystemClock())
 
     def fill(target: Tx) -> dict[str, int]:
         schema.take_time(target)
@@ -46,10 +44,8 @@ def load(file: Path, store: Store, *, replace: bool = False) -> dict[str, int]:
                 raise Refusal(f"That database is in use: its table {table.name} has rows.")
         return source.read_blocking(_copy, target)
 
-    try:
+    with SqliteStore(file, SystemClock()) as source:
         return store.run_blocking(fill)
-    finally:
-        source.engine.dispose()
 
 
 def _copy(source: Tx, target: Tx) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Opens the configured database and brings its schema up to date."""
 
+import fcntl
 import logging
 import sqlite3
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from gateway.store.sqlite import PASSING, SqliteStore
 log = logging.getLogger(__name__)
 
 NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+UPGRADE_LOCK = "upgrade.lock"
 
 
 def open_store(home: Home, url: str | None, clock: Clock) -> Store:
@@ -62,13 +64,22 @@ def _explained(store: Store) -> Iterator[None]:
 
 def _bring_up_to_date(store: Store, home: Home) -> None:
     found = store.read_blocking(schema.revision)
-    if found is not None and found > schema.REVISION:
+    if found is None:
+        store.run_blocking(schema.upgrade)
+    elif found < schema.REVISION:
+        _upgrade(store, home, found)
+    elif found > schema.REVISION:
         raise Refusal(
             f"The database has format {found}, from a newer release. Upgrade the gateway."
         )
-    if found is not None and found != schema.REVISION:
-        backup = home.root / f"gateway.before-{schema.REVISION}.db"
-        snapshot(store, backup)
-        log.warning("upgrading the database from format %s; its backup is %s", found, backup)
-    if found != schema.REVISION:
-        store.run_blocking(schema.upgrade)
+
+
+def _upgrade(store: Store, home: Home, old: str) -> None:
+    """One process at a time, or the second could overwrite the backup with the new format."""
+    with (home.root / UPGRADE_LOCK).open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if store.read_blocking(schema.revision) == old:
+            backup = home.root / f"gateway.before-{schema.REVISION}.db"
+            snapshot(store, backup)
+            log.warning("upgrading the database from format %s; its backup is %s", old, backup)
+            store.run_blocking(schema.upgrade)

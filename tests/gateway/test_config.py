@@ -75,6 +75,11 @@ def test_a_token_in_use_does_not_become_a_second_channel(load):
     assert list(load(text, TELEGRAM_BOT_TOKEN="1:a").channels) == ["work"]
 
 
+def test_the_config_of_every_release_still_loads():
+    configs = [load_config(file, {}) for file in (ROOT / "tests/gateway/releases").iterdir()]
+    assert {config.owners for config in configs} == {("telegram:111",)}
+
+
 EXAMPLE = (ROOT / "config.example.toml").read_text()
 
 

@@ -1,3 +1,4 @@
+import asyncio
 import shutil
 import sqlite3
 from contextlib import closing
@@ -7,6 +8,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from gateway.config.load import RETIRED
 from gateway.store import schema
 from gateway.store.opening import open_store
 
@@ -37,8 +39,8 @@ async def test_the_revisions_build_the_tables_that_the_code_declares(stopped, da
     assert found == (schema.REVISION, [])
 
 
-async def test_an_upgrade_backs_up_first_and_keeps_the_jobs(
-    world, owner, tmp_path, monkeypatch, caplog
+async def test_the_next_release_starts_on_this_ones_config_and_database(
+    world, owner, database, tmp_path, monkeypatch, caplog
 ):
     await owner.says("/remind in 1h stretch")
     await world.stop()
@@ -46,12 +48,18 @@ async def test_an_upgrade_backs_up_first_and_keeps_the_jobs(
     (later / "versions" / "next.py").write_text(NEXT.format(schema.REVISION))
     monkeypatch.setattr(schema, "MIGRATIONS", later)
     monkeypatch.setattr(schema, "REVISION", "9000")
+    monkeypatch.setitem(RETIRED, "channels.*.polling", "remove it")
 
-    await world.start()
+    # A service and a command may meet the old format at the same moment.
+    opening = (asyncio.to_thread(open_store, world.home, database, world.clock) for _ in range(2))
+    for store in await asyncio.gather(*opening):
+        await store.close()
+    await world.start(channels={"telegram": {"polling": "${NO_LONGER_SET}"}})
     await world.advance(hours=1)
     assert "stretch" in owner.new_replies()[0]
     assert await world.rows(sa.text("SELECT count(nickname) FROM people")) == [(0,)]
-    assert "upgrading the database" in caplog.text
+    assert caplog.text.count("upgrading the database") == 1
+    assert "channels.telegram.polling is no longer used: remove it" in caplog.text
     with closing(sqlite3.connect(world.home.root / "gateway.before-9000.db")) as backup:
         assert backup.execute("SELECT count(*) FROM jobs").fetchone() == (1,)
         assert "nickname" not in str(backup.execute("PRAGMA table_info(people)").fetchall())
