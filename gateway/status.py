@@ -6,25 +6,31 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.cron import jobs
-from automation.cron.views import job_view, title
+from automation.cron.views import job_view
 from automation.db import Row, Tx
 from automation.tasks.ledger import Status, tasks
 from automation.units import DAY, iso
 from automation.usage import Usage
+from gateway.access import people
 from gateway.access.approvals import PENDING, approvals
 from gateway.bus.inbox import OPEN, inbox
 from gateway.bus.leases import DATABASE_NOW, nodes, receivers
 from gateway.bus.outbox import outbox
-from gateway.core import Core
+from gateway.config.schema import Config
+from gateway.home import Home
 
 NEXT_JOBS = 5
 RECEIVING = "receiving"
 
 
-def running_nodes(tx: Tx, core: Core) -> list[Row]:
-    if core.store.shared:
+def _is_shared(tx: Tx) -> bool:
+    return tx.connection.dialect.name == "postgresql"
+
+
+def running_nodes(tx: Tx, home: Home) -> list[Row]:
+    if _is_shared(tx):
         return tx.all(sa.select(nodes).where(nodes.c.expires_at > DATABASE_NOW))
-    return tx.all(sa.select(nodes)) if core.home.in_use() else []
+    return tx.all(sa.select(nodes)) if home.in_use() else []
 
 
 def first_url(living: list[Row]) -> str | None:
@@ -32,42 +38,39 @@ def first_url(living: list[Row]) -> str | None:
     return next((node.url for node in living if node.url), None)
 
 
-def is_receiving(tx: Tx, core: Core) -> bool:
+def is_receiving(tx: Tx, home: Home, config: Config, this_node: str) -> bool:
     """Whether this node has started, and every channel receives here or on another node."""
-    living = {node.id for node in running_nodes(tx, core)}
+    living = {node.id for node in running_nodes(tx, home)}
     # A lone process does not trust what its crashed predecessor left behind.
-    held = _held(tx, living if core.store.shared else {core.node.id})
+    held = _held(tx, living if _is_shared(tx) else {this_node})
     receiving = {name for name, row in held.items() if row.status == RECEIVING}
-    return core.node.id in living and receiving >= core.config.channels.keys()
+    return this_node in living and receiving >= config.channels.keys()
 
 
-def summary(tx: Tx, core: Core) -> dict[str, Any]:
-    living, usage, zone = running_nodes(tx, core), core[Usage], core.config.timezone
+def summary(tx: Tx, home: Home, config: Config) -> dict[str, Any]:
+    living, zone = running_nodes(tx, home), config.timezone
+    usage = Usage(zone, config.budget.background_tokens_per_day, member_limit=None)
     held = _held(tx, {node.id for node in living})
     broken = tasks.c.status.in_((Status.FAILED, Status.TIMED_OUT, Status.LOST))
     asking = (approvals.c.status == PENDING, approvals.c.expires_at > tx.now)
     return {
         "status": "running" if living else "stopped",
         "now": iso(tx.now, zone),
-        "dashboard": core.node.url or first_url(living),
+        "dashboard": first_url(living),
         "nodes": [
             {"id": node.id, "url": node.url, "started_at": iso(node.started_at, zone)}
             for node in living
         ],
-        "channels": [_channel(tx, name, held.get(name), zone) for name in core.config.channels],
+        "channels": [_channel(tx, name, held.get(name), zone) for name in config.channels],
         "inbox": _by_status(tx, inbox, OPEN),
         "outbox": _by_status(tx, outbox, ("pending", "failed")),
         "tasks": _by_status(tx, tasks, (Status.QUEUED.value, Status.RUNNING.value))
         | {"failed_last_day": _count(tx, broken, tasks.c.ended_at > tx.now - DAY)},
         "requests": {
             "approvals": _count(tx, *asking),
-            "pairing": len(core.pairing.pending(tx)),
+            "pairing": len(people.pending(tx)),
         },
-        "next_jobs": [
-            job_view(job) | {"title": title(job)}
-            for job in jobs.listed(tx, NEXT_JOBS)
-            if job.next_run
-        ],
+        "next_jobs": [job_view(job) for job in jobs.listed(tx, NEXT_JOBS) if job.next_run],
         "tokens": {
             "today": usage.today(tx),
             "background": usage.background_today(tx),
@@ -97,7 +100,7 @@ def _channel(tx: Tx, name: str, state: Row | None, zone: str | None) -> dict[str
 
 def _of_channel(tx: Tx, column: sa.Column[str], name: str) -> sa.ColumnElement[bool]:
     """The values that start with `name:`, as a range in byte order."""
-    plain = column.collate("C") if tx.connection.dialect.name == "postgresql" else column
+    plain = column.collate("C") if _is_shared(tx) else column
     return (plain > f"{name}:") & (plain < f"{name};")
 
 

@@ -189,9 +189,6 @@ class Commitments:
             raise Refusal(f"There is no open follow-up {number}{' here' if chat else ''}.")
         return row
 
-    def views(self, tx: Tx, everything: bool = False, limit: int = 100) -> list[dict[str, Any]]:
-        return views(tx, self.around.usage.zone, everything, limit)
-
     def prune(self, tx: Tx, cutoff: float) -> bool:
         """Returns whether more are left."""
         old = sa.select(commitments.c.id).where(commitments.c.ended_at < cutoff).limit(500)

@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from automation.refusal import Refusal
-from gateway.cli.common import AsJson, open_core, print_json, printable
+from gateway.cli.common import AsJson, open_core
+from gateway.cli.output import print_json, print_one, print_text
+from gateway.redact import storable
 
 app = typer.Typer()
 
@@ -14,8 +16,6 @@ LONGEST = 100_000
 
 
 def _words(argument: str) -> str:
-    from gateway.redact import storable
-
     text = storable(sys.stdin.read(LONGEST + 1) if argument == "-" else argument)
     if not text.strip() or len(text) > LONGEST:
         raise Refusal(f"Give a text of 1 to {LONGEST:,} characters.")
@@ -33,16 +33,17 @@ def agent(
     as_json: AsJson = False,
 ) -> None:
     """Run one agent turn in a session of its own, as a task."""
+    from automation.arguments import read_seconds
     from automation.db import Tx
     from automation.tasks import views
     from automation.tasks.ledger import OPEN, Status
     from automation.tasks.turns import Errand, Turns
     from gateway.cli.waiting import wait_for
-    from gateway.job_form import destination, known_model, read_timeout
+    from gateway.job_form import destination, known_model
 
     core, prompt = open_core(), _words(message)
     errand = Errand(
-        prompt, known_model(core, model), read_timeout(timeout), deliver=bool(to), retry=not wait
+        prompt, known_model(core, model), read_seconds(timeout), deliver=bool(to), retry=not wait
     )
 
     def begin(tx: Tx) -> int:
@@ -62,7 +63,7 @@ def agent(
     if as_json:
         print_json(views.task_view(row))
     elif row.status == Status.SUCCEEDED or not wait:
-        print(printable(row.result) if wait else task)
+        print_text((row.result or "") if wait else str(task))
     if row.status not in (*OPEN, Status.SUCCEEDED):
         raise Refusal(
             f"Task {task} ended: {row.status}" + (f": {row.error}." if row.error else ".")
@@ -86,9 +87,9 @@ def send(
 
     core, words = open_core(), _words(text)
     row = core.store.run_blocking(lambda tx: core.bus.post(tx, destination(tx, core, to), words))
-    if core.store.read_blocking(running_nodes, core):
+    if core.store.read_blocking(running_nodes, core.home):
         asyncio.run(first_attempt(core, outbox.c.id == row))
     story = core.store.read_blocking(explain, f"delivery:{row}")
-    print_json(story.view()) if as_json else print(printable(f"{story.summary}."))
+    print_one(story.view(), as_json, f"{story.summary}.")
     if story.status == "failed":
         raise typer.Exit(1)

@@ -4,26 +4,23 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import AsJson, open_core, print_json, printable
+from gateway.cli.common import AsJson, Limit, group, look_at_store, open_core
+from gateway.cli.output import at_most, print_json, print_text
 
-app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="approvals", help="Answer requests, and revoke what is always allowed.")
+app = group("approvals", "Answer requests, and revoke what is always allowed.")
 
 RequestId = Annotated[int, typer.Argument(help="The number of a pending request.")]
 
 
-@group.command("list")
-def list_(
-    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="Of each kind.")] = 100,
-    as_json: AsJson = False,
-) -> None:
+@app.command("list")
+def list_(limit: Limit = 100, as_json: AsJson = False) -> None:
     """List pending requests, then the permits that Always has made."""
     from gateway.access import approvals, permits
     from gateway.access.wording import visible
 
-    core = open_core()
-    pending = core.store.read_blocking(core.approvals.pending, limit)
-    granted = core.store.read_blocking(permits.latest, limit)
+    read = look_at_store().read_blocking
+    pending = at_most(limit, read(approvals.pending, limit + 1))
+    granted = at_most(limit, read(permits.latest, limit + 1))
     if as_json:
         print_json([*map(approvals.view, pending), *map(permits.view, granted)])
         return
@@ -32,10 +29,10 @@ def list_(
     entries += (
         f"Permit {r.id}, always allowed in {r.space}:\n{visible(r.subject)}" for r in granted
     )
-    print(printable("\n\n".join(entries)) or "Nothing is waiting, and nothing is always allowed.")
+    print_text("\n\n".join(entries) or "Nothing is waiting, and nothing is always allowed.")
 
 
-@group.command()
+@app.command()
 def approve(
     request: RequestId,
     always: Annotated[bool, typer.Option("--always", help="From now on, too.")] = False,
@@ -49,7 +46,7 @@ def approve(
     print(f"Approved request {request}.")
 
 
-@group.command()
+@app.command()
 def deny(request: RequestId) -> None:
     """Refuse a pending request."""
     from automation.ports import Answer
@@ -59,7 +56,7 @@ def deny(request: RequestId) -> None:
     print(f"Denied request {request}.")
 
 
-@group.command()
+@app.command()
 def revoke(permit: Annotated[int, typer.Argument(help="The number of a permit.")]) -> None:
     """Make something that was always allowed ask again."""
     from gateway.access import permits

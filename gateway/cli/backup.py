@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from automation.refusal import Refusal
-from gateway.cli.common import printable
+from gateway.cli.output import print_text
+from gateway.home import Home
 
 app = typer.Typer()
 
@@ -18,7 +19,6 @@ def backup(
 ) -> None:
     """Save the database, config and files in one archive, even while running."""
     from gateway.clock import SystemClock
-    from gateway.home import Home
     from gateway.setup.backup import back_up
 
     if file.exists() and not file.is_file():
@@ -42,10 +42,9 @@ def restore(
 ) -> None:
     """Verify a backup and bring it back. Stop the gateway first."""
     from gateway.clock import SystemClock
-    from gateway.home import Home
     from gateway.setup import backup
 
     if not file.is_file():
         raise Refusal(f"There is no file {file}.")
     notes = backup.restore(Home.find(), file, SystemClock(), force=force, database=database)
-    print(printable("\n".join(notes)))
+    print_text("\n".join(notes))

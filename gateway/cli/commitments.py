@@ -4,30 +4,27 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import AsJson, open_core, print_list
+from gateway.cli.common import AsJson, Limit, Number, configured_zone, group, open_core, read_stored
+from gateway.cli.output import at_most, print_list
 
-app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="commitments", help="Review the follow-ups that the agent has inferred.")
-
-Number = Annotated[int, typer.Argument(metavar="ID")]
+app = group("commitments", "Review the follow-ups that the agent has inferred.")
 
 
-@group.command("list")
+@app.command("list")
 def list_(
     everything: Annotated[bool, typer.Option("--all", help="Include those that ended.")] = False,
-    limit: Annotated[int, typer.Option(min=1, max=1_000_000)] = 100,
+    limit: Limit = 100,
     as_json: AsJson = False,
 ) -> None:
     """List pending and snoozed follow-ups, soonest first."""
-    from automation.commitments.records import Commitments
+    from automation.commitments.records import views
 
-    core = open_core()
-    rows = core.store.read_blocking(core[Commitments].views, everything, limit)
+    rows = at_most(limit, read_stored(views, configured_zone(), everything, limit + 1))
     columns = ["id", "status", "kind", "due", "agent", "to", "summary", "reason"]
     print_list(rows, columns, as_json, "There are no follow-ups.")
 
 
-@group.command()
+@app.command()
 def dismiss(number: Number) -> None:
     """Drop a follow-up."""
     from automation.commitments.records import Commitments
@@ -37,7 +34,7 @@ def dismiss(number: Number) -> None:
     print(f"Dismissed {number}.")
 
 
-@group.command()
+@app.command()
 def snooze(number: Number, duration: Annotated[str, typer.Argument()] = "1d") -> None:
     """Put a follow-up off, as in `snooze 7 2h`."""
     from automation.commitments.records import Commitments

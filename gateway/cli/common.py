@@ -1,133 +1,110 @@
-"""What the commands share: the stored state, and two ways to print it."""
+"""What the commands share: options, and the stored state.
 
-import os
-import sys
-from collections.abc import Callable, Mapping, Sequence
+`--help` and completion import every command, so each imports what it works with only when it runs.
+"""
+
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-import orjson
 import typer
-from typer.main import get_current_context  # type: ignore[attr-defined]
 
 from automation.refusal import Refusal
+from gateway.cli.output import print_aside
 from gateway.home import Home
 
 if TYPE_CHECKING:
+    from automation.db import Tx
+    from gateway.config.schema import Config
     from gateway.core import Core
+    from gateway.store.base import Store
 
 T = TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-
-WIDEST_CELL = 60
-ONLY_LOOK = {
-    "audit",
-    "chat",
-    "check",
-    "info",
-    "last",
-    "list",
-    "next",
-    "runs",
-    "show",
-    "status",
-    "why",
-}
+Limit = Annotated[int, typer.Option(min=1, max=10**9, help="The most to show.")]
+Number = Annotated[int, typer.Argument(metavar="ID")]
 
 opened = ExitStack()  # closed when the command ends
 
 
-def _home() -> Home:
+def group(name: str, summary: str) -> typer.Typer:
+    return typer.Typer(name=name, help=summary, no_args_is_help=True)
+
+
+def option(summary: str, metavar: str = "TEXT") -> Any:
+    return typer.Option(help=summary, metavar=metavar)
+
+
+def _home(looking: bool) -> Home:
     """One that is missing may be mistyped, so that is said, and looking does not make it."""
     home = Home.find()
     if home.root.exists():
         return home
-    context = get_current_context(silent=True)
-    if not context or context.info_name not in ONLY_LOOK:
-        print(f"Making a new home in {home.root}.", file=sys.stderr)
+    if not looking:
+        print_aside(f"Making a new home in {home.root}.")
         return home
     from tempfile import TemporaryDirectory
 
-    print(
-        f"There is no home in {home.root}. Check GATEWAY_HOME, or run `gateway init`.",
-        file=sys.stderr,
-    )
+    print_aside(f"There is no home in {home.root}. Check GATEWAY_HOME, or run `gateway init`.")
     return Home(Path(opened.enter_context(TemporaryDirectory())))
 
 
-def open_core() -> "Core":
-    """Works whether or not the gateway runs. Use `store.run_blocking` and `read_blocking`."""
-    from gateway.app import build
+def _open(home: Home, database: str | None) -> "Store":
     from gateway.clock import SystemClock
-    from gateway.config.load import load_config
+    from gateway.store.opening import open_store
 
-    home = _home()
-    core = build(home, load_config(home.config), SystemClock())
-    opened.callback(core.store.engine.dispose)
-    return core
+    return opened.enter_context(open_store(home, database, SystemClock()))
+
+
+def look_at_store() -> "Store":
+    """The quickest of the three ways in, for queries that need no config and no service."""
+    from gateway.config.source import database_url, setting
+
+    home = _home(looking=True)
+    return _open(home, setting(home.config, "database", database_url))
 
 
 def read_stored(unit: Callable[..., T], *args: Any) -> T:
-    """Run a query that needs no service, in half the time that building them all takes."""
+    return look_at_store().read_blocking(unit, *args)
+
+
+def open_home(*, looking: bool = False) -> tuple[Home, "Config", "Store"]:
+    """For a command that needs the config, but no service."""
+    from gateway.config.load import load_config
+
+    home = _home(looking)
+    config = load_config(home.config)
+    return home, config, _open(home, config.database)
+
+
+def open_core(*, looking: bool = False) -> "Core":
+    """Every service, whether or not the gateway runs. Use `store.run_blocking`."""
+    from gateway.app import build
     from gateway.clock import SystemClock
-    from gateway.config import source
-    from gateway.store.opening import open_store
 
-    home = _home()
-    url = source.read(home.config, lambda data: source.database(data, os.environ))
-    store = open_store(home, url, SystemClock())
-    opened.callback(store.engine.dispose)
-    return store.read_blocking(unit, *args)
+    home, config, store = open_home(looking=looking)
+    return build(home, config, SystemClock(), store)
 
 
-def running_url(core: "Core") -> str:
+def configured_zone() -> str | None:
+    from automation.units import parse_zone
+    from gateway.config.source import setting
+
+    return setting(Home.find().config, "timezone", parse_zone)
+
+
+def terminal_zone(tx: "Tx", configured: str | None) -> str:
+    from automation.origin import OWNER
+    from automation.units import host_zone
+    from gateway.access import people
+
+    return people.zone(tx, OWNER) or configured or host_zone()
+
+
+def running_url(home: Home, store: "Store") -> str:
     from gateway.status import first_url, running_nodes
 
-    if not (url := first_url(core.store.read_blocking(running_nodes, core))):
+    if not (url := first_url(store.read_blocking(running_nodes, home))):
         raise Refusal("The gateway is not running. Start it with `gateway run`.")
     return url
-
-
-def printable(value: object) -> str:
-    """Text that cannot steer the terminal."""
-    text = "" if value is None else str(value)
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() or c == "\n" else " " for c in text)
-    )
-
-
-def print_json(value: object) -> None:
-    print(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())
-
-
-def print_list(
-    rows: Sequence[Mapping[str, Any]], columns: Sequence[str], as_json: bool, empty: str
-) -> None:
-    if as_json:
-        print_json(rows)
-    elif not rows:
-        print(empty)
-    else:
-        table = [[name.upper().replace("_", " ") for name in columns]]
-        table += [[_cell(row.get(name)) for name in columns] for row in rows]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in table))
-
-
-def print_one(row: Mapping[str, Any], as_json: bool) -> None:
-    if as_json:
-        print_json(row)
-    else:
-        print(
-            "\n".join(
-                f"{name}: {printable(value)}" for name, value in row.items() if value is not None
-            )
-        )
-
-
-def _cell(value: object) -> str:
-    text = printable(value).replace("\n", " ")
-    return text if len(text) <= WIDEST_CELL else text[: WIDEST_CELL - 1] + "…"

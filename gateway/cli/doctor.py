@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import AsJson, print_json, printable
+from gateway.cli.common import AsJson
+from gateway.cli.output import print_json, printable
+from gateway.home import Home
 
 app = typer.Typer()
 
@@ -19,7 +21,6 @@ def doctor(
 ) -> None:
     """Check the setup, and say how to fix what is wrong."""
     from gateway.clock import SystemClock
-    from gateway.home import Home
     from gateway.setup.doctor import examine
 
     findings = examine(Home.find(), SystemClock(), online=not offline)

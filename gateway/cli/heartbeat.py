@@ -6,48 +6,46 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from automation.refusal import Refusal
-from gateway.cli.common import AsJson, open_core, print_json, print_list, print_one, printable
+from gateway.cli.common import AsJson, group, open_core
+from gateway.cli.output import print_json, print_list, print_one, print_text, printable
 
 if TYPE_CHECKING:
     from automation.db import Row, Tx
     from automation.heartbeat.service import Heartbeats
     from gateway.core import Core
 
-app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="heartbeat", help="Inspect and wake the periodic checks.")
+app = group("heartbeat", "Inspect and wake the periodic checks.")
 
 Agent = Annotated[str | None, typer.Option(help="The agent, if not the main one.")]
 Chat = Annotated[str | None, typer.Option(help="The address of a chat with its own checklist.")]
 
 
-def _open(agent: str | None, chat: str | None) -> tuple["Core", "Heartbeats", "Row"]:
+def _open(
+    agent: str | None, chat: str | None, *, looking: bool = True
+) -> tuple["Core", "Heartbeats", "Row"]:
     from automation.heartbeat.service import Heartbeats
-    from channels.contract import Address
     from gateway.config.schema import DEFAULT_AGENT
+    from gateway.job_form import destination
 
-    try:
-        address = Address.parse(chat) if chat else None
-    except ValueError as error:
-        raise typer.BadParameter(str(error), param_hint="--chat") from None
-    core = open_core()
+    core = open_core(looking=looking)
     heartbeats = core[Heartbeats]
 
     def find(tx: "Tx") -> "Row":
-        if address:
-            return heartbeats.of_chat(tx, core.directory.origin_for(tx, address, agent))
+        if chat:
+            return heartbeats.of_chat(tx, destination(tx, core, chat, agent))
         return heartbeats.main(tx, agent or DEFAULT_AGENT)
 
     return core, heartbeats, core.store.run_blocking(find)
 
 
-@group.command()
+@app.command()
 def last(agent: Agent = None, chat: Chat = None, as_json: AsJson = False) -> None:
     """Show what the latest heartbeat did, and any text that it held back."""
     core, heartbeats, beat = _open(agent, chat)
     print_one(core.store.read_blocking(heartbeats.view, beat), as_json)
 
 
-@group.command()
+@app.command()
 def run(
     agent: Agent = None,
     chat: Chat = None,
@@ -58,14 +56,14 @@ def run(
     """Wake the heartbeat now."""
     from gateway.status import running_nodes
 
-    core, heartbeats, beat = _open(agent, chat)
+    core, heartbeats, beat = _open(agent, chat, looking=False)
     core.store.run_blocking(heartbeats.run, beat, force)
-    running = core.store.read_blocking(running_nodes, core)
+    running = core.store.read_blocking(running_nodes, core.home)
     print("Woken." if running else "It will run when the gateway starts.", end=" ")
     print("See the outcome with `gateway heartbeat last`.")
 
 
-@group.command()
+@app.command()
 def check(
     file: Annotated[Path | None, typer.Argument(help="A file to read instead.")] = None,
     agent: Agent = None,
@@ -89,11 +87,9 @@ def check(
         print_list(reading["tasks"], columns, False, "No task can run.")
         print(f"{len(found.prose):,} characters of prose go with the tasks that are due.")
         for note in found.notes:
-            print(f"Note: {printable(note)}.")
+            print_text(f"Note: {note}.")
     elif found.prose:
-        print(
-            f"There is no `tasks:` block, so every beat runs all of this:\n{printable(found.prose)}"
-        )
+        print_text(f"There is no `tasks:` block, so every beat runs all of this:\n{found.prose}")
     elif not found.problems:
         print(f"{name} is missing or has no checks, so the heartbeat calls no model.")
     if found.problems:

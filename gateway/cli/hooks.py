@@ -4,28 +4,28 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gateway.cli.common import AsJson, open_core, print_json, print_list, print_one, printable
+from gateway.cli.common import AsJson, group, open_core
+from gateway.cli.output import print_json, print_list, print_one, print_text
 
 if TYPE_CHECKING:
     from gateway.hooks.inventory import Inventory
 
-app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="hooks", help="Run your own code on events.")
+app = group("hooks", "Run your own code on events.")
 
 Name = Annotated[str, typer.Argument(help="As in `gateway hooks list`.")]
 
 
-def _inventory() -> "Inventory":
+def _inventory(*, looking: bool = True) -> "Inventory":
     from gateway.hooks.inventory import Inventory
 
-    return Inventory(open_core())
+    return Inventory(open_core(looking=looking))
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
     return {k: ", ".join(v) or None if isinstance(v, list) else v for k, v in row.items()}
 
 
-@group.command("list")
+@app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List hooks and plugins."""
     inventory = _inventory()
@@ -34,7 +34,7 @@ def list_(as_json: AsJson = False) -> None:
     print_list(rows if as_json else list(map(_flat, rows)), columns, as_json, "No hooks.")
 
 
-@group.command()
+@app.command()
 def info(name: Name, as_json: AsJson = False) -> None:
     """Show one hook or plugin, with its latest error."""
     inventory = _inventory()
@@ -42,7 +42,7 @@ def info(name: Name, as_json: AsJson = False) -> None:
     print_one(row if as_json else _flat(row), as_json)
 
 
-@group.command()
+@app.command()
 def check(
     name: Annotated[str | None, typer.Argument(help="Default: all.")] = None,
     as_json: AsJson = False,
@@ -61,25 +61,25 @@ def check(
         lines += row["problems"]
         if row["last_error"] and not row["problems"]:
             lines.append(f"last failed at {row['last_error_at']}: {row['last_error']}")
-        print(printable("\n  ".join(lines)))
+        print_text("\n  ".join(lines))
     if any(row["problems"] and (row["enabled"] or name) for row in rows):
         raise typer.Exit(1)
 
 
-@group.command()
+@app.command()
 def enable(name: Name) -> None:
     """Add a hook to the config."""
     _switch(name, "enabled")
 
 
-@group.command()
+@app.command()
 def disable(name: Name) -> None:
     """Remove a hook from the config."""
     _switch(name, "disabled")
 
 
 def _switch(name: str, state: str) -> None:
-    if _inventory().switch(name, on=state == "enabled"):
+    if _inventory(looking=False).switch(name, on=state == "enabled"):
         print(f"{name} is {state} from the gateway's next start.")
     else:
         print(f"{name} is {state} already.")

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import AsJson, print_json, printable
+from gateway.cli.common import AsJson, group
+from gateway.cli.output import print_json, print_text
+from gateway.home import Home
 
-app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="import", help="Move in from another gateway.")
+app = group("import", "Move in from another gateway.")
 
 
-@group.command()
+@app.command()
 def openclaw(
     path: Annotated[Path, typer.Argument(help="Its home, or a JSON file of its jobs.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only report.")] = False,
@@ -24,7 +25,6 @@ def openclaw(
     """Bring over settings, allowlists, workspaces and jobs. What you have here stays."""
     from automation.units import parse_zone
     from gateway.clock import SystemClock
-    from gateway.home import Home
     from gateway.setup.openclaw.importer import bring
     from gateway.setup.openclaw.report import Outcome
 
@@ -39,7 +39,7 @@ def openclaw(
     }.items():
         lines = [f"  {i.id}{i.note and ': '}{i.note}" for i in items if i.status == status]
         if lines:
-            print(printable("\n".join([f"{title} ({len(lines)}):", *lines, ""])))
+            print_text("\n".join([f"{title} ({len(lines)}):", *lines, ""]))
     if present := sum(item.status == Outcome.PRESENT for item in items):
         print(f"Already here, or imported before: {present}.")
     if dry_run:

@@ -1,12 +1,14 @@
 """`gateway init`."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from automation.refusal import Refusal
-from gateway.cli.common import print_json, printable
+from gateway.cli.common import option
+from gateway.cli.output import print_json, print_text, printable
+from gateway.home import Home
 
 if TYPE_CHECKING:
     from gateway.setup.answers import Answers
@@ -20,25 +22,21 @@ class Provider(StrEnum):
     OLLAMA = "ollama"
 
 
-def _option(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar)
-
-
 @app.command()
 def init(
     provider: Annotated[
         Provider | None, typer.Option(help="Default: openai.", case_sensitive=False)
     ] = None,
-    model: Annotated[str | None, _option("The provider's name for it.", "NAME")] = None,
-    base_url: Annotated[str | None, _option("A compatible model server.", "URL")] = None,
-    api_key: Annotated[str | None, _option("Or '${VARIABLE}', as for tokens.", "KEY")] = None,
-    telegram_token: Annotated[str | None, _option("From @BotFather.", "TOKEN")] = None,
-    discord_token: Annotated[str | None, _option("From the Developer Portal.", "TOKEN")] = None,
-    slack_bot_token: Annotated[str | None, _option("xoxb-...", "TOKEN")] = None,
-    slack_app_token: Annotated[str | None, _option("xapp-...", "TOKEN")] = None,
-    api_url: Annotated[str | None, _option("The platform's API, if self-hosted.", "URL")] = None,
-    owner: Annotated[list[str] | None, _option("You; may be repeated.", "CHANNEL:USER")] = None,
-    timezone: Annotated[str | None, _option("Such as Europe/Rome.", "ZONE")] = None,
+    model: Annotated[str | None, option("The provider's name for it.", "NAME")] = None,
+    base_url: Annotated[str | None, option("A compatible model server.", "URL")] = None,
+    api_key: Annotated[str | None, option("Or '${VARIABLE}', as for tokens.", "KEY")] = None,
+    telegram_token: Annotated[str | None, option("From @BotFather.", "TOKEN")] = None,
+    discord_token: Annotated[str | None, option("From the Developer Portal.", "TOKEN")] = None,
+    slack_bot_token: Annotated[str | None, option("xoxb-...", "TOKEN")] = None,
+    slack_app_token: Annotated[str | None, option("xapp-...", "TOKEN")] = None,
+    api_url: Annotated[str | None, option("The platform's API, if self-hosted.", "URL")] = None,
+    owner: Annotated[list[str] | None, option("You; may be repeated.", "CHANNEL:USER")] = None,
+    timezone: Annotated[str | None, option("Such as Europe/Rome.", "ZONE")] = None,
     follow_ups: Annotated[bool | None, typer.Option(help="Check in on things mentioned.")] = None,
     check: Annotated[bool, typer.Option(help="Try the model and the tokens.")] = True,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing.")] = False,
@@ -54,7 +52,6 @@ def init(
         return print_json(manifest())
 
     from automation.units import parse_zone
-    from gateway.home import Home
     from gateway.setup import answers, wizard
 
     given = answers.Answers(owners=owner or [], follow_ups=follow_ups)
@@ -101,6 +98,6 @@ def _complete(given: "Answers", check: bool) -> None:
             raise Refusal(printable(f"Name the model with --model.{offers}"))
     if check:
         if model:
-            print(printable(answers.check_model(model)))
+            print_text(answers.check_model(model))
         for name, table in given.channels.items():
-            print(printable(answers.check_channel(name, table)))
+            print_text(answers.check_channel(name, table))

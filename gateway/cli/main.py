@@ -46,7 +46,9 @@ def command_line(arguments: Sequence[str]) -> "typer.Typer":
     import typer
 
     from gateway.cli.common import opened
+    from gateway.cli.defaults import trust_defaults
 
+    trust_defaults()
     app = typer.Typer(
         help="A chat-bot gateway that keeps its word.",
         no_args_is_help=True,
@@ -81,7 +83,9 @@ def main() -> None:
     except Exception as error:
         if sys.flags.dev_mode:
             raise
-        cause = getattr(error, "orig", error)  # a database's own words, without the statement
+        from automation.db import driver_error
+
+        cause = driver_error(error)
         sys.exit(f"{type(cause).__name__}: {one_line(cause)}. PYTHONDEVMODE=1 shows where.")
     finally:
         gc.freeze()  # Python's last collection would take a tenth of a short command's time.

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import open_core, running_url
+from gateway.cli.common import open_home, running_url
 
 app = typer.Typer()
 
@@ -21,9 +21,9 @@ def run(
     """Run the gateway."""
     import uvloop
 
-    uvloop.run(
-        _run(sys.stdin.isatty() and sys.stdout.isatty() if chat is None else chat, json_logs)
-    )
+    if chat is None:
+        chat = sys.stdin.isatty() and sys.stdout.isatty()
+    uvloop.run(_run(chat, json_logs))
 
 
 async def _run(with_chat: bool, json_logs: bool) -> None:
@@ -75,7 +75,7 @@ def chat() -> None:
     from gateway.cli.terminal import converse
     from gateway.web.auth import http_token
 
-    core = open_core()
-    url = running_url(core)
+    home, config, store = open_home(looking=True)
+    url = running_url(home, store)
     gc.enable()
-    asyncio.run(converse(url, core.store.run_blocking(http_token, core.config)))
+    asyncio.run(converse(url, store.run_blocking(http_token, config)))

@@ -6,6 +6,9 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli.output import print_aside
+from gateway.home import Home
+
 app = typer.Typer()
 
 
@@ -31,7 +34,6 @@ def service(
     manager: Annotated[Manager | None, typer.Argument(help="Default: this system's.")] = None,
 ) -> None:
     """Print a systemd unit or a launchd plist that keeps the gateway running."""
-    from gateway.home import Home
     from gateway.setup import service
 
     home = Home.find()
@@ -39,10 +41,9 @@ def service(
     write = service.systemd_unit if manager == Manager.SYSTEMD else service.launchd_plist
     print(write(home), end="", flush=True)
     if sys.stdout.isatty():
-        typer.echo(f"\nTo install it:\n{STEPS[manager]}", err=True)
+        print_aside(f"\nTo install it:\n{STEPS[manager]}")
     if missing := service.missing_variables(home):
-        typer.echo(
+        print_aside(
             f"A service does not see this shell's variables. Put {', '.join(missing)} in "
-            f"{home.root / service.VARIABLES_FILE}, as NAME=value lines, with mode 600.",
-            err=True,
+            f"{home.root / service.VARIABLES_FILE}, as NAME=value lines, with mode 600."
         )

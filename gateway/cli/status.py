@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.cli.common import AsJson, open_core, print_json, print_list, printable, running_url
-from gateway.home import Home
+from gateway.cli.common import AsJson, open_home, running_url
+from gateway.cli.output import print_json, print_list, print_text
 
 app = typer.Typer()
 
@@ -25,15 +25,14 @@ def status(
 
     if link + token + as_json > 1:
         raise typer.BadParameter("give only one of --link, --token and --json")
-    if token:
-        Home.find().create()  # The token must be the one that the first start will use.
-    core = open_core()
+    # The token must be the one that the first start will use.
+    home, config, store = open_home(looking=not token)
     if link:
-        print(sign_in_link(running_url(core), core.store.run_blocking(http_token, core.config)))
+        print(sign_in_link(running_url(home, store), store.run_blocking(http_token, config)))
     elif token:
-        print(core.store.run_blocking(http_token, core.config))
+        print(store.run_blocking(http_token, config))
     else:
-        (print_json if as_json else _show)(core.store.read_blocking(summary, core))
+        (print_json if as_json else _show)(store.read_blocking(summary, home, config))
 
 
 def _show(report: dict[str, Any]) -> None:
@@ -57,7 +56,7 @@ def _show(report: dict[str, Any]) -> None:
     print_list(channels, columns, False, "No channels are configured. Add one with `gateway init`.")
     for channel in report["channels"]:
         if channel["detail"]:  # In full: it names the fix.
-            print(printable(f"{channel['id']}: {channel['detail']}"))
+            print_text(f"{channel['id']}: {channel['detail']}")
 
     for name, template in _LINES.items():
         print(template.format_map(report[name]))

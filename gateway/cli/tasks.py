@@ -1,26 +1,23 @@
 """`gateway tasks`."""
 
 from collections import Counter
-from typing import Annotated, Literal
+from typing import Literal
 
 import typer
 
 from gateway.cli import flows
-from gateway.cli.common import AsJson, open_core, print_list, print_one, read_stored
-from gateway.cli.cron import Limit
+from gateway.cli.common import AsJson, Limit, Number, group, open_core, read_stored
+from gateway.cli.output import at_most, print_list, print_one
 
-app, group = typer.Typer(), typer.Typer(no_args_is_help=True)
-app.add_typer(group, name="tasks", help="See and stop background work.")
-group.add_typer(flows.group, name="flow")
+app = group("tasks", "See and stop background work.")
+app.add_typer(flows.app)
 
-TaskId = Annotated[int, typer.Argument(metavar="ID")]
 Kind = Literal["cron", "subagent", "acp", "webhook", "cli", "flow"]
-State = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost"]
 
 
-@group.command("list")
+@app.command("list")
 def list_(
-    status: State | None = None,
+    status: flows.InState = None,
     kind: Kind | None = None,
     limit: Limit = 200,
     as_json: AsJson = False,
@@ -28,23 +25,21 @@ def list_(
     """List tasks, latest first."""
     from automation.tasks import views
 
-    rows = read_stored(views.listed, limit + 1, None, status, kind)
+    rows = at_most(limit, read_stored(views.listed, limit + 1, None, status, kind))
     columns = ["id", "kind", "status", "delivery", "created_at", "title"]
-    print_list([views.task_view(row) for row in rows[:limit]], columns, as_json, "No tasks.")
-    if len(rows) > limit:
-        typer.echo(f"There are more than {limit}; raise --limit to see them.", err=True)
+    print_list([views.task_view(row) for row in rows], columns, as_json, "No tasks.")
 
 
-@group.command()
-def show(task: TaskId, as_json: AsJson = False) -> None:
+@app.command()
+def show(task: Number, as_json: AsJson = False) -> None:
     """Show one task, with its result."""
     from automation.tasks import views
 
     print_one(views.task_view(read_stored(views.find, task)), as_json)
 
 
-@group.command()
-def cancel(task: TaskId, as_json: AsJson = False) -> None:
+@app.command()
+def cancel(task: Number, as_json: AsJson = False) -> None:
     """Stop a task and all that it started."""
     from automation.tasks import views
 
@@ -53,9 +48,9 @@ def cancel(task: TaskId, as_json: AsJson = False) -> None:
     show(task, as_json=True) if as_json else print(f"Cancelled task {task}.")
 
 
-@group.command()
+@app.command()
 def notify(
-    task: TaskId, policy: Literal["done_only", "state_changes", "silent"], as_json: AsJson = False
+    task: Number, policy: Literal["done_only", "state_changes", "silent"], as_json: AsJson = False
 ) -> None:
     """Choose what a task's chat is told."""
     from automation.tasks import views
@@ -67,7 +62,7 @@ def notify(
     show(task, as_json=True) if as_json else print(f"Task {task} is now {policy}.")
 
 
-@group.command()
+@app.command()
 def audit(as_json: AsJson = False) -> None:
     """Find tasks that are stuck, lost or undelivered. Exits 1 if any finding is an error."""
     from gateway.upkeep.audit import audit
@@ -78,7 +73,7 @@ def audit(as_json: AsJson = False) -> None:
         raise typer.Exit(1)
 
 
-@group.command()
+@app.command()
 def maintenance(as_json: AsJson = False) -> None:
     """Sweep now: count the tasks marked lost, and the old rows deleted."""
     from gateway.upkeep.sweeper import Sweeper

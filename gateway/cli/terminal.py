@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.markdown import Markdown
 
 from automation.refusal import Refusal
-from gateway.cli.common import printable
+from gateway.cli.output import printable
 
 LAST_REPLY_SECONDS = 120
 FOLLOW_UP_SECONDS = 0.3
@@ -38,12 +38,9 @@ async def converse(url: str, token: str) -> None:
 async def _type(socket: aiohttp.ClientWebSocketResponse) -> None:
     print("Say something, or try /remind in 10s stretch. /help lists the commands; Ctrl-D leaves.")
     prompt: PromptSession[str] = PromptSession("> ")
-    with patch_stdout(raw=True), suppress(EOFError):
+    with patch_stdout(raw=True), suppress(EOFError, KeyboardInterrupt):
         while True:
-            with suppress(KeyboardInterrupt):
-                await socket.send_str(await prompt.prompt_async(handle_sigint=False))
-                continue
-            return
+            await socket.send_str(await prompt.prompt_async(handle_sigint=False))
 
 
 async def _pipe(socket: aiohttp.ClientWebSocketResponse, replied: asyncio.Event) -> None:

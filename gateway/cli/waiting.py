@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import sys
 from contextlib import AsyncExitStack
 from functools import partial
 
@@ -17,6 +16,7 @@ from gateway.app import running
 from gateway.bus import inbox as box
 from gateway.bus.inbox import inbox
 from gateway.bus.outbox import outbox
+from gateway.cli.output import print_aside
 from gateway.core import Core
 from gateway.logs import start_logging
 from gateway.status import running_nodes
@@ -37,8 +37,8 @@ async def _wait(core: Core, task: int) -> None:
     async with AsyncExitStack() as stack:
 
         async def have_it_run() -> None:
-            if not core.home.in_use() and not await core.store.read(running_nodes, core):
-                print(ALONE, file=sys.stderr)
+            if not core.home.in_use() and not await core.store.read(running_nodes, core.home):
+                print_aside(ALONE)
                 start_logging(as_json=False, file=core.home.root / "gateway.log")
                 alone = running(core.home, core.config, core.clock, only=partial(_find_work, task))
                 try:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.common import AsJson, open_core, print_json, printable
+from gateway.cli.common import AsJson, configured_zone, look_at_store, terminal_zone
+from gateway.cli.output import print_json, print_text
 
 app = typer.Typer()
 
@@ -20,18 +21,16 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Explain why something did or did not arrive."""
-    from gateway.access.directory import TERMINAL
     from gateway.upkeep.why import explain, recent
 
-    core = open_core()
-    read, directory = core.store.read_blocking, core.directory
+    read = look_at_store().read_blocking
+    zone = read(terminal_zone, configured_zone())
     stories = [read(explain, wanted)] if wanted else read(recent, STORIES)
-    zone = read(directory.zone, read(directory.origin_for, TERMINAL))
     if as_json:
         views = [story.view(zone) for story in stories]
         print_json(views[0] if wanted else views)
     elif stories:
         told = ("\n  ".join([story.summary, *story.lines(zone)]) for story in stories)
-        print(printable("\n\n".join([*told, f"Times are in {zone}."])))
+        print_text("\n\n".join([*told, f"Times are in {zone}."]))
     else:
         print("Nothing is scheduled, waiting, skipped or undelivered.")

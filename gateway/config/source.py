@@ -1,5 +1,6 @@
 """The file as data. It needs no pydantic, which a command that only lists rows can do without."""
 
+import os
 import re
 import tomllib
 from collections.abc import Callable, Mapping
@@ -45,9 +46,13 @@ def expand(value: Any, environment: Mapping[str, str], key: str = "") -> Any:
     return value
 
 
-def database(data: dict[str, Any], environment: Mapping[str, str]) -> str | None:
-    url = expand(data.get("database"), environment, "database")
-    return None if url is None else database_url(str(url))
+def setting(path: Path, key: str, parse: Callable[[str], T]) -> T | None:
+    """One key from the top of the file, whatever the rest holds."""
+
+    def interpret(data: dict[str, Any]) -> T | None:
+        return parse(str(expand(data[key], os.environ, key))) if key in data else None
+
+    return read(path, interpret)
 
 
 def database_url(url: str) -> str:

@@ -21,12 +21,13 @@ from gateway.config.editing import read_document, write_document
 from gateway.home import Home
 from gateway.setup import archive
 from gateway.setup.locations import configured_folders, locations
-from gateway.setup.scratch import damage, opened_store
+from gateway.setup.scratch import damage
 from gateway.store.base import Store
 from gateway.store.copying import load, snapshot
+from gateway.store.opening import UPGRADE_LOCK, open_store
 
 WORKING, ASIDE = ".transfer-", "before-restore-"
-NOT_DATA = ("gateway.lock", f"{WORKING}*", f"{ASIDE}*", "lost+found")
+NOT_DATA = ("gateway.lock", UPGRADE_LOCK, f"{WORKING}*", f"{ASIDE}*", "lost+found")
 NOT_SAVED = (*NOT_DATA, "gateway.db", "gateway.db-*", "gateway.before-*.db", "gateway.log*")
 
 
@@ -40,7 +41,7 @@ def back_up(home: Home, file: Path, clock: Clock) -> int:
     with TemporaryDirectory(prefix=WORKING, dir=file.parent) as name:
         working = Path(name)
         draft, database = working / "archive", working / "database"
-        with opened_store(home, config.database, clock) as store:
+        with open_store(home, config.database, clock) as store:
             snapshot(store, database)
         skipped = {file, working, home.root.resolve()}
         # A link at the top of the home stands for the config or a folder, so it is followed.
@@ -92,7 +93,7 @@ def restore(
         _prepare(staged, clock, database)
         config, target = locations(staged), None
         if config.database:
-            target = stack.enter_context(opened_store(staged, config.database, clock))
+            target = stack.enter_context(open_store(staged, config.database, clock))
             _refuse_running_nodes(target)
 
         notes = [f"Restored the backup of {manifest.get('made_at')} to {home.root}."]
@@ -116,7 +117,7 @@ def restore(
 def _prepare(staged: Home, clock: Clock, database: str | None) -> None:
     if not staged.database.is_file():
         raise Refusal("That backup has no database. Nothing changed.")
-    with opened_store(staged, None, clock) as store:  # upgrades it, or refuses a newer one
+    with open_store(staged, None, clock) as store:  # upgrades it, or refuses a newer one
         if problem := store.read_blocking(damage):
             raise Refusal(f"The backup's database is damaged: {problem}. Nothing changed.")
         store.run_blocking(lambda tx: tx.execute(nodes.delete()))
@@ -140,12 +141,13 @@ def _load(staged: Home, target: Store, force: bool) -> None:
 
 def _refuse_running_nodes_of(home: Home, clock: Clock) -> None:
     """A gateway on PostgreSQL holds no lock on its home."""
-    with ExitStack() as stack:
-        store = None
-        with suppress(Refusal):  # A broken config or database is a reason to restore.
-            if url := locations(home).database:
-                store = stack.enter_context(opened_store(home, url, clock))
-        if store:
+    try:
+        url = locations(home).database
+        store = open_store(home, url, clock) if url else None
+    except Refusal:  # A broken config or database is a reason to restore.
+        return
+    if store:
+        with store:
             _refuse_running_nodes(store)
 
 

@@ -13,6 +13,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from automation import documents, orders
+from automation.db import driver_error
 from automation.flows.service import Flows
 from automation.heartbeat import checklist
 from automation.ports import Clock
@@ -29,8 +30,9 @@ from gateway.hooks.inventory import Inventory
 from gateway.redact import one_line
 from gateway.setup import live
 from gateway.setup.locations import locations
-from gateway.setup.scratch import damage, opened_store, scratch_core
+from gateway.setup.scratch import damage, scratch_core
 from gateway.setup.service import VARIABLES_FILE
+from gateway.store.opening import open_store
 
 LITTLE_ROOM = 100 << 20
 
@@ -91,9 +93,8 @@ def _permissions(home: Home) -> Iterator[Finding]:
         if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises in a closed folder
             continue
         mode, quoted = stat.S_IMODE(path.stat().st_mode), shlex.quote(str(path))
-        if not os.access(
-            path, os.R_OK | os.W_OK if path in (home.root, home.database) else os.R_OK
-        ):
+        needed = os.R_OK | os.W_OK if path in (home.root, home.database) else os.R_OK
+        if not os.access(path, needed):
             fix = f"Run as its owner, or: chown $USER {quoted}; chmod {wanted:o} {quoted}"
             problems.append(Finding("permissions", "error", f"you may not use {path}", fix))
         elif mode & 0o077:
@@ -110,7 +111,7 @@ def _database(core: Core, url: str | None) -> Iterator[Finding]:
     owners = list(core.config.owners)
     try:
         if url or core.home.database.exists():
-            with opened_store(core.home, url, core.clock) as store:
+            with open_store(core.home, url, core.clock) as store:
                 if not url and (problem := store.read_blocking(damage)):
                     raise Refusal(f"{core.home.database} is damaged: {problem}")
                 owners = store.read_blocking(core.directory.owners)
@@ -118,14 +119,15 @@ def _database(core: Core, url: str | None) -> Iterator[Finding]:
         else:
             yield Finding("database", "ok", "it will be made at the first start")
     except (Refusal, OSError, sa.exc.DBAPIError) as error:
-        fix = "Stop the gateway and run `gateway restore FILE --force`, or move the file away."
         if "newer release" in str(error):
             fix = "Install the release that last used it."
-        elif not url and "damaged" not in str(error):
-            fix = "Clear that cause; the file itself may be sound."
         elif url:
             fix = "Check that PostgreSQL is running, and `database` in the config."
-        yield Finding("database", "error", one_line(getattr(error, "orig", error), 600), fix)
+        elif "damaged" in str(error):
+            fix = "Stop the gateway and run `gateway restore FILE --force`, or move the file away."
+        else:
+            fix = "Clear that cause; the file itself may be sound."
+        yield Finding("database", "error", one_line(driver_error(error), 600), fix)
         return
     if core.config.channels and not owners:
         fix = "Send the bot the code that `gateway run` prints, or set `owners` in the config."
@@ -251,11 +253,8 @@ def _flows(core: Core) -> Iterator[Finding]:
 def _programs(core: Core) -> Iterator[Finding]:
     for kind, programs in (("mcp", core.config.mcp), ("acp", core.config.acp)):
         for name, program in programs.items():
-            command = program.command[0] if program.command else ""
-            if (
-                command
-                and "/" not in command
-                and not shutil.which(command, path=program.env.get("PATH"))
-            ):
+            if not program.command or "/" in (command := program.command[0]):
+                continue
+            if not shutil.which(command, path=program.env.get("PATH")):
                 fix = f"Install it, or give its full path under [{kind}.{name}]."
                 yield Finding(f"{kind} {name}", "error", f"{command} is not on PATH", fix)

@@ -8,11 +8,10 @@ from functools import partial
 from typing import TypeVar
 
 import typer
-import tzlocal
 
 from automation.refusal import Refusal
-from automation.units import parse_zone
-from gateway.cli.common import printable
+from automation.units import host_zone, parse_zone
+from gateway.cli.output import print_text, printable
 from gateway.config.load import KEY_VARIABLES, TOKEN_VARIABLES
 from gateway.setup import answers
 from gateway.setup.answers import Answers, Table
@@ -41,7 +40,7 @@ def interview(earlier: Table, api_url: str | None, check: bool) -> Answers:
     """`earlier` is the present config, which gives the defaults."""
     given = Answers(model=_until_it_works(partial(_model, check, "model" in earlier)))
     given.channels = _until_it_works(partial(_channel, api_url, check, "channels" in earlier))
-    usual = earlier.get("timezone") or tzlocal.get_localzone_name() or "UTC"
+    usual = earlier.get("timezone") or host_zone()
     given.timezone = _until_it_works(lambda: parse_zone(typer.prompt("\nYour time zone", usual)))
     if given.model or "model" in earlier:
         print("\nThe agent can check in later on things you mention, such as an interview.")
@@ -73,7 +72,7 @@ def _model(check: bool, has_one: bool) -> Table:
     table["name"] = _model_name(table, _names(table) if check else [])
     if check:
         print("Asking it to call a tool...")
-        print(printable(answers.check_model(table)))
+        print_text(answers.check_model(table))
     return table
 
 
@@ -112,7 +111,7 @@ def _channel(api_url: str | None, check: bool, has_one: bool) -> dict[str, Table
     if not all(table.values()):
         raise Refusal("it needs a token.")
     if check:
-        print(printable(answers.check_channel(name, table)))
+        print_text(answers.check_channel(name, table))
     return {name: table}
 
 

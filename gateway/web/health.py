@@ -30,10 +30,7 @@ class _Monitor:
         core.ledger.changed.add(self._count_task)
 
     def _count(self, tx: Tx, *event: str) -> None:
-        def add() -> None:
-            self._events[event] += 1
-
-        tx.after(add)
+        tx.after(lambda: self._events.update([event]))
 
     def _count_task(self, tx: Tx, task: Row) -> None:
         if task.status not in OPEN:
@@ -43,12 +40,12 @@ class _Monitor:
         return web.json_response({"ok": True})
 
     async def ready(self, request: web.Request) -> web.Response:
-        store = self._core.store
+        core = self._core
         # SQLite still reads while it cannot write. A PostgreSQL write could not be called off.
-        ask = store.read if store.shared else store.run
+        ask = core.store.read if core.store.shared else core.store.run
         try:
             async with asyncio.timeout(STORE_PATIENCE):
-                receiving = await ask(status.is_receiving, self._core)
+                receiving = await ask(status.is_receiving, core.home, core.config, core.node.id)
         except TimeoutError:
             return refused(503, "The database does not answer.")
         if not receiving:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 HISTORY = 50
 LONGEST_PARSED = 20_000  # Longer text is shown as it was written.
+STATES = (*OPEN, "done", "merged", *Ending)  # of what was taken from the person
 
 Node = str | dict[str, Any]  # text, or an element's `tag` and `children`
 
@@ -55,7 +56,7 @@ def _typed(tx: Tx, core: Core) -> Iterator[tuple[float, str]]:
     latest = sa.select(inbox).where(inbox.c.kind.in_((MESSAGE, "command")))
     latest = latest.order_by(inbox.c.id.desc()).limit(HISTORY)
     # One status at a time, since that is the order of the index.
-    queries = (latest.filter_by(conversation=lane, status=s) for s in (*_SAID, *Ending))
+    queries = (latest.filter_by(conversation=lane, status=s) for s in STATES)
     cut_short: list[Any] = []
     for row in sorted((row for query in queries for row in tx.all(query)), key=lambda row: row.id):
         if row.kind != MESSAGE:
@@ -65,9 +66,6 @@ def _typed(tx: Tx, core: Core) -> Iterator[tuple[float, str]]:
             is_sequel = len(messages) > len(cut_short) and messages[: len(cut_short)] == cut_short
             yield row.created_at, messages[len(cut_short) if is_sequel else 0]["text"]
             cut_short = messages if row.status in list(Ending) else []
-
-
-_SAID = (*OPEN, "done", "merged")
 
 
 def tree(markdown: str) -> list[Node]:

@@ -31,7 +31,7 @@ class Reading:
 
     def __init__(self, tx: Tx, core: Core) -> None:
         self.families: list[Metric] = []
-        report = status.summary(tx, core)
+        report = status.summary(tx, core.home, core.config)
         self._add("nodes", "Gateways that are running.", len(report["nodes"]))
         self._add_channels({channel["id"]: channel for channel in report["channels"]})
         self._add("inbox", "Open work.", report["inbox"], "status")

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Any
 
-from automation.commitments.records import Commitments
+from automation.commitments import records
 from automation.cron import jobs, views
 from automation.cron.when import read_schedule
 from automation.db import Row, Tx
-from automation.flows.service import Flows
+from automation.flows import views as flow_views
 from automation.refusal import Refusal
 from automation.tasks import views as task_views
 from automation.tasks.ledger import Status
@@ -19,7 +19,7 @@ from gateway.access import approvals, people, permits
 from gateway.access.wording import visible
 from gateway.core import Core
 from gateway.job_form import destination
-from gateway.upkeep import why
+from gateway.upkeep import stories, why
 from gateway.web import messages
 from gateway.web.timeline import timeline
 
@@ -45,22 +45,24 @@ def _status(query: Query) -> str | None:
     return given
 
 
-def _page(query: Query, fetch: Callable[[int], list[Any]], view: Callable[[Any], Page]) -> Page:
+def _page(
+    query: Query, fetch: Callable[[int], list[Any]], view: Callable[[Any], Page] = dict
+) -> Page:
     limit = _limit(query)
     rows = fetch(limit + 1)
     return {"rows": [view(row) for row in rows[:limit]], "more": len(rows) > limit}
 
 
-def _job_view(job: Row) -> Page:
-    return views.job_view(job) | {"title": views.title(job)}
+def _summary(tx: Tx, core: Core, query: Query) -> Page:
+    return status.summary(tx, core.home, core.config) | {"dashboard": core.node.url}
 
 
 def _jobs(tx: Tx, core: Core, query: Query) -> Page:
-    return _page(query, lambda n: jobs.listed(tx, n, ended="all" in query), _job_view)
+    return _page(query, lambda n: jobs.listed(tx, n, ended="all" in query), views.job_view)
 
 
 def _job(tx: Tx, core: Core, number: int) -> Page:
-    return _job_view(jobs.find(tx, number)) | {"why": why.explain(tx, f"job:{number}").view()}
+    return views.job_view(jobs.find(tx, number)) | {"why": why.explain(tx, f"job:{number}").view()}
 
 
 def _preview(tx: Tx, core: Core, query: Query) -> Page:
@@ -90,25 +92,22 @@ def _task(tx: Tx, core: Core, number: int) -> Page:
 
 
 def _flows(tx: Tx, core: Core, query: Query) -> Page:
-    def drawn(flow: Page) -> Page:
-        steps = core[Flows].show(tx, flow["id"])["steps"]
-        return flow | {"steps": [step | {"output": None} for step in steps]}
-
-    return _page(query, lambda n: core[Flows].list(tx, None, n, _status(query)), drawn)
+    page = _page(query, lambda n: flow_views.listed(tx, None, n, _status(query)))
+    steps = flow_views.step_views(tx, [flow["id"] for flow in page["rows"]], with_data=False)
+    return page | {"rows": [flow | {"steps": steps[flow["id"]]} for flow in page["rows"]]}
 
 
 def _commitments(tx: Tx, core: Core, query: Query) -> Page:
-    book = core[Commitments]
-    page = _page(query, lambda n: book.views(tx, "all" in query, n), dict)
-    return page | {"enabled": book.settings.enabled}
+    page = _page(query, lambda n: records.views(tx, core.config.timezone, "all" in query, n))
+    return page | {"enabled": core.config.commitments.enabled}
 
 
 def _requests(tx: Tx, core: Core, query: Query) -> Page:
     def asked(row: Row) -> Page:
         return approvals.view(row) | {"tree": messages.tree(row.question)}
 
-    return _page(query, lambda n: core.approvals.pending(tx, n), asked) | {
-        "pairing": [people.view(person) for person in core.pairing.pending(tx)],
+    return _page(query, lambda n: approvals.pending(tx, n), asked) | {
+        "pairing": [people.view(person) for person in people.pending(tx)],
         "permits": [
             permits.view(row) | {"subject": visible(row.subject)}
             for row in permits.latest(tx, MOST_ROWS)
@@ -120,7 +119,7 @@ def _deliveries(tx: Tx, core: Core, query: Query) -> Page:
     def told(row: Row) -> Page:
         text = row.text if len(row.text) <= EXCERPT else f"{row.text[:EXCERPT]}…"
         facts = {"id": row.id, "status": row.status, "created_at": iso(row.created_at)}
-        return facts | {"tree": messages.tree(text), "why": why.delivery(tx, row).view()}
+        return facts | {"tree": messages.tree(text), "why": stories.of_delivery(tx, row).view()}
 
     return _page(query, lambda n: why.undelivered(tx, n), told)
 
@@ -136,7 +135,7 @@ def _usage(tx: Tx, core: Core, query: Query) -> Page:
 
 
 PAGES: dict[str, Callable[[Tx, Core, Query], Page]] = {
-    "status": lambda tx, core, _: status.summary(tx, core),
+    "status": _summary,
     "timeline": lambda tx, core, _: timeline(tx, core),
     "history": lambda tx, core, _: {"rows": messages.history(tx, core)},
     "jobs": _jobs,
@@ -152,5 +151,5 @@ PAGES: dict[str, Callable[[Tx, Core, Query], Page]] = {
 DETAILS: dict[str, Callable[[Tx, Core, int], Page]] = {
     "jobs": _job,
     "tasks": _task,
-    "flows": lambda tx, core, number: core[Flows].show(tx, number),
+    "flows": lambda tx, core, number: flow_views.show(tx, number),
 }

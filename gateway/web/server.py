@@ -28,19 +28,19 @@ async def serving(core: Core) -> AsyncIterator[str]:
         part.add_routes(app, core)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
     await runner.setup()
-    host, port = core.config.http.host, core.config.http.port
     try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                problem = f"Port {port} on {host} is not free. Set another under [http]."
-            else:
-                problem = (
-                    f"Cannot listen on {host}:{port}: {error.strerror}. Correct it under [http]."
-                )
-            raise Refusal(problem) from error
-        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        yield str(URL.build(scheme="http", host=reachable, port=runner.addresses[0][1]))
+        yield await _listen(runner, core.config.http.host, core.config.http.port)
     finally:
         await runner.cleanup()
+
+
+async def _listen(runner: web.AppRunner, host: str, port: int) -> str:
+    try:
+        await web.TCPSite(runner, host, port).start()
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise Refusal(f"Port {port} on {host} is not free. Set another under [http].") from None
+        problem = f"Cannot listen on {host}:{port}: {error.strerror}"
+        raise Refusal(f"{problem}. Correct it under [http].") from None
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return str(URL.build(scheme="http", host=reachable, port=runner.addresses[0][1]))

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime
 from typing import Any
 
-from automation.commitments.records import Commitments
+from automation.commitments import records
 from automation.cron import views
 from automation.cron.schedule import Schedule
 from automation.db import Row, Tx
@@ -23,7 +23,7 @@ def timeline(tx: Tx, core: Core) -> dict[str, Any]:
     counts = Counter(job.id for _, job in firings)
     frequent = {job.id: job for _, job in firings if counts[job.id] == MOST_OF_ONE}
     entries = [_job(job, at) for at, job in firings if job.id not in frequent]
-    follow_ups = core[Commitments].views(tx, limit=MOST_ENTRIES)
+    follow_ups = records.views(tx, core.config.timezone, limit=MOST_ENTRIES)
     entries += (
         {"kind": "follow-up", "at": row["due"], "title": row["summary"], "to": row["to"]}
         for row in follow_ups

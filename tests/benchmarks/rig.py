@@ -81,7 +81,7 @@ class Rig(World):
         """Start what is not running yet, and wait until every channel receives."""
         while len(self._gateways) < nodes:
             await self.launch()
-        while len(living := self.commit(running_nodes)) < nodes:
+        while len(living := self.commit(lambda tx, _: running_nodes(tx, self.home))) < nodes:
             await asyncio.sleep(0.2)
         await self.wait(lambda: all(platform.quiet for platform in self.platforms.values()))
         session = aiohttp.ClientSession(living[0].url, headers={"Authorization": f"Bearer {TOKEN}"})

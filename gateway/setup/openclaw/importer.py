@@ -5,10 +5,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import tzlocal
-
 from automation.db import Tx
 from automation.ports import Clock
+from automation.units import host_zone
 from gateway.app import build
 from gateway.config.editing import read_document, write_document
 from gateway.config.load import load_config
@@ -45,7 +44,7 @@ def bring(
             core = stack.enter_context(scratch_core(home, config, clock))
         else:
             core = build(home, config, clock)
-            stack.callback(core.store.engine.dispose)
+            stack.enter_context(core.store)
         if merger.changed and not dry_run:
             write_document(home.config, merger.document)
         if config.channels and not core.store.read_blocking(core.directory.owners):
@@ -54,7 +53,7 @@ def bring(
             workspace.bring(folder, core.directory.workspace(agent), agent, report, dry_run=dry_run)
         if not source.only_jobs:
             workspace.name_hooks(source.root, report)
-        zone = zone or config.timezone or tzlocal.get_localzone_name() or "UTC"
+        zone = zone or config.timezone or host_zone()
         jobs = [(job, False) for job in current] + [(job, True) for job in stale]
         _bring_jobs(JobImporter(core, report, settings.agents, zone), jobs, dry_run)
     if not dry_run:

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from automation.commitments.records import Commitments
+from automation.commitments.records import views
 from gateway.bus.outbox import outbox
 from tests.fakes.model import Fail, Use
 from tests.fakes.server import until
@@ -26,7 +26,7 @@ async def mention(world, chat, *commitments, text="I have an interview tomorrow 
 
 
 async def listed(world, *keys):
-    rows = await world.run(world.core[Commitments].views, True)
+    rows = await world.run(views, "Europe/Rome", True)
     return [tuple(row[key] for key in keys) for row in reversed(rows)]
 
 
@@ -229,7 +229,7 @@ async def test_people_list_snooze_and_dismiss_only_their_own(world, owner, membe
     assert "Wed 6 Jan" in (await world.cli("commitments", "snooze", "4")).out
     everything = (await world.cli("commitments", "list", "--all", "--json")).json
     assert [row["status"] for row in everything] == ["snoozed", "dismissed"] * 2
-    assert [row["id"] for row in await world.run(world.core[Commitments].views)] == [2, 4]
+    assert [row["id"] for row in await world.run(views, None)] == [2, 4]
 
     world.model.will("And b?")
     await world.advance(hours=28)

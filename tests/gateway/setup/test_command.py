@@ -1,5 +1,6 @@
 """The command as a shell and a service manager meet it."""
 
+import asyncio
 import os
 import plistlib
 import re
@@ -20,11 +21,33 @@ from tests.world import ROOT
 SDKS = {"aiogram", "discord", "slack_bolt", "slack_sdk", "openai", "anthropic", "mcp", "acp"}
 
 
-async def test_help_and_cron_list_load_no_sdk(stopped):
-    for arguments in (["--help"], ["cron", "list"]):
-        result = await stopped.shell(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
-        loaded = set(re.findall(r"\| +(\w+)", result.err))
-        assert (result.code, "typer" in loaded, loaded & SDKS) == (0, True, set())
+async def test_help_and_lists_load_only_what_they_need(stopped):
+    async def loaded(line):
+        result = await stopped.shell(*line.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
+        modules = set(re.findall(r"\| +([\w.]+)", result.err))
+        assert (result.code, "typer" in modules, modules & SDKS) == (0, True, set())
+        return modules
+
+    await stopped.cli("status")  # Making the tables imports every feature.
+    helped, listed, why, status = await asyncio.gather(
+        *map(loaded, ("--help", "cron list --json", "why", "status"))
+    )
+    assert "sqlalchemy" not in helped
+    assert "pydantic" not in helped | listed | why
+    assert "gateway.core" not in listed | why | status
+
+
+async def test_a_list_that_is_cut_short_says_so(world, owner, member):
+    for chat in (owner, member):
+        await chat.says("hello")
+        await chat.says("/remind every 1h stretch")
+    await world.advance(hours=1)
+    for line in ("cron list", "cron runs", "tasks list", "sessions list"):
+        short, whole = [await world.cli(*line.split(), "--json", "--limit", n) for n in "12"]
+        assert (len(short.json), "raise --limit" in short.err) == (1, True)
+        assert (len(whole.json), whole.err) == (2, "")
+    for misuse in ("cron list --limit 0", "cron show", "cron edit --at 1h", "cron add 1 --at 1h"):
+        assert (await world.cli(*misuse.split())).code == 2
 
 
 async def test_looking_makes_no_home_and_bad_values_are_named(stopped, tmp_path):
