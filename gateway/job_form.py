@@ -57,7 +57,7 @@ def known_model(core: Core, name: str | None) -> str | None:
 read_timeout = read_seconds
 
 
-@dataclass(frozen=True)
+@dataclass
 class JobForm:
     """None leaves a field as it is, and an empty text clears it."""
 
@@ -87,6 +87,11 @@ class JobForm:
     mirror: str | None = None
     paused: bool = False
 
+    def __post_init__(self) -> None:
+        for field, value in vars(self).items():
+            if isinstance(value, str):
+                setattr(self, field, storable(value))
+
     def save(self, tx: Tx, core: Core, job: int | None = None) -> Row:
         """Add a job, or edit the one given."""
         old = None if job is None else find(tx, job, lock=True)
@@ -94,7 +99,7 @@ class JobForm:
         action, origin = self._action(core, old), self._origin(tx, core, old)
         _check_references(core, action, origin)
         schedule = self._schedule(tx, core, origin, old)
-        name, jobs = self.name and storable(self.name)[:200], core[Jobs]
+        name, jobs = self.name and self.name[:200], core[Jobs]
         if old is None:
             assert schedule is not None
             return jobs.add(tx, origin, schedule, action, name=name, paused=self.paused)
@@ -143,7 +148,7 @@ class JobForm:
             "deliver": self.deliver,
         }
         if kind:
-            changes |= {"kind": Kind(kind), "body": storable(getattr(self, kind))}
+            changes |= {"kind": Kind(kind), "body": getattr(self, kind)}
         if kind == Kind.EVENT and self.session == MAIN:  # where an event goes anyway
             changes["session"] = None
         given: dict[str, Any] = {

@@ -98,6 +98,7 @@ async def test_bad_input_is_named_and_stores_nothing(stopped):
 async def test_an_empty_value_clears_an_option(stopped):
     plain = await add(stopped, "--cron", "@daily", "--prompt", "x", "--to", "telegram:-5")
     options = {"--space": "local:me", "--tz": "Tokyo", "--name": "n", "--timeout": "9"}
+    options["--mirror"] = "not UTF-8: \udcff"
     edited = await stopped.cli("cron", "edit", "1", *chain(*options.items()), "--json")
     assert (edited.json["space"], edited.json["timezone"]) == ("main/owner", "Asia/Tokyo")
     cleared = await stopped.cli("cron", "edit", "1", *(f"{key}=" for key in options), "--json")

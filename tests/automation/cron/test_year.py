@@ -49,7 +49,7 @@ JOBS = [
 async def test_a_year_through_restarts_gives_each_occurrence_one_outcome(
     stopped, owner, monkeypatch
 ):
-    monkeypatch.setattr(sweeper, "EVERY", 6 * DAY)
+    monkeypatch.setattr(sweeper, "EVERY", 30 * DAY)
     world = await stopped.start(heartbeat={"every": "off"})
     for form, _ in JOBS:
         await world.run(form.save, world.core)

@@ -31,7 +31,7 @@ async def ask(world, *options):
 
 async def test_the_agent_command_answers_with_the_gateway_up_or_down(stopped, owner):
     world = stopped
-    assert (await world.shell("agent", "-", stdin="two and two")).out == "echo: two and two\n"
+    assert (await world.cli("agent", "-", stdin="two and two")).out == "echo: two and two\n"
     assert "has not been tried yet" in (await world.cli("send", "--to", "telegram:1", "**hi**")).out
     await world.start()
     await owner.says("an ordinary turn")
