@@ -1,5 +1,6 @@
 """Who a sender is, what they may do, whose space a chat is, and which agent answers there."""
 
+import re
 from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
@@ -11,7 +12,7 @@ from automation.origin import OWNER, Origin, space_of
 from automation.refusal import Refusal
 from automation.units import host_zone
 from channels.contract import Address, Incoming
-from channels.platforms import PLATFORMS
+from channels.platforms import PLATFORMS, Platform
 from gateway.access import chats, people
 from gateway.access.people import Standing
 from gateway.config.schema import BUILT_IN_CHANNELS, DEFAULT_AGENT, Config
@@ -87,6 +88,8 @@ class Directory:
             raise Refusal(f"There is no channel '{address.channel}' in the config.{hint}")
         if address.channel == TERMINAL.channel and address != TERMINAL:
             raise Refusal(f"The terminal's address is {TERMINAL}.")
+        if (platform := self._platform(address)) and not re.fullmatch(platform.ids, address.chat):
+            raise Refusal(f"'{address.chat[:40]}' is not the id of a chat on {address.channel}.")
         if agent is not None and agent not in self._config.all_agents:
             hint = did_you_mean(agent, self._config.all_agents)
             raise Refusal(f"There is no agent '{agent}'.{hint}")
@@ -97,9 +100,12 @@ class Directory:
             space = group_space(agent, address)
         return Origin(agent, space, OPERATOR, address, is_owner=True)
 
-    def _person_in(self, tx: Tx, address: Address) -> str | None:
+    def _platform(self, address: Address) -> Platform | None:
         channel = self._config.channels.get(address.channel)
-        platform = channel and PLATFORMS.get(channel.type or address.channel)
+        return PLATFORMS.get(channel.type or address.channel) if channel else None
+
+    def _person_in(self, tx: Tx, address: Address) -> str | None:
+        platform = self._platform(address)
         if address == TERMINAL or (platform and platform.is_person(address.chat)):
             return f"{address.channel}:{address.chat}"
         return chats.person_in(tx, address)

@@ -55,6 +55,8 @@ sa.Index("inbox_by_ref", inbox.c.ref, inbox.c.status, sqlite_where=_has_ref)
 
 _INSERT = Prepared(upsert(inbox).on_conflict_do_nothing(["key"]).returning(inbox.c.id))
 UPDATE = Prepared(inbox.update().where(inbox.c.id == sa.bindparam("work")))
+_postponed = inbox.update().where(inbox.c.status.in_(PENDING)).returning(inbox)
+_RESUME = Prepared(_postponed.where(inbox.c.ref == sa.bindparam("wanted")))
 
 
 def work_of(row: Row) -> Work:
@@ -127,14 +129,10 @@ class Inbox:
         return work
 
     def resume(self, tx: Tx, ref: str, at: float = 0) -> int:
-        return self.resume_where(tx, inbox.c.ref == ref, at)
+        return _announce_all(tx, _RESUME.all(tx, wanted=ref, not_before=at))
 
     def resume_where(self, tx: Tx, which: sa.ColumnElement[bool], at: float = 0) -> int:
-        change = inbox.update().where(which, inbox.c.status.in_(PENDING)).values(not_before=at)
-        rows = tx.all(change.returning(inbox))
-        for row in rows:
-            announce(tx, row.conversation, pool_of(row), at)
-        return len(rows)
+        return _announce_all(tx, tx.all(_postponed.where(which).values(not_before=at)))
 
     def cancel(self, tx: Tx, ref: str) -> int:
         return len(self.end(tx, Ending.CANCELLED, inbox.c.ref == ref))
@@ -172,6 +170,12 @@ def announce(tx: Tx, conversation: str, pool: str, not_before: float) -> None:
         tx.wake(DUE, not_before)
     else:
         tx.signal(pool, conversation)
+
+
+def _announce_all(tx: Tx, rows: list[Row]) -> int:
+    for row in rows:
+        announce(tx, row.conversation, pool_of(row), row.not_before)
+    return len(rows)
 
 
 def announce_due(tx: Tx) -> float | None:
