@@ -127,9 +127,6 @@ class ChatMoved(SendError):
         self.chat = chat
 
 
-SEND_ERRORS = (SendError,)
-
-
 class ChannelDown(_Failure):
     """Listening failed. The message names the cause and, where there is one, the fix."""
 

@@ -13,9 +13,10 @@ class Tally:
 
     def __init__(self, tx: Tx, sender: str) -> None:
         self._tx, self._key = tx, PREFIX + sender
-        self._since, self.count = state.get(tx, self._key) or (0, 0)
-        if not 0 <= tx.now - self._since < MINUTE:
-            self._since, self.count = tx.now, 0
+        since, count = state.get(tx, self._key) or (0, 0)
+        is_current = 0 <= tx.now - since < MINUTE
+        self._since: float = since if is_current else tx.now
+        self.count: int = count if is_current else 0
 
     def add(self) -> None:
         state.put(self._tx, self._key, [self._since, self.count + 1])

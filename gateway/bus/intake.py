@@ -21,8 +21,6 @@ from gateway.redact import storable
 from gateway.sessions import conversations
 from gateway.sessions.lifecycle import Sessions
 
-__all__ = ["LONGEST_MESSAGE", "MOST_QUEUED", "Intake", "Skip", "payload_of"]
-
 log = logging.getLogger(__name__)
 
 LONGEST_MESSAGE = 100_000

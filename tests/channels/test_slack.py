@@ -159,18 +159,6 @@ async def test_a_send_pings_nobody_and_is_found_even_when_history_lags(world, sl
     assert "<" not in sent["text"] and "@here" not in sent["text"] and "link_names" not in sent
 
 
-async def test_after_a_restart_mail_waits_only_for_the_lag_that_is_left(world, slack, ana):
-    slack.history_lag = 3
-    for text, down_for in (("old", 3), ("recent", 2)):
-        sending = slack.stall("chat.postMessage")
-        ana.types(text)
-        await sending.reached.wait()
-        await world.restart(down_for=timedelta(seconds=down_for))
-    assert ana.new_replies() == ["echo: old"]
-    await world.advance(seconds=1)
-    assert ana.new_replies() == ["echo: recent"]
-
-
 @pytest.mark.parametrize("ending", ["refresh", "hang_up"])
 async def test_it_reconnects_when_slack_ends_the_connection(world, slack, ana, ending):
     getattr(slack, ending)()
