@@ -54,9 +54,6 @@ def known_model(core: Core, name: str | None) -> str | None:
     raise Refusal(f"There is no model '{name[:80]}' in the config.{did_you_mean(name, models)}")
 
 
-read_timeout = read_seconds
-
-
 @dataclass
 class JobForm:
     """None leaves a field as it is, and an empty text clears it."""

@@ -118,8 +118,6 @@ class Flows:
             raise Refusal(f"Only a failed flow can be retried; flow {flow} is {row.status}.")
         self._engine.retry(tx, row, revision)
 
-    list, show = staticmethod(views.listed), staticmethod(views.show)
-
     def prune(self, tx: Tx, before: float) -> bool:
         """Delete a batch of flows that ended before a time. True if more are left."""
         busy = sa.exists().where(steps.c.flow == flows.c.id, steps.c.status.in_(OPEN))

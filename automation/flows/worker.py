@@ -160,8 +160,10 @@ class StepWorker:
             step: Row = engine.step_of(tx, attempt.task)
             attempt.fail(tx, Status.FAILED, step.error or "it could not be sent")
         else:
-            if delivery != "pending":
+            if delivery == "none":
                 self.ledger.deliver(tx, self._recipient(tx, attempt), text)
+            elif delivery == "failed":
+                self.ledger.deliver_again(tx, attempt.task)
             attempt.claim.save(tx, started=True)
             attempt.sleep(tx, "the platform did not take it")
 

@@ -210,6 +210,11 @@ class Ledger:
         self._bus.post(tx, origin, markdown, ref=ref_of(origin.task), unprompted=unprompted)
         _UPDATE.run(tx, task=origin.task, delivery="pending")
 
+    def deliver_again(self, tx: Tx, task: int) -> None:
+        """Go on with output that failed, without repeating the parts that arrived."""
+        self._bus.send_again(tx, ref_of(task))
+        _UPDATE.run(tx, task=task, delivery="pending")
+
     def report(self, tx: Tx, origin: Origin, markdown: str, *, unprompted: bool = True) -> None:
         """Deliver, unless the task's policy is silent."""
         assert origin.task is not None

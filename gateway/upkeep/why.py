@@ -24,7 +24,6 @@ ROWS = {
     "followup": (records.commitments, stories.of_commitment),
 }
 ROWS |= {"inbox": ROWS["message"], "outbox": ROWS["delivery"], "commitment": ROWS["followup"]}
-delivery = stories.of_delivery
 
 
 def explain(tx: Tx, wanted: str, space: str | None = None) -> Story:

@@ -190,6 +190,13 @@ async def test_a_send_is_done_once_the_platform_has_it(world, member, desk):
     await world.cli("tasks", "flow", "retry", "1")
     assert (member.new_replies(), desk.effects()) == (["news"], ["after"])
 
+    desk.write("post", {"send": f"{'a' * 4000}\n\n{'b' * 4000}", "to": "telegram:2", "retries": 1})
+    world.telegram.fail(400, "Bad Request: not enough rights", skip=1)
+    await world.cli(*run)
+    await world.advance(seconds=5)
+    assert [part[0] for part in member.new_replies()] == ["a", "b"]
+    assert (await desk.states(2))[0] == "succeeded"
+
 
 @pytest.mark.databases
 async def test_a_flow_does_not_wait_for_a_task_that_is_gone(world, owner, desk):

@@ -1,3 +1,0 @@
-from automation.arguments import read_input
-
-__all__ = ["read_input"]
