@@ -11,6 +11,7 @@ from aiohttp import web
 from tests.fakes.server import Server
 
 FIELDS = {"role", "content", "tool_calls", "tool_call_id", "reasoning_content", "reasoning_details"}
+HANG_UP = object()  # in place of an answer
 
 
 @dataclass
@@ -147,6 +148,9 @@ class FakeModel(Server):
             answer = self._script.popleft() if self._script else self.default
         while callable(answer) or isinstance(answer, Held):
             answer = answer(body) if callable(answer) else await answer.wait()
+        if answer is HANG_UP:
+            request.transport.close()
+            return web.Response()
         if isinstance(answer, web.Response):
             return answer
         if isinstance(answer, Fail):

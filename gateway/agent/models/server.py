@@ -8,11 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, Protocol
 
 import httpx2
 import orjson
+from aiohttp import ServerDisconnectedError
 
 from gateway.agent.models import images
 from gateway.agent.models.failures import failure
@@ -129,9 +130,7 @@ class Server(ABC):
     async def _post(self, body: bytes, style: Style, on_text: OnText) -> Completion:
         reader = self._reader()
         with self._translating():
-            response = await self._client.post(
-                self.PATH, cast_to=httpx2.Response, content=body, stream=True
-            )
+            response = await self._open(body)
             try:
                 await _read(response, reader, on_text)
             finally:
@@ -141,6 +140,20 @@ class Server(ABC):
             completion.reasoning = {self._author: completion.reasoning}
         self._accepted(style)
         return completion
+
+    async def _open(self, body: bytes) -> httpx2.Response:
+        """A server may close a kept connection as we reuse it. llama.cpp does, after a stream."""
+        post = partial(
+            self._client.post, self.PATH, cast_to=httpx2.Response, content=body, stream=True
+        )
+        response: httpx2.Response
+        try:
+            response = await post()
+        except self.SDK.APIConnectionError as error:
+            if not _hung_up(error):
+                raise
+            response = await post()
+        return response
 
     def _accepted(self, style: Style) -> None:
         self._style = style
@@ -166,6 +179,11 @@ class Server(ABC):
             raise ModelError("the connection to the model failed", temporary=True) from error
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise ModelError(NOT_A_MODEL) from error
+
+
+def _hung_up(error: BaseException | None) -> bool:
+    closed = (ServerDisconnectedError, ConnectionResetError, BrokenPipeError)
+    return error is not None and (isinstance(error, closed) or _hung_up(error.__cause__))
 
 
 async def _read(response: httpx2.Response, reader: Reader, on_text: OnText) -> None:

@@ -11,7 +11,7 @@ from gateway.agent.models.catalog import DEFAULT_NAMES
 from gateway.agent.models.provider import ModelError
 from gateway.config.models import ModelConfig
 from tests.fakes.anthropic import blocks
-from tests.fakes.model import Fail, Say, Use, stream
+from tests.fakes.model import HANG_UP, Fail, Say, Use, stream
 from tests.gateway.agent.turns import add_look, count_tokens, look, think
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
@@ -79,6 +79,14 @@ def test_reasoning_is_hidden_and_talk_about_it_is_not(written, shown):
 def test_no_preview_shows_part_of_a_thought_or_a_call():
     written = '<think>plan</think>Hello\n<tool_call>{"name": 1}'
     assert all("Hello".startswith(preview(written[:n]).strip()) for n in range(len(written)))
+
+
+async def test_a_connection_closed_on_reuse_costs_no_fallback(stopped, owner, claude):
+    world = await stopped.start(model={"fallbacks": ["spare"]}, models={"spare": claude.config})
+    world.model.will(HANG_UP, "first", HANG_UP, HANG_UP)
+    claude.will(HANG_UP, "spare")
+    assert await owner.says("a") == ["first"]
+    assert await owner.says("b") == ["spare"]
 
 
 async def test_fallbacks_take_over_from_a_passing_failure_only(stopped, owner, claude):
