@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from automation.authority import among
 from automation.db import Listeners, Tx
 from automation.ports import Answer, Approvals, Call, Claim, Question, Tool
 from automation.refusal import Refusal
@@ -14,7 +15,6 @@ from channels.markdown import escape
 from gateway.access.approvals import CALL
 from gateway.access.wording import exactly, visible
 from gateway.agent.progress import INTERRUPTED, Progress
-from gateway.agent.tools.toolbox import among
 from gateway.bus.claim import LeaseLost
 from gateway.bus.trail import trace
 from gateway.redact import one_line, redact

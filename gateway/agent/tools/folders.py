@@ -84,8 +84,9 @@ class Folders:
         # A link that is still there after resolving is part of a loop, and hides what follows it.
         if not path.is_relative_to(root) or real(path) != path or name.startswith("~/"):
             raise Blocked(f"{name} is outside your folder; give a path relative to it")
-        if writing and path == root:  # A folder that is yet to be made would become a file.
-            raise Refusal("give the name of a file")
+        # A folder that is yet to be made would become a file, which no tool can remove.
+        if writing and (path == root or name.rstrip().endswith(("/", "/."))):
+            raise Refusal("give the name of a file; its folders are made with it")
         if under(path, self._off_limits(origin, root)):
             raise Blocked(f"{name} belongs to the gateway or to another space, and is off limits")
         return path

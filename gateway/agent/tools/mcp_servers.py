@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import orjson
 
 from automation import state
+from automation.authority import among
 from automation.db import Tx
 from automation.ports import Call, Question, Tool, Work
 from automation.refusal import Refusal
 from channels.markdown import escape
 from gateway.agent.calls import may_i_use
 from gateway.agent.tools.last_words import LastWords
-from gateway.agent.tools.toolbox import among
 from gateway.config.schema import DEFAULT_AGENT
 from gateway.core import Core
 

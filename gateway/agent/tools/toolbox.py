@@ -1,9 +1,9 @@
 """Which tools a turn is offered. What is not offered cannot be called."""
 
 from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
 from typing import Any
 
+from automation.authority import among
 from automation.origin import Origin
 from automation.ports import Tool
 from gateway.config.schema import Config
@@ -48,8 +48,3 @@ class Toolbox:
             return not limits or all(among(name, names) for names in limits)
 
         return allows
-
-
-def among(name: str, patterns: Iterable[str]) -> bool:
-    """A pattern is a name, or has `*` for any rest, as in `mail_*`."""
-    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -12,7 +12,8 @@ SKILL = "---\nname: brew\ndescription: How to make tea\n---\nBoil the water firs
 
 
 async def test_files_are_written_edited_listed_read_and_sent(world, owner, member):
-    assert "name of a file" in await use(world, member, "write_file", path=".", content="x")
+    for folder in (".", "notes/"):
+        assert "name of a file" in await use(world, member, "write_file", path=folder, content="")
     assert await use(world, member, "list_files") == "[Empty.]"
     await use(world, owner, "write_file", path="notes/a.txt", content="one two")
     await use(world, owner, "edit_file", path="notes/a.txt", old="two", content=2)
