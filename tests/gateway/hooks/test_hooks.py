@@ -48,7 +48,9 @@ async def test_every_event_is_heard(stopped, owner):
     write_hook(stopped, "all", RECORDER, json.dumps(list(HOOK_EVENTS)))
     write_hook(stopped, "chatty", "def handle(e): e.reply('heard')", "message:sent")
     session = {"idle_reset": "20h", "daily_reset": "04:00"}
-    world = await stopped.start(hooks={"enabled": ["all", "chatty"]}, session=session)
+    world = await stopped.start(
+        hooks={"enabled": ["all", "chatty"]}, session=session, heartbeat={"every": "off"}
+    )
     assert await owner.says("hi") == ["echo: hi", "heard"]
     for text in ("/compact", "/model default", "/stop", "/new a", "/reset b", "/resume 1"):
         await owner.says(text)
