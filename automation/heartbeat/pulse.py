@@ -68,11 +68,12 @@ class Pulse:
 
     async def _consider(self, agent: str) -> None:
         store, after = self._around.store, ""
+        wanted = partial(_WANTED.all, name=agent, most=BATCH)
         async with self._one_at_a_time:
-            while batch := await store.run(
-                partial(_WANTED.all, name=agent, after=after, most=BATCH)
-            ):
+            while batch := await store.run(partial(wanted, after=after)):
                 await store.run(self._decide, {beat.id: self._read(beat) for beat in batch})
+                if len(batch) < BATCH:
+                    break
                 after = batch[-1].id
 
     def _read(self, beat: Row) -> Checklist:

@@ -8,7 +8,7 @@ from automation.starters import STARTERS
 from tests.fakes.model import Held
 from tests.fakes.server import until
 from tests.gateway.agent.tools.helpers import asks
-from tests.gateway.hooks.test_hooks import write_hook
+from tests.gateway.hooks.test_hooks import RECORDER, write_hook
 from tests.world import World
 
 # The least that a server must say. It starts far quicker than a real one.
@@ -57,19 +57,19 @@ async def test_nodes_that_start_and_beat_together_say_each_thing_once(nodes, pos
     world, booting = nodes[0], Held("I am back.")
     world.write("workspace/BOOT.md", "Say that you are back.")
     write_hook(world, "typo", "def handle(event:")
-    write_hook(world, "up", "def handle(e): open(e.home / 'up', 'a').write('x')", "gateway:startup")
+    write_hook(world, "up", RECORDER, "gateway:startup")
+    heard = world.write("heard", "")
     world.model.will(booting)
     await start(nodes, database=postgres_url, hooks={"enabled": ["boot-md", "typo", "up"]})
     await booting.reached.wait()
-    await until(lambda: sum("_announce" in repr(task) for task in asyncio.all_tasks()) == 0)
+    await until(lambda: heard.read_text().count("startup") == 2)
+    await until(lambda: "_announce_start" not in repr(asyncio.all_tasks()))
     booting.release()
     problem, greeting = await told(owner, 2)
     assert "The hook typo has a problem" in problem and greeting == "I am back."
     await settle(nodes)
-    assert (world.home.root / "up").read_text() == "xx"
-    assert {
-        name: (world.home.root / "workspace" / name).read_text() for name in STARTERS
-    } == STARTERS
+    for name, text in STARTERS.items():
+        assert (world.home.root / "workspace" / name).read_text() == text
 
     entries = "- name: {}\n  interval: {}\n  prompt: Look.\n"
     world.write("workspace/HEARTBEAT.md", entries.format("a", "1m") + entries.format("b", "often"))

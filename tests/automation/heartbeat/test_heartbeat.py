@@ -44,7 +44,9 @@ async def beat(world, *answers):
 
 async def test_fourteen_idle_days_cost_no_model_call(world, owner):
     await owner.says("/followups on")
-    await world.advance(days=14)
+    await world.advance(days=1)
+    await world.restart(heartbeat={"every": "6h"})  # Fewer beats keep the other days quick.
+    await world.advance(days=13)
     assert world.model.requests == []
     assert owner.new_replies() == []
     assert (await last(world))["outcome"] == "empty-heartbeat-file"
