@@ -41,7 +41,7 @@ class CheckIns:
         """The chore. It reads only what is due."""
         due = sa.select(commitments).where(commitments.c.look_at <= tx.now)
         due = due.order_by(commitments.c.look_at, commitments.c.id).limit(BATCH)
-        for row in tx.all(due.with_for_update(skip_locked=True)):
+        for row in tx.all(due.with_for_update()):  # Nodes take turns, for max_per_day to hold.
             self._consider(tx, row)
         next_look: float | None = tx.scalar(sa.select(sa.func.min(commitments.c.look_at)))
         return next_look

@@ -3,7 +3,9 @@
 import asyncio
 
 import pytest
+import sqlalchemy as sa
 
+from automation.commitments.records import Candidate, Commitments, commitments
 from automation.starters import STARTERS
 from tests.fakes.model import Held
 from tests.fakes.server import until
@@ -48,6 +50,14 @@ async def settle(nodes):
         await asyncio.gather(*(node.settle() for node in nodes))
 
 
+def pass_half_an_hour(nodes):
+    """Their alarms ring at the same moment."""
+    for node in nodes:
+        node.clock.time += 1800
+        while node.clock.ring_next(node.clock.time):
+            pass
+
+
 async def told(owner, count):
     await until(lambda: len(owner.shown) >= count)
     return owner.new_replies()
@@ -75,15 +85,32 @@ async def test_nodes_that_start_and_beat_together_say_each_thing_once(nodes, pos
     world.write("workspace/HEARTBEAT.md", entries.format("a", "1m") + entries.format("b", "often"))
     for beat in (1, 2, 3):
         world.model.will(f"Alert {beat}.")
-        for node in nodes:
-            node.clock.time += 1800
-            while node.clock.ring_next(node.clock.time):
-                pass
+        pass_half_an_hour(nodes)
         await told(owner, 3 + beat)
         await settle(nodes)
     said = sorted(shown.text for shown in owner.shown[2:])
     assert said[:3] == ["Alert 1.", "Alert 2.", "Alert 3."] and "'b'" in said[3]
     assert len(said) == len(world.model.requests) == 4
+
+
+async def test_check_ins_that_fall_due_together_keep_to_the_daily_limit(
+    nodes, postgres_url, owner, monkeypatch
+):
+    def note(tx):
+        for key in "abcd":
+            found = Candidate("open_loop", key, "Ask.", tx.now, 1)
+            core[Commitments].note(tx, core.directory.owner_chat(tx, "main"), found)
+
+    monkeypatch.setattr("automation.commitments.checkins.BATCH", 2)
+    await start(nodes, database=postgres_url, commitments={"enabled": True, "max_per_day": 2})
+    core, nodes[0].model.default = nodes[0].core, "How did it go?"
+    await core.store.run(note)
+    await until(lambda: all("commitments" in node.clock.alarms for node in nodes))
+    pass_half_an_hour(nodes)
+    await told(owner, 2)
+    await settle(nodes)
+    reasons = [row.reason for row in await nodes[0].rows(sa.select(commitments))]
+    assert reasons.count("max-per-day") == len(owner.shown) == 2
 
 
 async def test_each_node_has_its_own_mcp_server_and_either_finishes_a_call(
