@@ -10,7 +10,7 @@ from gateway.cli.common import AsJson, group, open_core
 from gateway.cli.output import print_json, print_list, print_one, print_text, printable
 
 if TYPE_CHECKING:
-    from automation.db import Row, Tx
+    from automation.db import Row
     from automation.heartbeat.service import Heartbeats
     from gateway.core import Core
 
@@ -25,17 +25,14 @@ def _open(
 ) -> tuple["Core", "Heartbeats", "Row"]:
     from automation.heartbeat.service import Heartbeats
     from gateway.config.schema import DEFAULT_AGENT
-    from gateway.job_form import destination
 
     core = open_core(looking=looking)
-    heartbeats = core[Heartbeats]
+    heartbeats, commit = core[Heartbeats], core.store.run_blocking
+    if not chat:
+        return core, heartbeats, commit(heartbeats.main, agent or DEFAULT_AGENT)
+    from gateway.job_form import destination
 
-    def find(tx: "Tx") -> "Row":
-        if chat:
-            return heartbeats.of_chat(tx, destination(tx, core, chat, agent))
-        return heartbeats.main(tx, agent or DEFAULT_AGENT)
-
-    return core, heartbeats, core.store.run_blocking(find)
+    return core, heartbeats, commit(heartbeats.of_chat, commit(destination, core, chat, agent))
 
 
 @app.command()

@@ -4,42 +4,45 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gateway.cli.common import AsJson, group, open_core
+from gateway.cli.common import AsJson, group, open_core, open_home
 from gateway.cli.output import print_json, print_list, print_one, print_text
 
 if TYPE_CHECKING:
     from gateway.hooks.inventory import Inventory
+    from gateway.store.base import Store
 
 app = group("hooks", "Run your own code on events.")
 
 Name = Annotated[str, typer.Argument(help="As in `gateway hooks list`.")]
 
 
-def _inventory(*, looking: bool = True) -> "Inventory":
+def _open(*, looking: bool = True) -> tuple["Inventory", "Store"]:
     from gateway.hooks.inventory import Inventory
 
-    return Inventory(open_core(looking=looking))
+    home, config, store = open_home(looking=looking)
+    return Inventory(home, config), store
 
 
-def _flat(row: dict[str, Any]) -> dict[str, Any]:
-    return {k: ", ".join(v) or None if isinstance(v, list) else v for k, v in row.items()}
+def _for_people(row: dict[str, Any]) -> dict[str, Any]:
+    """Without empty lists: a plugin's events are unknown until it is loaded."""
+    return {name: value for name, value in row.items() if value != []}
 
 
 @app.command("list")
 def list_(as_json: AsJson = False) -> None:
     """List hooks and plugins."""
-    inventory = _inventory()
-    rows = inventory.views(inventory.everything())
+    inventory, store = _open()
+    rows = store.read_blocking(inventory.views, inventory.everything())
     columns = ["id", "kind", "status", "events", "description"]
-    print_list(rows if as_json else list(map(_flat, rows)), columns, as_json, "No hooks.")
+    print_list(rows if as_json else list(map(_for_people, rows)), columns, as_json, "No hooks.")
 
 
 @app.command()
 def info(name: Name, as_json: AsJson = False) -> None:
     """Show one hook or plugin, with its latest error."""
-    inventory = _inventory()
-    [row] = inventory.views([inventory.named(name)])
-    print_one(row if as_json else _flat(row), as_json)
+    inventory, store = _open()
+    [row] = store.read_blocking(inventory.views, [inventory.named(name)])
+    print_one(row if as_json else _for_people(row), as_json)
 
 
 @app.command()
@@ -50,10 +53,13 @@ def check(
     """Explain what cannot run. Fails if that is enabled, or is the one named."""
     import asyncio
 
-    inventory = _inventory()
+    from gateway.hooks.inventory import Inventory
+
+    core = open_core(looking=True)
+    inventory = Inventory(core.home, core.config)
     wanted = [inventory.named(name)] if name else inventory.everything()
-    asyncio.run(inventory.check(wanted))
-    rows = inventory.views(wanted)
+    asyncio.run(inventory.check(core, wanted))
+    rows = core.store.read_blocking(inventory.views, wanted)
     if as_json:
         print_json(rows)
     for row in () if as_json else rows:
@@ -79,7 +85,8 @@ def disable(name: Name) -> None:
 
 
 def _switch(name: str, state: str) -> None:
-    if _inventory(looking=False).switch(name, on=state == "enabled"):
+    inventory, _ = _open(looking=False)
+    if inventory.switch(name, on=state == "enabled"):
         print(f"{name} is {state} from the gateway's next start.")
     else:
         print(f"{name} is {state} already.")

@@ -27,7 +27,7 @@ def install(core: Core) -> None:
 async def _start_hooks(core: Core) -> None:
     from gateway.hooks.inventory import Inventory
 
-    inventory = Inventory(core)
+    inventory = Inventory(core.home, core.config)
     if enabled := inventory.enabled():
         from gateway.hooks.startup import start
 

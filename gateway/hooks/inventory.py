@@ -9,20 +9,23 @@ from automation.db import Tx
 from automation.hooks.discovery import Found, find_hooks, find_plugins
 from automation.refusal import Refusal
 from automation.units import iso
-from gateway.core import Core
+from gateway.access.directory import Directory
+from gateway.config.schema import Config
+from gateway.home import Home
 from gateway.redact import one_line
 from gateway.spelling import did_you_mean
 
 if TYPE_CHECKING:
     from automation.hooks.api import Api
+    from gateway.core import Core
 
 FAILURE = "hooks.failure."  # starts the key of the latest failure of each
 
 
 class Inventory:
-    def __init__(self, core: Core) -> None:
-        self._core, self._config, self._root = core, core.config.hooks, core.home.root
-        workspaces = map(core.directory.workspace, core.config.all_agents)
+    def __init__(self, home: Home, config: Config) -> None:
+        self._config, self._file, self._root = config.hooks, home.config, home.root
+        workspaces = map(Directory(config, home).workspace, config.all_agents)
         self._writable = [self._root / "spaces", *workspaces]
 
     def hooks(self) -> dict[str, Found]:
@@ -52,13 +55,12 @@ class Inventory:
         found = self.everything() if self._config.enabled else self.plugins()
         return list(filter(self.is_enabled, found))
 
-    async def load(self, wanted: list[Found]) -> list["Api"]:
+    async def load(self, core: "Core", wanted: list[Found]) -> list["Api"]:
         """Import their code. The caller closes each one's runner."""
         from automation.hooks.api import Api, load
 
         apis = [Api(found, self._config.settings.get(found.name, {})) for found in wanted]
         await asyncio.gather(*(load(api, self._config.timeout) for api in apis))
-        core = self._core
         taken = {f"the tool {name}" for name in core.toolbox.tools}
         for api in apis:
             names = {f"the tool {n}" for n in api.tools} | {f"/{n}" for n in api.commands}
@@ -68,13 +70,13 @@ class Inventory:
             taken |= names
         return apis
 
-    async def check(self, wanted: list[Found]) -> None:
+    async def check(self, core: "Core", wanted: list[Found]) -> None:
         """Add to their problems what only importing shows. Disabled code is never run."""
-        for api in await self.load(list(filter(self.is_enabled, wanted))):
+        for api in await self.load(core, list(filter(self.is_enabled, wanted))):
             api.runner.close()
 
-    def views(self, wanted: list[Found]) -> list[dict[str, Any]]:
-        return self._core.store.read_blocking(lambda tx: [self._view(tx, one) for one in wanted])
+    def views(self, tx: Tx, wanted: list[Found]) -> list[dict[str, Any]]:
+        return [self._view(tx, found) for found in wanted]
 
     def _view(self, tx: Tx, found: Found) -> dict[str, Any]:
         enabled, failure = self.is_enabled(found), state.get(tx, f"{FAILURE}{found}") or {}
@@ -102,7 +104,7 @@ class Inventory:
             raise Refusal(f"{name} cannot run: {'; '.join(found.problems)}")
         if self.is_enabled(found) == on:
             return False
-        document = read_document(self._core.home.config)
+        document = read_document(self._file)
         document.setdefault("hooks", {})
         document["hooks"].setdefault("enabled", [])
         enabled = document["hooks"]["enabled"]
@@ -110,5 +112,5 @@ class Inventory:
             enabled.remove(name)
         if on:
             enabled.append(name)
-        write_document(self._core.home.config, document)
+        write_document(self._file, document)
         return True

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 async def start(core: Core, inventory: Inventory, enabled: list[Found]) -> None:
-    apis = await inventory.load(enabled)
+    apis = await inventory.load(core, enabled)
 
     async def close() -> None:
         for api in apis:

@@ -223,9 +223,9 @@ def _orders(folder: Path) -> Iterator[tuple[str, str]]:
 
 
 def _hooks(core: Core) -> Iterator[Finding]:
-    inventory = Inventory(core)
+    inventory = Inventory(core.home, core.config)
     enabled = inventory.enabled()
-    asyncio.run(inventory.check(enabled))
+    asyncio.run(inventory.check(core, enabled))
     for found in enabled:
         edit = f"Correct {found.path}" if found.path else "Install it"
         off = f"run `gateway hooks disable {found.name}`" if found.kind == "hook" else "remove it"
