@@ -78,4 +78,5 @@ def chat() -> None:
     home, config, store = open_home(looking=True)
     url = running_url(home, store)
     gc.enable()
-    asyncio.run(converse(url, store.run_blocking(http_token, config)))
+    if not asyncio.run(converse(url, store.run_blocking(http_token, config))):
+        raise typer.Exit(1)

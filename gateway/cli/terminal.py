@@ -11,13 +11,15 @@ from rich.console import Console
 from rich.markdown import Markdown
 
 from automation.refusal import Refusal
-from gateway.cli.output import printable
+from gateway.cli.output import print_aside, printable
+from gateway.redact import storable
 
 LAST_REPLY_SECONDS = 120
 FOLLOW_UP_SECONDS = 0.3
 
 
-async def converse(url: str, token: str) -> None:
+async def converse(url: str, token: str) -> bool:
+    """True if the person left, and False if the gateway did."""
     async with aiohttp.ClientSession(headers={"Authorization": f"Bearer {token}"}) as session:
         try:
             socket = await session.ws_connect(f"{url}/api/chat")
@@ -27,7 +29,10 @@ async def converse(url: str, token: str) -> None:
         typing = _type(socket) if sys.stdin.isatty() else _pipe(socket, replied)
         ends = [asyncio.create_task(typing), asyncio.create_task(_show(socket, replied))]
         try:
-            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+            return ends[0] in done
         finally:
             for task in ends:
                 task.cancel()
@@ -48,7 +53,7 @@ async def _pipe(socket: aiohttp.ClientWebSocketResponse, replied: asyncio.Event)
     while line := await asyncio.to_thread(sys.stdin.readline):
         if line.strip():
             replied.clear()
-            await socket.send_str(line)
+            await socket.send_str(storable(line))
             with suppress(TimeoutError):
                 await asyncio.wait_for(replied.wait(), LAST_REPLY_SECONDS)
                 while True:  # An answer may be several messages.
@@ -66,4 +71,4 @@ async def _show(socket: aiohttp.ClientWebSocketResponse, replied: asyncio.Event)
         if "key" in message:
             await socket.send_bytes(message["key"].encode())  # the receipt: only now is it sent
         replied.set()
-    print("The gateway has stopped.")
+    print_aside("The gateway has closed the chat.")

@@ -50,6 +50,17 @@ async def test_a_list_that_is_cut_short_says_so(world, owner, member):
         assert (await world.cli(*misuse.split())).code == 2
 
 
+async def test_a_piped_chat_fails_unless_every_line_was_sent(world):
+    with pytest.raises(UnicodeDecodeError):  # `main` makes one line of it.
+        await world.cli("chat", stdin=b"caf\xe9\n")
+    held = world.model.hold()
+    chat = asyncio.create_task(world.cli("chat", stdin="one\ntwo\n"))
+    await held.reached.wait()
+    await world.stop()
+    result = await chat
+    assert (result.code, "closed the chat" in result.err) == (1, True)
+
+
 async def test_looking_makes_no_home_and_bad_values_are_named(stopped, tmp_path):
     stopped.home = Home(tmp_path / "mistyped")
     for command in (["cron", "list"], ["sessions", "list"]):
