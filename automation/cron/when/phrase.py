@@ -29,8 +29,12 @@ _TWO_READINGS = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])|(?:0?[6-9]|1\d|2[0-3])h
 # "at 9 or 10", "at 9 to 10", "at 9 30", "in 1h 30"
 _GOES_ON = re.compile(
     r",\d\d | *(?:and|to|e|-) *\d|(?<= \d) [0-5][05] (?!min)|(?<= \d\d) [0-5][05] (?!min)"
-    r"|(?:(?<=h)|(?<=hr)|(?<=hrs)|(?<=hour))(?<!th) [0-5][05]\b(?! min)"
+    r"|(?:(?<=h)|(?<=hr)|(?<=hrs)|(?<=hour))(?<!th) [0-5][05]\b(?! min)|(?<=hours) [0-5][05]$"
+    r"|(?:(?<=hour)|(?<=hours)) (?:ten|fifteen|twenty|thirty|forty|fifty)\b"
 )
+# In terms: "in 2 mondays", "in a hundred and ten minutes".
+_BEGUN_DELAY = re.compile(r"\bin (?:a )?(?:(?:~?\d+|hundred|thousand) (?:and |, )?)+$")
+_CLOCK_OR_DELAY = re.compile(r"[0-5]:\d\d")  # after "in"
 _SHORT_YEAR = re.compile(r",? ['’]\d\d\b")  # "jan 8 '28", but also "jan 8 '30 Rock' starts"
 _PART_OF_DAY = re.compile(
     r"\b(?:(?:after|before|during) (?:of |the )?(?:breakfast|lunch|dinner|work|school|bed)"
@@ -58,6 +62,10 @@ _LIMIT = re.compile(
 
 def _typed(phrase: str, run: Run) -> str:
     return f"'{phrase[run[0].start : run[-1].end][:60]}'"
+
+
+def _terms(phrase: str, start: int, end: int) -> str:
+    return "".join(f"{word.term} " for word in words(phrase, start, end))
 
 
 def _sum(run: Run) -> Wanted | None:
@@ -132,12 +140,21 @@ def _runs_on(phrase: str, run: Run, wanted: Wanted) -> bool:
     return after in RELATIVE | CALENDAR or (not has_clock(wanted) and after[-1:].isdigit())
 
 
+def _began_earlier(phrase: str, run: Run) -> bool:
+    """Whether what precedes the run may belong to the time."""
+    first = run[0]
+    if first.before == "in":
+        return bool(_CLOCK_OR_DELAY.fullmatch(phrase, first.start, first.end))
+    earlier = _terms(phrase, max(0, first.start - 40), first.start)
+    return first.before in RELATIVE or bool(_BEGUN_DELAY.search(earlier))
+
+
 def _check_neighbours(phrase: str, run: Run, wanted: Wanted) -> None:
     start, end = run[0].start, run[-1].end
     for word in () if has_day(wanted) else (run[0].before, run[-1].after):
         if len(word) > 4 and (meant := get_close_matches(word, _DAY_WORDS, 1, 0.8)):
             raise Refusal(f"Does '{word}' mean {meant[0]}? If so, correct it. {QUOTE_IT}")
-    if run[0].before in RELATIVE:
+    if _began_earlier(phrase, run):
         shown = [*phrase[:start].rsplit(maxsplit=1)[-1:], phrase[start:end]]
     elif _runs_on(phrase, run, wanted):
         shown = [phrase[start:end], *phrase[end:].split(maxsplit=2)[:2]]
@@ -212,7 +229,7 @@ def _check_leftovers(phrase: str, others: list[Run], wanted: Wanted, text: str) 
 
 def _doubt(wanted: Wanted, text: str) -> str | None:
     """Words in the text that bear on the time, though they are none."""
-    terms = " ".join(word.term for word in words(text, 0, REACH))
+    terms = _terms(text, 0, REACH)
     if _FREQUENCY.search(terms):
         return "Name the times, as in 'every day at 8am and 8pm'"
     if "every" in wanted and _LIMIT.search(terms):

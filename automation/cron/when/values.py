@@ -9,7 +9,7 @@ from automation.units import DAY, parse_zone
 
 Match = re.Match[str]
 
-NUMBER = r"(?:~[2-6]0 (?:- )?~\d |~?\d{1,9} )"
+NUMBER = r"(?:~[2-9]0 (?:- )?~\d |~?\d{1,9} )"
 SMALL = r"(?:~[2-5]0 (?:- )?~\d |~?\d\d? )"
 ORDINAL = rf"(?:{SMALL}th |~20 (?:- )?sec |sec )"
 WEEKDAY = f"(?:{'|'.join(WEEKDAYS)}) "

@@ -55,6 +55,7 @@ ten/dieci eleven/undici twelve/dodici thirteen/tredici fourteen/quattordici fift
 sixteen/sedici seventeen/diciassette eighteen/diciotto nineteen/diciannove
 """
 _TENS = "twenty/venti thirty/trenta forty/quaranta fifty/cinquanta sixty/sessanta"
+_TENS += " seventy/settanta eighty/ottanta ninety/novanta"
 _ORDINALS = """
 first/primo second third/terzo fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
 thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth
@@ -71,7 +72,7 @@ def _terms() -> Iterator[tuple[str, str]]:
     for spellings, step, suffix in ((_CARDINALS, 1, ""), (_ORDINALS, 1, " th"), (_TENS, 10, "")):
         for index, words in enumerate(spellings.split(), 1 if step == 1 else 2):
             yield from ((word, f"~{index * step}{suffix}") for word in words.split("/"))
-    yield from {"thirtieth": "~30 th", "ninety": "~90", "novanta": "~90"}.items()
+    yield "thirtieth", "~30 th"
     yield from _PAIRS.items()
     units = "uno due tre quattro cinque sei sette otto nove"
     for tens, word in enumerate(re.findall(r"/(\w+)", _TENS), 2):

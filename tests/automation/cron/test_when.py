@@ -256,6 +256,12 @@ book a table for friday | 'friday' reads as part of the text
 every quarter at 11am taxes | unclear
 17h30 call | cannot read
 in 1h 30 leave | cannot read
+in two hours fifteen call | cannot read
+call in 2 hours 15 | cannot read
+call in 1:30 | cannot read
+call in a hundred and twenty minutes | cannot read
+call in 1,000 minutes | cannot read
+in 2 mondays at 9 call | cannot read
 in 1,000 minutes call | no time
 end of the sunday call | part of the text
 sell at 150 | no time
