@@ -5,7 +5,7 @@ The SDKs build a model object for every event, which costs more than the rest of
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -143,17 +143,15 @@ class Server(ABC):
 
     async def _open(self, body: bytes) -> httpx2.Response:
         """A server may close a kept connection as we reuse it. llama.cpp does, after a stream."""
-        post = partial(
+        post: Callable[[], Awaitable[httpx2.Response]] = partial(
             self._client.post, self.PATH, cast_to=httpx2.Response, content=body, stream=True
         )
-        response: httpx2.Response
         try:
-            response = await post()
+            return await post()
         except self.SDK.APIConnectionError as error:
             if not _hung_up(error):
                 raise
-            response = await post()
-        return response
+            return await post()
 
     def _accepted(self, style: Style) -> None:
         self._style = style
