@@ -16,6 +16,7 @@ from sqlalchemy.exc import OperationalError
 
 from gateway.cli import main
 from gateway.home import Home
+from tests.cli import invoke
 from tests.world import ROOT
 
 SDKS = {"aiogram", "discord", "slack_bolt", "slack_sdk", "openai", "anthropic", "mcp", "acp"}
@@ -54,11 +55,11 @@ async def test_a_piped_chat_fails_unless_every_line_was_sent(world):
     with pytest.raises(UnicodeDecodeError):  # `main` makes one line of it.
         await world.cli("chat", stdin=b"caf\xe9\n")
     held = world.model.hold()
-    chat = asyncio.create_task(world.cli("chat", stdin="one\ntwo\n"))
+    chat = asyncio.create_task(asyncio.to_thread(invoke, world.home, world.clock, ["chat"], "a\nb"))
     await held.reached.wait()
     await world.stop()
-    result = await chat
-    assert (result.code, "closed the chat" in result.err) == (1, True)
+    code, _, said = await chat
+    assert (code, "closed the chat" in said) == (1, True)
 
 
 async def test_looking_makes_no_home_and_bad_values_are_named(stopped, tmp_path):
