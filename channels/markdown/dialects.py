@@ -75,11 +75,11 @@ class Markup:
         if block.language is not None:
             code = re.sub("``(?=`)", f"``{GAP}", text_of(block.runs))  # It would end the block.
             return Part(self.fenced(code, block.language))
-        is_plain = len(block.runs) == 1 and not any(block.runs[0][1:])
-        text = self._styled(block.runs, () if is_plain else STYLES)
+        used = [style for style in STYLES if any(map(attrgetter(style), block.runs))]
+        text = self._styled(block.runs, used)
         return Part("> " + text.replace("\n", "\n> ") if block.quoted else text)
 
-    def _styled(self, runs: list[Run], styles: tuple[str, ...]) -> str:
+    def _styled(self, runs: list[Run], styles: list[str]) -> str:
         if not styles:
             return "".join(self.code(r.text) if r.code else self.text(r.text) for r in runs)
         written = [""]

@@ -3,10 +3,8 @@
 import re
 import secrets
 
-import sqlalchemy as sa
-
 from automation import state
-from automation.db import Listeners, Row, Tx
+from automation.db import Listeners, Tx
 from automation.origin import Origin
 from automation.ports import Ending
 from automation.refusal import Refusal
@@ -36,8 +34,6 @@ WRONG_CODE_AFTER = 3
 # Alone, after a command, or with the line that printed it.
 _CODE = re.compile(r"(?:/\w+ +|To become .{,80}: )?[`'\"*]*([A-Za-z0-9]{8})[`'\"*.]*")
 _LIKE_A_CODE = re.compile(r"(?:/\w+ +)?(?:[A-Z0-9]{7,9}|(?=.*\d)[A-Za-z0-9]{7,9})")
-
-_table = people.people
 
 
 def _new_code() -> str:
@@ -95,7 +91,7 @@ class Pairing:
             return
         if person and person.code and person.expires_at > tx.now:
             code = person.code
-        elif len(self.pending(tx)) < MOST_PENDING:
+        elif len(people.pending(tx)) < MOST_PENDING:
             code = self._request(tx, origin, message.sender_name)
         else:
             return
@@ -120,20 +116,12 @@ class Pairing:
         )
         return code
 
-    def pending(self, tx: Tx) -> list[Row]:
-        waiting = (_table.c.status == Standing.PENDING, _table.c.expires_at > tx.now)
-        return tx.all(sa.select(_table).where(*waiting).order_by(_table.c.expires_at))
-
-    def everyone(self, tx: Tx, limit: int = 200) -> list[Row]:
-        decided = sa.select(_table).where(_table.c.status != Standing.PENDING)
-        return (self.pending(tx) + tx.all(decided.order_by(_table.c.id).limit(limit)))[:limit]
-
     def find(self, tx: Tx, code_or_sender: str) -> str:
         """The sender that a code stands for."""
         wanted = code_or_sender.strip()
         if wanted.partition(":")[0] in self._config.channels and wanted.partition(":")[2]:
             return wanted
-        for person in self.pending(tx):
+        for person in people.pending(tx):
             if person.code == wanted.upper():
                 return str(person.id)
         raise Refusal(

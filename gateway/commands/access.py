@@ -8,7 +8,7 @@ from automation.ports import Answer
 from automation.refusal import Refusal
 from channels.contract import Button
 from channels.markdown import escape
-from gateway.access import permits
+from gateway.access import approvals, permits
 from gateway.access.wording import exactly
 from gateway.commands.registry import Reply, Request
 from gateway.core import Core
@@ -65,7 +65,7 @@ def _approvals(core: Core, tx: Tx, request: Request) -> Reply | str:
         raise Refusal("Write /approvals, or /approvals revoke NUMBER.")
     parts = [
         f"{escape(f'Request {row.id}, from {row.address}, is waiting:')}\n\n{row.question}"
-        for row in core.approvals.pending(tx, LISTED)
+        for row in approvals.pending(tx, LISTED)
     ]
     granted = permits.latest(tx, LISTED + 1)
     parts += (
