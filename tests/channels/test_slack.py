@@ -158,6 +158,13 @@ async def test_a_send_pings_nobody_and_is_found_even_when_history_lags(world, sl
     assert sent["unfurl_links"] is sent["unfurl_media"] is False
     assert "<" not in sent["text"] and "@here" not in sent["text"] and "link_names" not in sent
 
+    slack.fail(503)  # This one never arrived, and waits no longer than history can lag.
+    assert await thread.says("again") == [sent["text"]]
+    await world.advance(seconds=2.9)
+    assert thread.new_replies() == []
+    await world.advance(seconds=0.2)
+    assert len(thread.new_replies()) == 1
+
 
 @pytest.mark.parametrize("ending", ["refresh", "hang_up"])
 async def test_it_reconnects_when_slack_ends_the_connection(world, slack, ana, ending):

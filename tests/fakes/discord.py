@@ -4,7 +4,7 @@ import json
 import re
 import time
 from contextlib import aclosing
-from functools import cache
+from functools import cache, lru_cache
 
 from aiohttp import web
 
@@ -213,7 +213,7 @@ class FakeDiscord(SocketPlatform):
             name, ids = _route(request)
             body = await _body(request)
             self.calls.append((name, body))
-            self.violations += _violations(name, body)
+            self.violations += _violations(name, json.dumps(body, default=repr))
             if request.headers.get("Authorization") != f"Bot {self._token}":
                 raise Refused(401, "401: Unauthorized")
             fault = await self._meet_fault(name)
@@ -335,11 +335,11 @@ def _content(body):
     return text, {button["label"]: button["custom_id"] for row in rows for button in row}
 
 
+@lru_cache(maxsize=256)  # Every start sends the same command menu, which is slow to check.
 def _violations(name, body):
     validator = _validator(name)
-    return (
-        [f"{name}: {error.message}" for error in validator.iter_errors(body)] if validator else []
-    )
+    errors = validator.iter_errors(json.loads(body)) if validator else ()
+    return [f"{name}: {error.message}" for error in errors]
 
 
 @cache
