@@ -24,11 +24,6 @@ GONE = {
 UNSURE = {None, "internal_error", "fatal_error", "request_timeout", "service_unavailable"}
 
 
-class TokenRefused(RetryLater):
-    def __init__(self, key: str, code: str) -> None:
-        super().__init__(f"Slack refused `{key}` ({code}); copy it from api.slack.com/apps", 300)
-
-
 class Api:
     def __init__(self, account: Account) -> None:
         self._account = account
@@ -97,7 +92,8 @@ def _send_error(response: object, token_key: str) -> Exception:
     if response.status_code >= 500 or code in UNSURE:
         return OutcomeUnknown(f"Slack answered {code or f'HTTP {response.status_code}'}")
     if code in BAD_TOKEN:
-        return TokenRefused(token_key, code)
+        advice = "copy it from api.slack.com/apps"
+        return RetryLater(f"Slack refused `{token_key}` ({code}); {advice}", 300)
     if code == "missing_scope":
         return Rejected(f"the Slack app lacks the scope {data.get('needed')}; add it and reinstall")
     return (ChatGone if code in GONE else Rejected)(f"Slack said: {code}")

@@ -46,11 +46,13 @@ class Reader:
             text = f"/{text.lower()}"
         from_bot = "bot_id" in message or message.get("user") == "USLACKBOT"
         shared = [item for item in message.get("attachments", ()) if item.get("is_share")]
-        incoming = Incoming(
-            id=f"{chat}:{message['ts']}",  # the same for a mention's two events
-            address=Address(self._name, chat, thread),
-            sender=message.get("user") or message.get("bot_id", ""),
-            text=text,
+        if opens_thread := mentioned and not thread and not is_direct(chat):
+            self.note_root(chat, message)
+        incoming = await self._incoming(
+            f"{chat}:{message['ts']}",  # the same for a mention's two events
+            Address(self._name, chat, thread or (message["ts"] if opens_thread else None)),
+            message.get("user") or message.get("bot_id", ""),
+            text,
             addressed=mentioned,
             from_bot=from_bot,
             quoted="\n".join(self._readable(item.get("text", "")) for item in shared),
@@ -58,26 +60,19 @@ class Reader:
             attachments=tuple(map(_attachment, message.get("files", ()))),
         )
         if thread and not from_bot:
-            incoming = await self._in_thread(incoming, thread, raw)
-        elif mentioned and not thread and not is_direct(chat):
-            self.note_root(chat, message)
-            incoming = replace(incoming, address=Address(self._name, chat, message["ts"]))
-        return await self._with_sender(incoming)
+            return await self._in_thread(incoming, thread, raw)
+        return incoming
 
     async def command(self, body: Json) -> Incoming:
         words = self._readable(body.get("text", "")).lstrip("/!") or "help"
-        address = Address(self._name, body["channel_id"])
-        return await self._with_sender(
-            Incoming(body["trigger_id"], address, body["user_id"], f"/{words}", addressed=True)
-        )
+        key, address = body["trigger_id"], Address(self._name, body["channel_id"])
+        return await self._incoming(key, address, body["user_id"], f"/{words}", addressed=True)
 
     async def press(self, body: Json) -> Incoming:
         action, message, user = body["actions"][0], body["message"], body["user"]["id"]
         address = Address(self._name, body["channel"]["id"], thread_of(message))
-        key, command = f"{user}:{action['action_ts']}", action.get("value", "")
-        return await self._with_sender(
-            Incoming(key, address, user, command, addressed=True, pressed=message["ts"])
-        )
+        key, text = f"{user}:{action['action_ts']}", action.get("value", "")
+        return await self._incoming(key, address, user, text, addressed=True, pressed=message["ts"])
 
     def note_root(self, chat: str, message: Json) -> None:
         _make_room(self._roots)
@@ -106,15 +101,13 @@ class Reader:
             return replace(incoming, quoted=quoted, quotes_others=others)
         return incoming
 
-    async def _with_sender(self, incoming: Incoming) -> Incoming:
-        user = {} if incoming.from_bot else await self._profile(incoming.sender)
-        return replace(
-            incoming,
-            sender_name=_name(user) or incoming.sender,
-            zone=user.get("tz"),
-            is_group=not is_direct(incoming.address.chat),
-            server=self._team,
-        )
+    async def _incoming(
+        self, key: str, address: Address, sender: str, text: str, **facts: Any
+    ) -> Incoming:
+        user = {} if facts.get("from_bot") else await self._profile(sender)
+        facts |= {"sender_name": _name(user) or sender, "zone": user.get("tz")}
+        is_group = not is_direct(address.chat)
+        return Incoming(key, address, sender, text, is_group=is_group, server=self._team, **facts)
 
     async def _profile(self, user: str) -> Json:
         expires, profile = self._profiles.get(user, (0.0, {}))

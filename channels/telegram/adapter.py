@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from aiogram.exceptions import AiogramError
 from aiogram.types.input_file import FSInputFile
 
 from channels import markdown
@@ -22,12 +21,13 @@ from channels.contract import (
     Part,
     Rate,
     Rejected,
+    SendError,
     Span,
 )
 from channels.markdown.blocks import units
-from channels.telegram.api import Api, why_down
+from channels.telegram.api import Api
 from channels.telegram.updates import read_updates
-from channels.transfer import FILE_SECONDS, Json
+from channels.transfer import FILE_SECONDS, Json, down_on_failure
 
 POLL_SECONDS = 25
 STALLED_AFTER = 35.0
@@ -46,10 +46,8 @@ class Telegram:
         self._courtesies: set[asyncio.Task[None]] = set()
 
     async def check(self) -> tuple[str, list[str]]:
-        try:
+        with down_on_failure():
             me, webhook = await self._api.call("getMe"), await self._api.call("getWebhookInfo")
-        except AiogramError as error:
-            raise why_down(error) from error
         if webhook.get("url"):
             raise ChannelDown("a webhook is set, which blocks polling; call deleteWebhook")
         return f"@{me['username']}", [] if me.get("can_read_all_group_messages") else [PRIVACY_MODE]
@@ -60,12 +58,10 @@ class Telegram:
             for name, summary in host.commands.items()
             if re.fullmatch(r"[a-z0-9_]{1,32}", name)
         ]
-        try:
+        with down_on_failure():
             me = await self._api.call("getMe")
             self._in_passing("setMyCommands", commands=menu[:100])
             await self._poll(host, me)
-        except AiogramError as error:
-            raise why_down(error) from error
 
     async def _poll(self, host: Host, me: Json) -> None:
         offset, wait = None, 0  # The first poll returns at once, to prove that polling works.
@@ -89,7 +85,7 @@ class Telegram:
         """A call that nothing waits for, and that may fail."""
 
         async def call() -> None:
-            with suppress(AiogramError):
+            with suppress(SendError):
                 await self._api.call(method, 10, **params)
 
         self._courtesies.add(task := asyncio.create_task(call()))
@@ -110,7 +106,7 @@ class Telegram:
             raise Rejected(f"Telegram takes files of up to {LARGEST_UPLOAD >> 20} MB")
         else:
             file = FSInputFile(path, re.sub(r'[\x00-\x1f\x7f"\\]', "_", path.name))
-            sent = await self._api.attempt("sendDocument", FILE_SECONDS, document=file, **where)
+            sent = await self._api.call("sendDocument", FILE_SECONDS, document=file, **where)
         return str(sent["message_id"])
 
     async def edit(self, message_id: str, message: Outgoing) -> None:
@@ -119,7 +115,7 @@ class Telegram:
 
     async def _write(self, method: str, part: Part, buttons: Sequence[Button], where: Json) -> Any:
         try:
-            return await self._api.attempt(
+            return await self._api.call(
                 method,
                 text=part.text,
                 entities=[_entity(span) for span in part.spans] or None,
@@ -136,15 +132,15 @@ class Telegram:
         return await self._write(method, _plain(part), buttons, where)
 
     async def delete(self, to: Address, message_id: str) -> None:
-        await self._api.attempt("deleteMessage", chat_id=to.chat, message_id=message_id)
+        await self._api.call("deleteMessage", chat_id=to.chat, message_id=message_id)
 
     async def typing(self, to: Address) -> None:
-        await self._api.attempt(
+        await self._api.call(
             "sendChatAction", 5, chat_id=to.chat, message_thread_id=to.thread, action="typing"
         )
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        file = await self._api.attempt("getFile", file_id=attachment.handle)
+        file = await self._api.call("getFile", file_id=attachment.handle)
         if file.get("file_size", 0) > limit or "file_path" not in file:
             raise Rejected("the file is too big")
         return await self._api.download(file["file_path"], limit)

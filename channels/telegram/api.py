@@ -11,7 +11,7 @@ from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
 from aiogram.methods.base import TelegramMethod
 from aiohttp import ClientConnectorError
 
-from channels.contract import ChannelDown, ChatGone, ChatMoved, OutcomeUnknown, Rejected, RetryLater
+from channels.contract import ChatGone, ChatMoved, OutcomeUnknown, Rejected, RetryLater
 from channels.transfer import fetch
 
 ONE_POLLER = "a second instance is polling with this token, or a webhook is set"
@@ -46,15 +46,11 @@ class Api:
         self._bot: Any = SimpleNamespace(token=token)
 
     async def call(self, method: str, patience: Any = 30, /, **params: Any) -> Any:
-        """Raises aiogram's errors."""
+        """Try once. Raises the send errors."""
         call = Call(**{name: value for name, value in params.items() if value is not None})
         call._name = method
-        return await self._session.make_request(self._bot, call, patience)
-
-    async def attempt(self, method: str, patience: float = 30, /, **params: Any) -> Any:
-        """Raises the send errors."""
         try:
-            return await self.call(method, patience, **params)
+            return await self._session.make_request(self._bot, call, patience)
         except errors.AiogramError as error:
             raise _send_error(error) from error
 
@@ -65,19 +61,6 @@ class Api:
         await (await self._session.create_session()).close()  # Its own `close` sleeps.
 
 
-def why_down(error: errors.AiogramError) -> ChannelDown:
-    match error:
-        case errors.TelegramUnauthorizedError() | errors.TelegramNotFound():
-            return ChannelDown("Telegram refused the token; check it with @BotFather", 300)
-        case errors.TelegramConflictError():
-            return ChannelDown(f"{ONE_POLLER} ({error.message})", 5)
-        case errors.TelegramRetryAfter():
-            return ChannelDown("Telegram asked us to wait", error.retry_after)
-        case _ if isinstance(error.__cause__, TimeoutError):
-            return ChannelDown("the connection stalled: Telegram did not answer in time")
-    return ChannelDown(str(_send_error(error)))
-
-
 def _send_error(error: errors.AiogramError) -> Exception:
     match error:
         case errors.TelegramRetryAfter():
@@ -85,7 +68,9 @@ def _send_error(error: errors.AiogramError) -> Exception:
         case errors.TelegramMigrateToChat():
             return ChatMoved(str(error.migrate_to_chat_id))
         case errors.TelegramUnauthorizedError() | errors.TelegramNotFound():
-            return RetryLater("Telegram refused the token")
+            return RetryLater("Telegram refused the token; check it with @BotFather", 300)
+        case errors.TelegramConflictError():
+            return RetryLater(f"{ONE_POLLER} ({error.message})", 5)
         case errors.TelegramForbiddenError():
             return ChatGone(error.message)
         case errors.TelegramBadRequest() if _CLOSED.search(error.message):
@@ -96,4 +81,6 @@ def _send_error(error: errors.AiogramError) -> Exception:
             return OutcomeUnknown("Telegram's answer was not readable")
         case _ if isinstance(error.__cause__, ClientConnectorError):
             return RetryLater("cannot reach Telegram")
+        case _ if isinstance(error.__cause__, TimeoutError):
+            return OutcomeUnknown("the connection stalled: Telegram did not answer in time")
     return OutcomeUnknown(str(error))

@@ -1,6 +1,7 @@
 """/stop, /new, /reset, /help, /status and /tz."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,14 +23,14 @@ DOING = {"running": "answering", "waiting": "waiting for approval"}
 
 
 def install(core: Core) -> None:
-    commands, add = ConversationCommands(core), core.commands.add
-    add("new", "Start a fresh session", commands.new)
-    add("reset", "Start afresh and restore this chat's settings", commands.new)
-    add("stop", "Stop what I am doing", commands.stop)
-    add("help", "List the commands", commands.help)
-    add("start", None, commands.help)
-    add("status", "Show the state of this chat", commands.status)
-    add("tz", "Show or set your time zone", commands.zone)
+    add = core.commands.add
+    add("new", "Start a fresh session", partial(_new, core))
+    add("reset", "Start afresh and restore this chat's settings", partial(_new, core))
+    add("stop", "Stop what I am doing", partial(_stop, core))
+    add("help", "List the commands", partial(_help, core))
+    add("start", None, partial(_help, core))
+    add("status", "Show the state of this chat", partial(_status, core))
+    add("tz", "Show or set your time zone", partial(_zone, core))
     core.sessions.patched.add(_keep_owners_choices)
 
 
@@ -52,73 +53,75 @@ def stop_unanswered(core: Core, tx: Tx, origin: Origin) -> list[Row]:
     return core.inbox.end(tx, Ending.STOPPED, *here, *theirs)
 
 
-class ConversationCommands:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+def _stop(core: Core, tx: Tx, request: Request) -> str:
+    return _stop_all(core, tx, request) or "There was nothing to stop."
 
-    def stop(self, tx: Tx, request: Request) -> str:
-        return self._stop(tx, request) or "There was nothing to stop."
 
-    def _stop(self, tx: Tx, request: Request) -> str:
-        origin = request.origin
-        rows = stop_unanswered(self._core, tx, origin)
-        counts = {
-            "Dropped {} queued message": sum(row.status == "queued" for row in rows),
-            "Cancelled {} task": sum(stop(tx, origin) for stop in self._core.stoppers),
-            "Denied {} request": self._core.approvals.deny_from(tx, origin),
-        }
-        said = [words.format(n) + ("s." if n > 1 else ".") for words, n in counts.items() if n]
-        return " ".join(["Stopped.", *said]) if rows or said else ""
+def _stop_all(core: Core, tx: Tx, request: Request) -> str:
+    origin = request.origin
+    rows = stop_unanswered(core, tx, origin)
+    counts = {
+        "Dropped {} queued message": sum(row.status == "queued" for row in rows),
+        "Cancelled {} task": sum(stop(tx, origin) for stop in core.stoppers),
+        "Denied {} request": core.approvals.deny_from(tx, origin),
+    }
+    said = [words.format(n) + ("s." if n > 1 else ".") for words, n in counts.items() if n]
+    return " ".join(["Stopped.", *said]) if rows or said else ""
 
-    def new(self, tx: Tx, request: Request) -> str:
-        origin, said = request.origin, [self._stop(tx, request), "New session."]
-        self._core.sessions.restart(tx, origin, request.name)
-        if request.name == "reset":
-            said.append(self._restore_settings(tx, origin))
-        if request.arguments:
-            first = payload_of(replace(request.message, text=request.arguments))
-            origin = replace(origin, untrusted=request.message.quotes_others)
-            self._core.inbox.enqueue(tx, MESSAGE, origin, first, background=False)
-        return " ".join(said).strip()
 
-    def _restore_settings(self, tx: Tx, origin: Origin) -> str:
-        settings = conversations.ensure(tx, origin).settings
-        kept = [] if origin.is_owner else settings.get(BY_OWNER, [])
-        defaults = dict.fromkeys(name for name in settings if name not in (BY_OWNER, *kept))
-        self._core.sessions.change(tx, origin, **defaults)
-        but = ", except those that the owner chose" if kept else ""
-        return f"This chat's settings are back to their defaults{but}."
+def _new(core: Core, tx: Tx, request: Request) -> str:
+    origin, said = request.origin, [_stop_all(core, tx, request), "New session."]
+    core.sessions.restart(tx, origin, request.name)
+    if request.name == "reset":
+        said.append(_restore_settings(core, tx, origin))
+    if request.arguments:
+        first = payload_of(replace(request.message, text=request.arguments))
+        origin = replace(origin, untrusted=request.message.quotes_others)
+        core.inbox.enqueue(tx, MESSAGE, origin, first, background=False)
+    return " ".join(said).strip()
 
-    def help(self, tx: Tx, request: Request) -> str:
-        menu = self._core.commands.menu(for_owner=request.origin.is_owner)
-        return "\n".join(f"- /{name}: {escape(summary)}" for name, summary in menu.items())
 
-    def status(self, tx: Tx, request: Request) -> str:
-        origin = request.origin
-        conversation = conversations.ensure(tx, origin)
-        here = (
-            inbox.c.conversation == conversation.id,
-            inbox.c.status.in_(OPEN),
-            ~inbox.c.background,
-        )
-        states = [row.status for row in tx.all(sa.select(inbox.c.status).where(*here))]
-        doing = next((words for state, words in DOING.items() if state in states), "idle")
-        model = self._core.models.describe(origin.agent, conversation.settings.get("model"))
-        lines = [
-            f"Agent: {origin.agent}",
-            f"Model: {model}",
-            f"Session: {conversation.session}, {doing}, {states.count('queued')} queued",
-            f"Time zone: {self._core.directory.zone(tx, origin) or 'not set; use /tz'}",
-            f"This chat: {origin.address}",
-            f"You: {origin.sender} ({'owner' if origin.is_owner else 'member'})",
-        ]
-        return "\n".join(f"- {escape(line)}" for line in lines)
+def _restore_settings(core: Core, tx: Tx, origin: Origin) -> str:
+    settings = conversations.ensure(tx, origin).settings
+    kept = [] if origin.is_owner else settings.get(BY_OWNER, [])
+    defaults = dict.fromkeys(name for name in settings if name not in (BY_OWNER, *kept))
+    core.sessions.change(tx, origin, **defaults)
+    but = ", except those that the owner chose" if kept else ""
+    return f"This chat's settings are back to their defaults{but}."
 
-    def zone(self, tx: Tx, request: Request) -> str:
-        directory = self._core.directory
-        if request.arguments:
-            directory.set_zone(tx, request.origin, parse_zone(request.arguments))
-            self._core.zone_set(tx, request.origin)
-        if zone := directory.zone(tx, request.origin):
-            return escape(f"Your time is {show_time(tx.now, zone)}.")
-        return "I do not know your time zone. Tell me with, for example, `/tz Europe/Rome`."
+
+def _help(core: Core, tx: Tx, request: Request) -> str:
+    menu = core.commands.menu(for_owner=request.origin.is_owner)
+    return "\n".join(f"- /{name}: {escape(summary)}" for name, summary in menu.items())
+
+
+def _status(core: Core, tx: Tx, request: Request) -> str:
+    origin = request.origin
+    conversation = conversations.ensure(tx, origin)
+    here = (
+        inbox.c.conversation == conversation.id,
+        inbox.c.status.in_(OPEN),
+        ~inbox.c.background,
+    )
+    states = [row.status for row in tx.all(sa.select(inbox.c.status).where(*here))]
+    doing = next((words for state, words in DOING.items() if state in states), "idle")
+    model = core.models.describe(origin.agent, conversation.settings.get("model"))
+    lines = [
+        f"Agent: {origin.agent}",
+        f"Model: {model}",
+        f"Session: {conversation.session}, {doing}, {states.count('queued')} queued",
+        f"Time zone: {core.directory.zone(tx, origin) or 'not set; use /tz'}",
+        f"This chat: {origin.address}",
+        f"You: {origin.sender} ({'owner' if origin.is_owner else 'member'})",
+    ]
+    return "\n".join(f"- {escape(line)}" for line in lines)
+
+
+def _zone(core: Core, tx: Tx, request: Request) -> str:
+    directory = core.directory
+    if request.arguments:
+        directory.set_zone(tx, request.origin, parse_zone(request.arguments))
+        core.zone_set(tx, request.origin)
+    if zone := directory.zone(tx, request.origin):
+        return escape(f"Your time is {show_time(tx.now, zone)}.")
+    return "I do not know your time zone. Tell me with, for example, `/tz Europe/Rome`."

@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import partial
 
 from automation.db import Tx
 from automation.origin import Origin
@@ -25,85 +26,83 @@ LONGEST_FOCUS = 500
 
 
 def install(core: Core) -> None:
-    commands = SessionCommands(core)
-    core.commands.add("compact", "Summarise this session to make room", commands.compact)
-    core.commands.add("resume", "Return to an earlier session", commands.resume)
-    core.commands.add("model", "Show or switch this chat's model", commands.model)
+    add = core.commands.add
+    add("compact", "Summarise this session to make room", partial(_compact, core))
+    add("resume", "Return to an earlier session", partial(_resume, core))
+    add("model", "Show or switch this chat's model", partial(_model, core))
     core.inbox.workers[COMPACT] = Compact(core)
 
 
-class SessionCommands:
-    def __init__(self, core: Core) -> None:
-        self._core = core
+def _compact(core: Core, tx: Tx, request: Request) -> None:
+    if len(request.arguments) > LONGEST_FOCUS:
+        raise Refusal(f"Say what to keep in at most {LONGEST_FOCUS} characters.")
+    payload = {"focus": request.arguments}
+    core.inbox.enqueue(tx, COMPACT, request.origin, payload, background=False)
 
-    def compact(self, tx: Tx, request: Request) -> None:
-        if len(request.arguments) > LONGEST_FOCUS:
-            raise Refusal(f"Say what to keep in at most {LONGEST_FOCUS} characters.")
-        payload = {"focus": request.arguments}
-        self._core.inbox.enqueue(tx, COMPACT, request.origin, payload, background=False)
 
-    def resume(self, tx: Tx, request: Request) -> str:
-        origin, wanted = request.origin, request.arguments.removeprefix("#").lower()
-        if wanted in ("", "list"):
-            return self._earlier(tx, request)
-        if not re.fullmatch(r"[0-9]{1,9}", wanted):
-            raise Refusal("Give a session's number, as in /resume 2. /resume lists them.")
-        stopped = stop_unanswered(self._core, tx, origin)
-        self._core.sessions.resume(tx, origin, int(wanted))
-        return "Stopped what was unanswered. " * bool(stopped) + f"Back in session {int(wanted)}."
+def _resume(core: Core, tx: Tx, request: Request) -> str:
+    origin, wanted = request.origin, request.arguments.removeprefix("#").lower()
+    if wanted in ("", "list"):
+        return _earlier(core, tx, request)
+    if not re.fullmatch(r"[0-9]{1,9}", wanted):
+        raise Refusal("Give a session's number, as in /resume 2. /resume lists them.")
+    stopped = stop_unanswered(core, tx, origin)
+    core.sessions.resume(tx, origin, int(wanted))
+    return "Stopped what was unanswered. " * bool(stopped) + f"Back in session {int(wanted)}."
 
-    def _earlier(self, tx: Tx, request: Request) -> str:
-        origin, zone = request.origin, self._core.directory.zone(tx, request.origin)
-        lines = [
-            f"- /resume {session['number']}: {escape(session['title'])}, "
-            + escape(show_time(datetime.fromisoformat(session["updated_at"]).timestamp(), zone))
-            for session in archive.latest(tx, LISTED, origin.conversation, origin.space)
-            if session["status"] != "current"
-        ]
-        return "\n".join(lines) or "This chat has no earlier session."
 
-    def model(self, tx: Tx, request: Request) -> str:
-        origin, models = request.origin, self._core.models
-        if not models.configured:
-            return f"There is nothing to choose from: {NO_MODEL}."
-        if request.arguments:
-            name = self._model_named(request.arguments, self._choices(origin))
-            self._core.sessions.change(tx, origin, model=name)
-            return escape(f"This chat now uses {models.describe(origin.agent, name)}.")
-        current = models.choose(
-            origin.agent, conversations.ensure(tx, origin).settings.get("model")
-        )
-        return "\n".join(
-            f"- /model {escape(models.describe(origin.agent, name))}"
-            + ": in use" * (name == current)
-            for name in models.configured
-            if name == current or name in self._choices(origin)
-        )
+def _earlier(core: Core, tx: Tx, request: Request) -> str:
+    origin, zone = request.origin, core.directory.zone(tx, request.origin)
+    lines = [
+        f"- /resume {session['number']}: {escape(session['title'])}, "
+        + escape(show_time(datetime.fromisoformat(session["updated_at"]).timestamp(), zone))
+        for session in archive.latest(tx, LISTED, origin.conversation, origin.space)
+        if session["status"] != "current"
+    ]
+    return "\n".join(lines) or "This chat has no earlier session."
 
-    def _choices(self, origin: Origin) -> list[str]:
-        """The owner pays, so a member has the agent's own model and those opened to them."""
-        models = self._core.models
-        usual = models.choose(origin.agent, None)
-        return [
-            name
-            for name, model in models.configured.items()
-            if origin.is_owner or model.for_members or name == usual
-        ]
 
-    def _model_named(self, wanted: str, choices: list[str]) -> str | None:
-        """By its table's name, or the server's. None is the agent's own."""
-        configured = self._core.models.configured
-        known: dict[str, str | None] = {"default": None}
-        known |= {name_of(model).lower(): name for name, model in reversed(configured.items())}
-        known |= {name.lower(): name for name in configured}
-        if (typed := wanted.lower()) not in known:
-            hint = did_you_mean(wanted, choices) or " /model lists them."
-            raise Refusal(f"There is no model '{wanted[:60]}'.{hint}")
-        if known[typed] in choices:
-            return known[typed]
-        if typed == "default":  # Where it names no model of theirs, it means the agent's own.
-            return None
-        raise Refusal(f"Only the owner can switch to {known[typed]}.")
+def _model(core: Core, tx: Tx, request: Request) -> str:
+    origin, models = request.origin, core.models
+    if not models.configured:
+        return f"There is nothing to choose from: {NO_MODEL}."
+    if request.arguments:
+        name = _model_named(core, request.arguments, _choices(core, origin))
+        core.sessions.change(tx, origin, model=name)
+        return escape(f"This chat now uses {models.describe(origin.agent, name)}.")
+    current = models.choose(origin.agent, conversations.ensure(tx, origin).settings.get("model"))
+    return "\n".join(
+        f"- /model {escape(models.describe(origin.agent, name))}" + ": in use" * (name == current)
+        for name in models.configured
+        if name == current or name in _choices(core, origin)
+    )
+
+
+def _choices(core: Core, origin: Origin) -> list[str]:
+    """The owner pays, so a member has the agent's own model and those opened to them."""
+    models = core.models
+    usual = models.choose(origin.agent, None)
+    return [
+        name
+        for name, model in models.configured.items()
+        if origin.is_owner or model.for_members or name == usual
+    ]
+
+
+def _model_named(core: Core, wanted: str, choices: list[str]) -> str | None:
+    """By its table's name, or the server's. None is the agent's own."""
+    configured = core.models.configured
+    known: dict[str, str | None] = {"default": None}
+    known |= {name_of(model).lower(): name for name, model in reversed(configured.items())}
+    known |= {name.lower(): name for name in configured}
+    if (typed := wanted.lower()) not in known:
+        hint = did_you_mean(wanted, choices) or " /model lists them."
+        raise Refusal(f"There is no model '{wanted[:60]}'.{hint}")
+    if known[typed] in choices:
+        return known[typed]
+    if typed == "default":  # Where it names no model of theirs, it means the agent's own.
+        return None
+    raise Refusal(f"Only the owner can switch to {known[typed]}.")
 
 
 class Compact:
