@@ -15,7 +15,7 @@ from tests.faults.load import open_chats
 TURNS, CHATS, SESSION = 100_000, 200, 20
 MOST_GROWTH = 1.05  # over the second half, by when every cache is full
 FLOOD, FLOOD_A_SECOND = 3_000, 200
-MOST_DELAY = 0.05
+MOST_DELAY = 0.01  # seconds more, in the median
 
 
 def resident_megabytes(node):
