@@ -109,6 +109,10 @@ class RetryLater(SendError):
     """Certainly not sent."""
 
 
+class TokenRefused(RetryLater):
+    """Sends are retried as usual. Listening waits longer, since only a person can cure it."""
+
+
 class OutcomeUnknown(SendError):
     """The platform may or may not have it."""
 

@@ -8,7 +8,14 @@ from typing import Any
 
 import aiohttp
 
-from channels.contract import ChannelDown, OutcomeUnknown, Rejected, RetryLater, SendError
+from channels.contract import (
+    ChannelDown,
+    OutcomeUnknown,
+    Rejected,
+    RetryLater,
+    SendError,
+    TokenRefused,
+)
 
 Json = dict[str, Any]
 
@@ -35,7 +42,8 @@ def down_on_failure() -> Iterator[None]:
     try:
         yield
     except SendError as error:
-        raise ChannelDown(str(error), error.after) from error
+        wait = 300 if isinstance(error, TokenRefused) else error.after
+        raise ChannelDown(str(error), wait) from error
 
 
 @asynccontextmanager

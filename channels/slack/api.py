@@ -10,7 +10,7 @@ from slack_sdk.errors import SlackApiError, SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from channels.contract import Account, ChatGone, OutcomeUnknown, Rejected, RetryLater
+from channels.contract import Account, ChatGone, OutcomeUnknown, Rejected, RetryLater, TokenRefused
 from channels.transfer import Json, reaching
 
 BAD_TOKEN = {
@@ -93,7 +93,7 @@ def _send_error(response: object, token_key: str) -> Exception:
         return OutcomeUnknown(f"Slack answered {code or f'HTTP {response.status_code}'}")
     if code in BAD_TOKEN:
         advice = "copy it from api.slack.com/apps"
-        return RetryLater(f"Slack refused `{token_key}` ({code}); {advice}", 300)
+        return TokenRefused(f"Slack refused `{token_key}` ({code}); {advice}")
     if code == "missing_scope":
         return Rejected(f"the Slack app lacks the scope {data.get('needed')}; add it and reinstall")
     return (ChatGone if code in GONE else Rejected)(f"Slack said: {code}")

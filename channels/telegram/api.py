@@ -11,7 +11,14 @@ from aiogram.client.telegram import PRODUCTION, TelegramAPIServer
 from aiogram.methods.base import TelegramMethod
 from aiohttp import ClientConnectorError
 
-from channels.contract import ChatGone, ChatMoved, OutcomeUnknown, Rejected, RetryLater
+from channels.contract import (
+    ChatGone,
+    ChatMoved,
+    OutcomeUnknown,
+    Rejected,
+    RetryLater,
+    TokenRefused,
+)
 from channels.transfer import fetch
 
 ONE_POLLER = "a second instance is polling with this token, or a webhook is set"
@@ -68,7 +75,7 @@ def _send_error(error: errors.AiogramError) -> Exception:
         case errors.TelegramMigrateToChat():
             return ChatMoved(str(error.migrate_to_chat_id))
         case errors.TelegramUnauthorizedError() | errors.TelegramNotFound():
-            return RetryLater("Telegram refused the token; check it with @BotFather", 300)
+            return TokenRefused("Telegram refused the token; check it with @BotFather")
         case errors.TelegramConflictError():
             return RetryLater(f"{ONE_POLLER} ({error.message})", 5)
         case errors.TelegramForbiddenError():
