@@ -4,6 +4,7 @@ import fcntl
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from automation import marks
 from automation.refusal import Refusal
 
 LARGEST_FILE = 2_000_000
+LOCK_PATIENCE = 3  # seconds
 BLOCK = 4096  # The least that a file or folder is charged, so that empty ones are bounded too.
 
 
@@ -67,15 +69,28 @@ def write(
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """A space's turns run side by side, on threads and on other nodes."""
+    """A space's turns run side by side, on threads and on other nodes.
+
+    A holder that takes too long is taken for a paused node, which must hold up no other.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        deadline = time.monotonic() + LOCK_PATIENCE
+        while not _try_lock(descriptor) and time.monotonic() < deadline:
+            time.sleep(0.005)
         yield
     finally:
         fcntl.flock(descriptor, fcntl.LOCK_UN)  # A child that was forked meanwhile shares it.
         os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _charges(folder: Path | str, skip: str = "") -> Iterator[int]:

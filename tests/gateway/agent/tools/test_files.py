@@ -107,7 +107,7 @@ async def test_a_memory_is_in_the_next_session_once(world, owner):
     assert "is full" in await use(world, owner, "remember", text="more")
 
 
-def test_another_node_cannot_write_between_the_read_and_the_write_of_an_edit(tmp_path):
+def test_another_node_cannot_write_between_the_read_and_the_write_of_an_edit(tmp_path, monkeypatch):
     def compose():
         with pytest.raises(BlockingIOError):
             fcntl.flock(other_node, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -116,8 +116,12 @@ def test_another_node_cannot_write_between_the_read_and_the_write_of_an_edit(tmp
     other_node = os.open(tmp_path, os.O_RDONLY)
     disk.write(tmp_path / "MEMORY.md", compose, tmp_path, None, False)
     fcntl.flock(other_node, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    os.close(other_node)
     assert (tmp_path / "MEMORY.md").read_text() == "text"
+
+    monkeypatch.setattr(disk, "LOCK_PATIENCE", 0.01)  # The other node is paused with the lock.
+    disk.write(tmp_path / "MEMORY.md", lambda: "later", tmp_path, None, False)
+    os.close(other_node)
+    assert (tmp_path / "MEMORY.md").read_text() == "later"
 
 
 async def test_edits_to_standing_orders_and_skills_ask(world, owner):
