@@ -88,7 +88,8 @@ class Directory:
             raise Refusal(f"There is no channel '{address.channel}' in the config.{hint}")
         if address.channel == TERMINAL.channel and address != TERMINAL:
             raise Refusal(f"The terminal's address is {TERMINAL}.")
-        if (platform := self._platform(address)) and not re.fullmatch(platform.ids, address.chat):
+        platform = self._platform(address)  # It may take a public name, such as @news or #news.
+        if platform and not re.fullmatch(rf"{platform.ids}|[@#]\S+", address.chat):
             raise Refusal(f"'{address.chat[:40]}' is not the id of a chat on {address.channel}.")
         if agent is not None and agent not in self._config.all_agents:
             hint = did_you_mean(agent, self._config.all_agents)
