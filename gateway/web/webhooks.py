@@ -2,9 +2,10 @@
 
 import secrets
 from codecs import BOM_UTF8
+from functools import partial
 from hashlib import sha256
 from math import ceil
-from typing import Any
+from typing import Any, NoReturn
 
 import orjson
 from aiohttp import web
@@ -51,8 +52,7 @@ class _Door:
         if wait := self._wait(name, hook.settings.per_minute):
             return _too_many(wait)
         try:
-            payload = orjson.loads(body.removeprefix(BOM_UTF8))
-            act = hook.read(payload)
+            act = _read(hook, orjson.loads(body.removeprefix(BOM_UTF8)))
             headers = request.headers
             given = headers.get("Idempotency-Key") or headers.get("X-GitHub-Delivery")
             answer = await self._core.store.run(self._accept, name, given, act)
@@ -76,6 +76,18 @@ class _Door:
         if not (wait := ceil(self._pacer.wait(rate, now))):
             self._pacer.reserve(rate, now)
         return wait
+
+
+def _read(hook: Hook, payload: Any) -> Act:
+    """A refusal waits until the call is known to be new, since a repeat was once accepted."""
+    try:
+        return hook.read(payload)
+    except Refusal as refusal:
+        return partial(_refuse, refusal)
+
+
+def _refuse(refusal: Refusal, _: Tx) -> NoReturn:
+    raise refusal
 
 
 def _is_authentic(request: web.Request, hook: Hook, body: bytes) -> bool:

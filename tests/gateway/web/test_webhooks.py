@@ -70,6 +70,7 @@ async def test_an_agent_call_runs_once_without_tools_or_memory(stopped, owner):
     )
     await world.restart()
     assert await post(world, "agent", call, once) == (202, {"ok": True, "duplicate": True})
+    assert await post(world, "agent", {}, once) == (202, {"ok": True, "duplicate": True})
     assert topic.new_replies() == ["You have mail."]
 
     await post(world, "agent", {"message": "x", "to": 1, "timeoutSeconds": "30", "model": "a/fake"})
