@@ -1,12 +1,13 @@
 """Loads what is enabled when the gateway starts, and adds the plugins' tools and commands."""
 
-import json
 import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+import orjson
 
 from automation.hooks import events
 from automation.hooks.api import Api, Handler
@@ -79,7 +80,10 @@ async def _run_command(dispatcher: Dispatcher, handler: Handler, work: Work) -> 
 def _as_text(result: object) -> str:
     if result is None or isinstance(result, str):
         return result or ""
-    return json.dumps(result, default=str, ensure_ascii=False)  # orjson refuses a large integer.
+    try:
+        return orjson.dumps(result, default=str, option=orjson.OPT_NON_STR_KEYS).decode()
+    except orjson.JSONEncodeError:  # such as an integer of over 64 bits
+        return str(result)
 
 
 def _is_a_guard(api: Api) -> bool:

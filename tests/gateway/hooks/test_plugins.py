@@ -18,6 +18,7 @@ def register(api):
     api.on("before_agent_reply", canned)
     api.on("message_sending", lambda e: e.cancel() if "unsaid" in e.text else None)
     api.command("grains", "On a chessboard", lambda e: 2**64)
+    api.command("days", "By date", lambda e: {__import__("datetime").date(2027, 1, 1): 3})
     api.on("agent_end", lambda e: e.reply(f"{e.model} used {e.tools}") if e.tools else None)
 
 def model(event):
@@ -68,6 +69,7 @@ async def test_plugins_steer_a_turn_in_order_of_priority(stopped, owner):
     assert (world.home.root / "workspace/b.1.2").read_text() == "text"
     assert await owner.says("best left unsaid") == []
     assert await owner.says("/grains") == [str(2**64)]
+    assert await owner.says("/days") == ['{"2027-01-01":3}']
 
 
 @pytest.mark.parametrize("guard", ["1 / 0", "time.sleep(1)", "False", "(unclosed"])
