@@ -130,7 +130,7 @@ class JobForm:
         kind = self._one_of(Kind, required=old is None)
         if self.webhook and (self.to or self.deliver is False):
             raise Misuse("--webhook goes with neither --to nor --no-deliver")
-        if self.wake not in (None, *WAKE_MODES):
+        if self.wake not in (None, "", *WAKE_MODES):
             raise Misuse("--wake is now or next-heartbeat")
         changes: dict[str, Any] = {
             "session": self.session,
@@ -138,7 +138,7 @@ class JobForm:
             "timeout": self.timeout and read_seconds(self.timeout),
             "light": self.light_context,
             "may_schedule": self.may_schedule,
-            "wake_now": WAKE_MODES.get(self.wake or ""),
+            "wake_now": self.wake and WAKE_MODES[self.wake],
             "if_changed": self.if_changed,
             "mirror": self.mirror,
             "webhook": "" if self.to else self.webhook,

@@ -63,6 +63,8 @@ RULES = (
     Rule(f"^{SPAN}(?<=week )(?=today |tomorrow )", lambda m: {"shift": values.span(m["span"])}),
     Rule(f"(?<!for ){SPAN}(?<=week )(?=today |tomorrow )",
          lambda m: {"problem": "may count from that day; if so, say it like 'a week from today'"}),
+    Rule(rf"^(?:1\d|2[0-3])00 hour (?!today |tomorrow |on |{WEEKDAY})",
+         lambda m: {"problem": "could be a time or a delay; start it with 'at' or 'in'"}),
     Rule(r"(?P<clock>(?:[01]\d|2[0-3])[0-5]\d hour )", values.clocks),  # not 1,530 hours
     Rule(rf"(?:\+ )?{SPAN}", lambda m: {"delay": values.span(m["span"])}, weak=True),
     # Days

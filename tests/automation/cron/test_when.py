@@ -258,6 +258,7 @@ every quarter at 11am taxes | unclear
 in 1h 30 leave | cannot read
 in two hours fifteen call | cannot read
 call in 2 hours 15 | cannot read
+1000 hours service | a time or a delay
 call in 1:30 | cannot read
 call in a hundred and twenty minutes | cannot read
 call in 1,000 minutes | cannot read
