@@ -63,7 +63,7 @@ class Rig(World):
 
     async def add_platform(self, name):
         if name not in self.platforms:
-            self.connect(name, await self._exits.enter_async_context(FAKES[name]()))
+            self.connect(name, await self.serve(FAKES[name]()))
         return self.platforms[name]
 
     def commit(self, unit, *args):
@@ -86,6 +86,14 @@ class Rig(World):
         await self.wait(lambda: all(platform.quiet for platform in self.platforms.values()))
         session = aiohttp.ClientSession(living[0].url, headers={"Authorization": f"Bearer {TOKEN}"})
         self.http = await self._exits.enter_async_context(session)
+
+    async def halt(self):
+        while self._gateways:
+            (node := self._gateways.pop()).terminate()
+            await node.wait()
+
+    async def serve(self, fake):
+        return await self._exits.enter_async_context(fake)
 
     async def wait(self, condition):
         def met():

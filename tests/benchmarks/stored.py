@@ -1,4 +1,4 @@
-"""Benchmarks whose size is the rows in every table. Only backup and sweep should grow."""
+"""Benchmarks whose size is the rows in every table. Only copies and the sweep should grow."""
 
 import asyncio
 import shutil
@@ -17,6 +17,7 @@ from tests.benchmarks import rows
 from tests.benchmarks.rig import benchmark, people
 
 IDLE_SECONDS = 10
+ORDERS = "## Program: Weekly\nSum up the week.\n"
 
 # Each with a piece of its answer.
 CHAT = {
@@ -48,7 +49,7 @@ CLI = {
     "approvals list": "echo",
     "heartbeat last": "main",
     "hooks list": "boot-md",
-    "orders list": "",
+    "orders list": "Weekly",
 }
 HTTP = (
     {f"/api/{page}": "" for page in PAGES if page != "preview"}
@@ -109,6 +110,7 @@ async def pages(rig, size):
 @benchmark(10_000)
 async def lists(rig, size):
     _fill(rig, size)
+    rig.write("workspace/AGENTS.md", ORDERS)
     await rig.ready()
     for line, expected in CLI.items():
         await rig.time(f"CLI: {line}", rig.command, line, expected)
@@ -120,6 +122,16 @@ async def backup(rig, size):
     await rig.ready()
     archive = rig.home.root.with_name("backup.tar.gz")
     await rig.time("CLI: backup", rig.command, f"backup {archive}", "Saved")
+    await rig.halt()
+    await rig.time("CLI: restore", rig.command, f"restore {archive} --force", "Restored")
+
+
+@benchmark(2000, needs_postgres=True)
+async def db_copy(rig, size):
+    url = rig.config["database"]
+    rig.configure(database=None)
+    _fill(rig, size)
+    await rig.time("CLI: to PostgreSQL", rig.command, f"db copy {url}", "rows")
 
 
 @benchmark(2000)

@@ -1,12 +1,13 @@
 """Benchmarks whose size is the work to do, so ten times the size may cost ten times as much."""
 
 import asyncio
+import json
 import time
 from functools import partial
 
 import sqlalchemy as sa
 
-from automation.cron.tables import DUE
+from automation.cron.tables import DUE, occurrences
 from automation.heartbeat.tables import CHORE, Result, beats
 from channels.contract import Address
 from gateway.bus.leases import RENEW_SECONDS
@@ -15,6 +16,7 @@ from tests.benchmarks import rows
 from tests.benchmarks.rig import PATIENCE, TOKEN, benchmark, people
 from tests.fakes.model import Use
 from tests.fakes.platforms import NAMES
+from tests.gateway.agent.tools.helpers import Site
 from tests.world import MEMBER, OWNER
 
 NOTICE = 1.5  # seconds in which a running gateway sees new rows
@@ -147,6 +149,36 @@ async def prompts(rig, size):
     await rig.time("N scheduled turns due at once", rig.shows, _nothing, "echo: report", size)
 
 
+@benchmark(100)
+async def watchers(rig, size):
+    await rig.ready()
+    checked = sa.select(sa.func.count() >= size).where(occurrences.c.ended_at.is_not(None))
+    options = {"options": {"if_changed": "echo same"}}
+    watcher = rows.belonging_to(rows.THE_OWNER, time.time()) | options
+    await _falling_due(rig, size, "jobs", DUE, lambda due: rows.reminder(due) | watcher)
+    await rig.time("N commands due at once", rig.stores, checked)
+
+
+@benchmark(100)
+async def outbound(rig, size):
+    site = await rig.serve(Site(hook="ok"))
+    await rig.ready()
+    options = {"options": {"webhook": f"{site.url}/hook"}}
+    job = rows.belonging_to(rows.THE_OWNER, time.time()) | options
+    await _falling_due(rig, size, "jobs", DUE, lambda due: rows.reminder(due) | job)
+    await rig.time("N posts due at once", rig.wait, lambda: len(site.visits) == size)
+
+
+@benchmark(100)
+async def importing(rig, size):
+    turn = {"kind": "agentTurn", "message": "Report"}
+    job = {"schedule": {"kind": "cron", "expr": "5 10 * * *"}, "payload": turn}
+    jobs = [job | {"id": str(number), "name": str(number)} for number in range(size)]
+    listing = rig.write("../jobs.json", json.dumps({"jobs": jobs}))
+    await rig.time("CLI: N jobs from OpenClaw", rig.command, f"import openclaw {listing}")
+    await rig.command("cron show " + str(size), "Report")
+
+
 @benchmark(1000)
 async def heartbeats(rig, size):
     await rig.ready()
@@ -190,17 +222,24 @@ async def _calls(rig, count, path, body):
 async def webhooks(rig, size):
     hook = {"secret": TOKEN, "to": f"telegram:{OWNER}", "per_minute": 100_000}
     template = "Build {{ payload.build }} failed"
-    rig.configure(webhooks={kind: hook | {kind: template} for kind in ("text", "prompt")})
+    hooks = {kind: hook | {kind: template} for kind in ("text", "prompt")}
+    hooks |= {name: {"per_minute": 100_000} for name in ("agent", "wake")}
+    rig.configure(webhooks=hooks, http={"hooks_token": TOKEN})
     await rig.ready()
     rig.model.default = "Build 7 failed"
 
+    body = {"agent": {"message": "Build 7"}, "wake": {"text": "Build 7", "mode": "next-heartbeat"}}
+
     def calls(kind, count):
-        return partial(_calls, rig, count, f"/hooks/{kind}", {"build": 7})
+        return partial(_calls, rig, count, f"/hooks/{kind}", body.get(kind, {"build": 7}))
 
     await rig.shows(calls("prompt", 1), "Build 7")
     accept = partial(rig.time, "HTTP: N calls, accepted", calls("text", size))
     await rig.time("HTTP: N calls, delivered", rig.shows, accept, "Build 7", size)
     await rig.time("HTTP: N/5 turns", rig.shows, calls("prompt", size // 5), "Build 7", size // 5)
+    turns = calls("agent", size // 5)
+    await rig.time("HTTP: N/5 /hooks/agent", rig.shows, turns, "Build 7", size // 5)
+    await rig.time("HTTP: N/5 /hooks/wake", calls("wake", size // 5))
 
 
 @benchmark(10)
