@@ -3,11 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 from tests.faults.stage import TAG
 
 IN_FLIGHT = 2.0  # seconds between a message's arrival and its sender having recorded that
 EARLY = 0.5  # a dead sender's request can still be on its way
+SENDER_KILLED = "kill of Telegram's sender"
 
 # What a message can be. With a tag, each must be in that tag's chat exactly once.
 ROLES = {
@@ -29,7 +31,15 @@ class Verdict:
     seen: Counter = field(default_factory=Counter)  # tags, by role
 
 
-FAULTS = ("lost", "out of order", "wrong chat", "apologies", "garbled history", "duplicates")
+FAULTS = (
+    "lost",
+    "out of order",
+    "wrong chat",
+    "early",
+    "apologies",
+    "garbled history",
+    "duplicates",
+)
 
 
 def check(chats, platforms, struck):
@@ -62,12 +72,17 @@ def _check_chat(chat, messages, struck, verdict):
             verdict.seen["stray preview"] += 1
             continue
         earlier, copies[shown.text] = copies.get(shown.text), shown
-        is_next, previous = previous is earlier, shown
+        is_next = previous is earlier
+        if not shown.versions:  # An answer that replaced its preview was sent after its place.
+            previous = shown
         if earlier:
             if cause := _cause(chat.channel, earlier, shown, is_next, struck):
                 verdict.allowed[cause] += 1
             else:
-                fault("duplicates", f"{shown.text!r} ({_circumstances(earlier, shown, struck)})")
+                fault(
+                    "duplicates",
+                    f"{shown.text!r} ({_circumstances(earlier, shown, is_next, struck)})",
+                )
             continue
         if role is None:
             fault("apologies", repr(shown.text))
@@ -89,25 +104,36 @@ def _check_chat(chat, messages, struck, verdict):
                 first = OWED.get(kind, [role])[0]
                 if overtaken or (role != first and (first, kind, count) in owed - arrived):
                     fault("out of order", f"{role} {tag[0]}")
+                if role == "reminder" and _is_early(chat.reminders.get(tag[0]), shown, struck):
+                    fault("early", tag[0])
                 latest[role, kind] = max(latest[role, kind], count)
     for role, kind, count in sorted(owed - arrived):
         fault("lost", f"{role} {kind}{chat.number}n{count}")
 
 
+def _during(struck, kind, start, end):
+    return any(began <= end and start <= ended for began, ended in struck[kind])
+
+
+def _is_early(asked, shown, struck):
+    """`asked` is when and for how many seconds. A clock that jumped meanwhile excuses it."""
+    if asked is None:
+        return False
+    at, seconds = asked
+    return shown.at < at + seconds - 1 and not _during(struck, "clock jump", at, shown.at)
+
+
 def _cause(channel, first, second, is_next, struck):
     """Why the platform could not have told the gateway of the first copy, if so."""
-
-    def during(kind, start, end):
-        return any(began <= end and start <= ended for began, ended in struck[kind])
-
+    during = partial(_during, struck)
     if channel == "telegram" and is_next:
         if first.unanswered:
             return "Telegram's answer was lost"
-        if during("kill", first.at - EARLY, first.at + IN_FLIGHT):
+        if during(SENDER_KILLED, first.at - EARLY, min(first.at + IN_FLIGHT, second.at)):
             return "a Telegram send in flight at a kill"
         outages = ("full disk", "database restart", "pause", "long pause")
         unrecorded = any(during(kind, first.at - EARLY, first.at + IN_FLIGHT) for kind in outages)
-        if unrecorded and during("kill", first.at, second.at):
+        if unrecorded and during(SENDER_KILLED, first.at, second.at):
             return "a Telegram send that could not be recorded before a kill"
     stopped_after = channel == "telegram" and during(
         "long pause", first.at - EARLY, first.at + IN_FLIGHT
@@ -116,7 +142,7 @@ def _cause(channel, first, second, is_next, struck):
     return "a paused sender" if stopped_after or woke_before else None
 
 
-def _circumstances(first, second, struck):
+def _circumstances(first, second, is_next, struck):
     """The second copy and the faults near the first, in seconds from the first."""
     near = [
         f"{kind} {began - first.at:+.1f} to {ended - first.at:+.1f}"
@@ -124,4 +150,5 @@ def _circumstances(first, second, struck):
         for began, ended in spans
         if began <= first.at + 5 and first.at - 5 <= ended
     ]
-    return "; ".join([f"again at {second.at - first.at:+.1f}", *near])
+    again = f"again at {second.at - first.at:+.1f}{'' if is_next else ', after other messages'}"
+    return "; ".join([again, *near])

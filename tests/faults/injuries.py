@@ -11,6 +11,7 @@ import psycopg
 from automation.units import HOUR
 from gateway.bus.leases import LEASE_SECONDS
 from tests.fakes.server import until
+from tests.faults.checker import SENDER_KILLED
 
 # Seconds. In a long life, Slack's doubtful sends outlast the wait for its history, and go out.
 SHORT_LIFE, LONG_LIFE, LONG_LIFE_EVERY = 1.0, 4.0, 4
@@ -75,10 +76,14 @@ class Injuries:
             if node.ready:  # Work that never gets to run is rightly set aside as the cause.
                 life = SHORT_LIFE if random.randrange(LONG_LIFE_EVERY) else LONG_LIFE
                 await asyncio.sleep(node.ready_at + life - time.monotonic())
+        others = (other for other in self._cluster.nodes if other is not node and not other.paused)
+        may_send = node.receives("telegram") or not any(o.receives("telegram") for o in others)
         # The start blocks this loop, so the fakes read the victim's last requests only after it.
         with self._striking("kill"):
             node.kill()
             node.start()
+        if may_send:
+            self.struck[SENDER_KILLED].append(self.struck["kill"][-1])
 
     async def pause(self, random):
         node, seconds = self._victim(random), random.uniform(0.5, 3)

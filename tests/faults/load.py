@@ -1,6 +1,7 @@
 """The people of a run: their chats, and what they ask for."""
 
 import re
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -34,6 +35,7 @@ class Chat:
     user: str
     thread: str | None = None
     asked: Counter = field(default_factory=Counter)  # how many tags of each kind
+    reminders: dict = field(default_factory=dict)  # by tag: when it was asked, and for how long
 
     @property
     def place(self):
@@ -65,7 +67,8 @@ class Chat:
         return await until(find, 60)
 
     def reminder(self, seconds):
-        self.say(f"!remind in {seconds}s {self._tag('r')}")
+        self.reminders[tag := self._tag("r")] = time.monotonic(), seconds
+        self.say(f"!remind in {seconds}s {tag}")
 
     def flow(self):
         self.say(f"!flow run errand tag={self._tag('f')}")

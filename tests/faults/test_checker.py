@@ -1,0 +1,30 @@
+from collections import defaultdict
+from types import SimpleNamespace
+
+from tests.faults.checker import SENDER_KILLED, check
+from tests.faults.load import Chat
+
+
+def faults(arrivals, **struck):
+    """What the checker says of one reminder, asked at 0 for 10 seconds later."""
+    chat = Chat(0, "telegram", None, "1", "1", reminders={"r0n1": (0, 10)})
+    chat.asked["r"] = 1
+    texts = [(0, "Reminder 1 set for r0n1"), *((at, "Reminder: r0n1") for at in arrivals)]
+    place = {"chat": "1", "thread": None, "unanswered": False, "versions": []}
+    shown = [SimpleNamespace(at=at, text=text, **place) for at, text in texts]
+    spans = defaultdict(list, {SENDER_KILLED: [(at, at) for at in struck.get("kills", ())]})
+    verdict = check([chat], {"telegram": SimpleNamespace(shown=shown)}, spans)
+    return {name: len(found) for name, found in verdict.faults.items() if found}
+
+
+def test_a_reminder_must_arrive_and_not_before_its_time():
+    assert faults([10]) == {}
+    assert faults([]) == {"lost": 1}
+    assert faults([5]) == {"early": 1}
+
+
+def test_a_kill_excuses_one_copy_of_what_was_in_flight():
+    assert faults([10, 12], kills=[10.1]) == {}
+    assert faults([10, 10.2], kills=[11]) == {"duplicates": 1}
+    assert faults([10, 16], kills=[15]) == {"duplicates": 1}
+    assert faults([10, 12, 13], kills=[10.1]) == {"duplicates": 1}
