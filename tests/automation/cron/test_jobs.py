@@ -15,6 +15,8 @@ from tests.fakes.model import Fail, Use
 from tests.fakes.server import Server, until
 from tests.world import MEMBER, World
 
+pytestmark = pytest.mark.databases
+
 REFUSED = Fail(401, "bad key")
 
 
@@ -35,7 +37,6 @@ async def jump(world, **span):
     world.clock.time = end
 
 
-@pytest.mark.databases
 async def test_the_commands_work_with_the_gateway_stopped(stopped, member):
     world = stopped
     job = await add(world, "--at", "2027-01-04T12:00", "--text", "hi", "--to", f"telegram:{MEMBER}")
@@ -190,7 +191,6 @@ async def test_a_flow_job_lasts_as_long_as_its_flow_and_jobs_can_be_mirrored(wor
     assert [(flow["name"], flow["status"]) for flow in flows][-1] == ("morning", "succeeded")
 
 
-@pytest.mark.databases
 async def test_failures_are_retried_told_once_and_end_in_a_pause(stopped, owner):
     world = await stopped.start(cron={"pause_after": 3})
     await add(world, "--every", "1h", "--prompt", "news")
@@ -213,7 +213,6 @@ async def test_failures_are_retried_told_once_and_end_in_a_pause(stopped, owner)
     assert "next on" in (await owner.says("/reminders resume 1"))[0]
 
 
-@pytest.mark.databases
 async def test_a_slow_job_overlaps_with_nothing_and_delays_nothing(world, owner):
     await add(world, "--every", "1m", "--prompt", "think", "--session", "current")
     await add(world, "--at", "2m", "--text", "tea")
@@ -239,7 +238,6 @@ async def test_after_downtime_a_job_runs_once_and_the_rest_are_missed(world, own
     assert "also for 16,149 later runs" in (await world.cli("why", "2")).out
 
 
-@pytest.mark.databases
 async def test_schedulers_that_race_claim_each_occurrence_once(world):
     core = world.core
     forms = [JobForm(at="1m", text="now", to=f"telegram:{chat}") for chat in range(100, 220)]
@@ -250,7 +248,6 @@ async def test_schedulers_that_race_claim_each_occurrence_once(world):
     assert sorted(int(shown.chat) for shown in world.telegram.shown) == list(range(100, 220))
 
 
-@pytest.mark.databases
 async def test_a_second_gateway_does_not_run_a_slow_one_off_again(world, owner, database):
     await add(world, "--at", "1m", "--prompt", "think")
     held = world.model.hold("thought")

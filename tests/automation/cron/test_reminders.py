@@ -11,12 +11,13 @@ from gateway.agent.tools.toolbox import parameters
 from tests.fakes.model import Fail, Use
 from tests.world import MEMBER, OTHER_MEMBER, OWNER
 
+pytestmark = pytest.mark.databases
+
 
 def schedule(action="add", **arguments):
     return Use("schedule", {"action": action, **arguments})
 
 
-@pytest.mark.databases
 async def test_a_reminder_survives_restarts_and_arrives_once_where_it_was_asked(stopped):
     stopped.write("workspace/HEARTBEAT.md", "")
     world = await stopped.start(heartbeat={"every": "off"})
@@ -48,7 +49,6 @@ async def test_what_fell_due_during_downtime_arrives_at_start_marked_late(world,
     assert "Reminder: call Bob" in world.model.seen()
 
 
-@pytest.mark.databases
 async def test_snooze_moves_one_copy_and_done_drops_it(world, owner, member):
     assert "no such reminder" in (await owner.says("/snooze 10m"))[0]
     await owner.says("/remind in 1m stretch")
@@ -132,7 +132,6 @@ async def test_an_unknown_zone_is_asked_for_once_and_the_reminder_waits(stopped,
     assert member.new_replies() == ["Reminder: tea"]
 
 
-@pytest.mark.databases
 async def test_what_waits_for_a_zone_follows_its_chat_and_ends_with_access(stopped, member):
     world = await stopped.start(timezone=None)
     for person in (MEMBER, OTHER_MEMBER):

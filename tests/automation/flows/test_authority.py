@@ -1,7 +1,11 @@
+import pytest
+
 from automation.flows import views
 from tests.automation.flows.conftest import effect
 from tests.fakes.model import Use
 from tests.world import MEMBER, OWNER
+
+pytestmark = pytest.mark.databases
 
 
 def propose(*steps):

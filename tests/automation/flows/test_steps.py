@@ -12,6 +12,8 @@ from tests.automation.test_process import is_alive, written
 from tests.fakes.model import Fail
 from tests.fakes.server import until
 
+pytestmark = pytest.mark.databases
+
 SLEEPS_ONCE = "test -e pid || { sleep 60 & echo $! > pid; wait; }"
 
 
@@ -45,7 +47,6 @@ async def test_output_is_data(world, owner, desk):
     assert await world.run(views.listed) == []
 
 
-@pytest.mark.databases
 async def test_branches_run_side_by_side_and_a_retry_repeats_only_what_failed(world, owner, desk):
     desk.write(
         "fork",
@@ -96,7 +97,6 @@ async def test_a_command_cut_off_runs_again_if_it_says_retries(world, owner, des
     assert (owner.new_replies()[-1], desk.effects()) == ("done", ["a", "a"])
 
 
-@pytest.mark.databases
 async def test_cancel_stops_every_active_step_for_good(world, owner, desk):
     desk.write(
         "busy",
@@ -120,7 +120,6 @@ async def test_cancel_stops_every_active_step_for_good(world, owner, desk):
     assert desk.effects() == ["a"]
 
 
-@pytest.mark.databases
 async def test_approvals_and_revisions(world, owner, member, desk):
     desk.write("ask", {"id": "ok", "approval": "Go?"}, effect("go"), {"wait": "1d"})
     await owner.says("/flow run ask")
@@ -172,7 +171,6 @@ async def test_waits_keep_their_time_through_restarts(world, owner, desk):
     assert (await desk.states())[0] == "timed_out"
 
 
-@pytest.mark.databases
 async def test_a_send_is_done_once_the_platform_has_it(world, member, desk):
     desk.write("post", {"send": "news", "to": "telegram:2", "timeout": "1m"}, effect("after"))
     run = ("tasks", "flow", "run", "post", "--to", "local:me")
@@ -198,7 +196,6 @@ async def test_a_send_is_done_once_the_platform_has_it(world, member, desk):
     assert (await desk.states(2))[0] == "succeeded"
 
 
-@pytest.mark.databases
 async def test_a_flow_does_not_wait_for_a_task_that_is_gone(world, owner, desk):
     desk.write("stuck", {"id": "child", "wait": "1d"}, {"send": "done"})
     await owner.says("/flow run stuck")

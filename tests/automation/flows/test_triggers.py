@@ -9,6 +9,8 @@ import pytest
 
 from tests.automation.flows.conftest import PAGE, save_examples
 
+pytestmark = pytest.mark.databases
+
 SECRET = "webhook-secret"
 
 
@@ -18,7 +20,6 @@ async def call(world, name, **payload):
         assert response.status == 202
 
 
-@pytest.mark.databases
 async def test_a_call_that_comes_before_its_wait_is_kept(stopped, owner, desk):
     save_examples(stopped)
     desk.path("start-build.sh").write_text(
@@ -75,7 +76,6 @@ async def test_a_webhooks_text_makes_later_prompts_untrusted(stopped, owner, des
         assert "4711" not in world.model.seen() and world.model.tools() == []
 
 
-@pytest.mark.databases
 async def test_three_jobs_show_as_one_routine(world, owner, desk):
     for line in re.findall(r"^\$ gateway (cron add .*--mirror.*)", PAGE, re.MULTILINE):
         assert (await world.cli(*shlex.split(line))).code == 0

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from functools import partial
 
 import pytest
@@ -9,6 +10,8 @@ from gateway.bus import courier
 from gateway.bus.outbox import outbox
 from tests.fakes.server import until
 from tests.world import OWNER
+
+pytestmark = pytest.mark.databases
 
 
 def post(world, text, chat=OWNER, **options):
@@ -39,7 +42,6 @@ async def test_a_file_is_sent_or_the_chat_is_told(world, owner):
     assert owner.shown[1].text == "I could not deliver gone_1.txt: the file is no longer there"
 
 
-@pytest.mark.databases
 async def test_a_filter_rewrites_once_or_cancels(world, owner):
     async def shout(address, text):
         return None if "hush" in text else f"{text}! model-secret"
@@ -55,7 +57,6 @@ async def test_a_filter_rewrites_once_or_cancels(world, owner):
     assert ends == [None, "a plugin cancelled it"]
 
 
-@pytest.mark.databases
 async def test_a_used_button_goes_with_its_alternatives(world, owner):
     def pick(tx, request):
         if request.arguments == "9":
@@ -106,3 +107,16 @@ async def test_withdrawn_mail_frees_its_chat(world, owner):
     assert owner.new_replies() == ["second"]
     rows = await world.rows(sa.select(outbox.c.status).order_by(outbox.c.id))
     assert [row.status for row in rows] == ["withdrawn", "sent"]
+
+
+async def test_a_refused_token_is_retried_soon_and_given_up_at_last(world, owner):
+    world.telegram.fail(401)
+    assert await owner.says("a") == []
+    await world.advance(seconds=2)
+    assert owner.new_replies() == ["echo: a"]
+    world.telegram.fail(401, times=100)
+    await owner.says("b")
+    await world.advance(minutes=2)
+    await world.restart(down_for=timedelta(days=3))
+    rows = await world.rows(sa.select(outbox.c.status).order_by(outbox.c.id))
+    assert [row.status for row in rows] == ["sent", "failed"]

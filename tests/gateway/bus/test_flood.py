@@ -1,4 +1,8 @@
+import pytest
+
 from gateway.bus.flood import MOST_A_MINUTE
+
+pytestmark = pytest.mark.databases
 
 
 async def test_what_the_platform_repeats_does_not_count_against_its_sender(stopped, member):

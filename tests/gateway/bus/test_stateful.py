@@ -8,16 +8,24 @@ from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pytest
 import sqlalchemy as sa
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from automation.cron.tables import occurrences
 from gateway.bus.inbox import OPEN, inbox
 from gateway.bus.outbox import outbox
 from tests.fakes.model import FakeModel, text_of
 from tests.fakes.telegram import FakeTelegram
+from tests.postgres import empty_database
 from tests.world import MEMBER, OWNER, World
 
 people = st.sampled_from([OWNER, MEMBER])
@@ -29,7 +37,7 @@ def name_the_messages(request):
 
 
 class Gateway(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, server):
         super().__init__()
         self.runner, self.stack = asyncio.Runner(), AsyncExitStack()
         self.do = self.runner.run
@@ -37,7 +45,8 @@ class Gateway(RuleBasedStateMachine):
         model = self.do(self.stack.enter_async_context(FakeModel()))
         self.telegram = self.do(self.stack.enter_async_context(FakeTelegram()))
         model.default = name_the_messages
-        self.world = World(folder, model, self.telegram)
+        database = server and self.stack.enter_context(empty_database(server))
+        self.world = World(folder, model, self.telegram, database)
         self.stack.push_async_callback(self.world.close)
         self.do(self.world.start())
         self.said = {OWNER: [], MEMBER: []}
@@ -125,7 +134,9 @@ class Gateway(RuleBasedStateMachine):
         assert [run.status for run in rows(sa.select(occurrences))] == ["delivered"] * len(self.due)
 
 
-TestGateway = Gateway.TestCase
-TestGateway.settings = settings(
-    max_examples=6, stateful_step_count=20, phases=["generate"]
-)  # Shrinking takes minutes.
+@pytest.mark.databases
+def test_nothing_is_lost_doubled_or_reordered(database):
+    server = database and database.partition("?")[0]
+    # Shrinking takes minutes.
+    quick = settings(max_examples=3 if server else 6, stateful_step_count=20, phases=["generate"])
+    run_state_machine_as_test(lambda: Gateway(server), settings=quick)

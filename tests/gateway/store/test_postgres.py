@@ -133,3 +133,25 @@ async def test_a_node_whose_lease_ran_out_is_replaced_and_commits_nothing(
     await until(lambda: not first.core.supervisor.busy)
     await second.close()
     assert owner.new_replies() == []
+
+
+async def test_a_paused_transaction_loses_its_locks_and_commits_nothing(stopped, postgres_url):
+    locked, woken = threading.Event(), threading.Event()
+
+    def pause_once_holding_the_row(tx):
+        count(tx)
+        if not locked.is_set():
+            state.put(tx, "stale", True)
+            locked.set()
+            woken.wait()
+
+    paused, other = (open_store(stopped.home, postgres_url, stopped.clock) for _ in range(2))
+    first = asyncio.create_task(paused.run(pause_once_holding_the_row))
+    await until(locked.is_set)
+    try:
+        await asyncio.wait_for(other.run(count), 30)
+    finally:
+        woken.set()
+        await first
+    assert await other.run(state.under, "") == {"n": 2}
+    await asyncio.gather(paused.close(), other.close())
