@@ -108,7 +108,11 @@ class Courier:
     def _next(self, tx: Tx, address: str) -> Row | None:
         self._hold_lease(tx)
         row = _HEAD.first(tx, to=address)
-        return row if row and row.not_before <= tx.now else None
+        if row is None or row.not_before > tx.now:
+            return None
+        if self._store.shared:  # A lower id may yet commit, and hide this one from `doubt_sends`.
+            _UPDATE.run(tx, message=row.id, uncertain=True)
+        return row
 
     async def _deliver(self, row: Row) -> Row | None:
         """Send what is left of a message, and return the chat's next one."""
@@ -174,7 +178,7 @@ class Courier:
         return bool(_UPDATE.run(tx, message=row.id, **values))
 
     def _progress(self, tx: Tx, row: Row, sent: list[str]) -> bool:
-        return self._update(tx, row, sent_ids=sent, uncertain=False)
+        return self._update(tx, row, sent_ids=sent)
 
     def _delivered(self, tx: Tx, row: Row, sent: list[str]) -> Row | None:
         if self._update(tx, row, sent_ids=sent, status="sent", ended_at=tx.now, error=None):

@@ -120,3 +120,23 @@ async def test_a_refused_token_is_retried_soon_and_given_up_at_last(world, owner
     await world.restart(down_for=timedelta(days=3))
     rows = await world.rows(sa.select(outbox.c.status).order_by(outbox.c.id))
     assert [row.status for row in rows] == ["sent", "failed"]
+
+
+async def test_a_send_under_way_is_doubted_whatever_commits_meanwhile(stopped):
+    """On PostgreSQL a row can appear after one with a higher id."""
+    world = await stopped.start()
+    late_id = 5 if world.core.store.shared else 20
+
+    def post_with_id(number):
+        def unit(tx):
+            post(world, str(number))(tx)
+            tx.execute(outbox.update().filter_by(text=str(number)).values(id=number))
+
+        return unit
+
+    stall = world.telegram.stall("sendMessage")
+    await world.core.store.run(post_with_id(10))
+    await stall.reached.wait()
+    await world.core.store.run(post_with_id(late_id))
+    await world.restart()
+    assert await world.rows(sa.select(outbox.c.uncertain).filter_by(id=10)) == [(True,)]
