@@ -219,7 +219,7 @@ class FakeDiscord(SocketPlatform):
             fault = await self._meet_fault(name)
             place = self._place(ids.pop("channel_id")) if "channel_id" in ids else ()
             result = getattr(self, f"_on_{name}")(body, *place, *ids.values())
-            if fault is DROP:
+            if fault is DROP and request.transport:  # The caller may have been killed.
                 request.transport.abort()
             return web.Response(status=204) if result is None else _json(result)
         except Refused as refusal:

@@ -148,7 +148,7 @@ class FakeSlack(SocketPlatform):
                 raise Refused(200, "invalid_auth")
             fault = await self._meet_fault(method)
             result = self._answer(method, params)
-            if fault is DROP:
+            if fault is DROP and request.transport:  # The caller may have been killed.
                 request.transport.abort()
             headers = {"x-oauth-scopes": ",".join(sorted(self.scopes))}
             return web.json_response({"ok": True} | result, headers=headers)

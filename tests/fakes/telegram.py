@@ -100,7 +100,7 @@ class FakeTelegram(FakePlatform):
                 raise Refused(401, "Unauthorized")
             fault = await self._meet_fault(method)
             result = await self._poll(params) if is_poll else self._answer(method, params)
-            if fault is DROP:
+            if fault is DROP and request.transport:  # The caller may have been killed.
                 request.transport.abort()
             return web.json_response({"ok": True, "result": result})
         except Refused as refusal:

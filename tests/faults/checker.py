@@ -65,24 +65,21 @@ def _check_chat(chat, messages, struck, verdict):
         for role in roles
         for count in range(1, chat.asked[kind] + 1)
     }
-    arrived, copies, latest, previous = set(), {}, Counter(), None
-    for shown in messages:
-        role = next((role for role, form in ROLES.items() if form.match(shown.text)), None)
+    arrived, copies, latest = set(), {}, Counter()
+    for position, shown in enumerate(messages):
+        role = _role_of(shown)
         if role == "preview":
             verdict.seen["stray preview"] += 1
             continue
-        earlier, copies[shown.text] = copies.get(shown.text), shown
-        is_next = previous is earlier
-        if not shown.versions:  # An answer that replaced its preview was sent after its place.
-            previous = shown
-        if earlier:
-            if cause := _cause(chat.channel, earlier, shown, is_next, struck):
+        earlier, copies[shown.text] = copies.get(shown.text), position
+        if earlier is not None:
+            first, *later = messages[earlier:position]
+            # An answer that replaced its preview was sent later than its place shows.
+            sent = (other for other in later if not other.versions and _role_of(other) != "preview")
+            if cause := _cause(chat.channel, first, next(sent, shown), shown, struck):
                 verdict.allowed[cause] += 1
             else:
-                fault(
-                    "duplicates",
-                    f"{shown.text!r} ({_circumstances(earlier, shown, is_next, struck)})",
-                )
+                fault("duplicates", f"{shown.text!r} ({_circumstances(first, shown, struck)})")
             continue
         if role is None:
             fault("apologies", repr(shown.text))
@@ -111,6 +108,10 @@ def _check_chat(chat, messages, struck, verdict):
         fault("lost", f"{role} {kind}{chat.number}n{count}")
 
 
+def _role_of(shown):
+    return next((role for role, form in ROLES.items() if form.match(shown.text)), None)
+
+
 def _during(struck, kind, start, end):
     return any(began <= end and start <= ended for began, ended in struck[kind])
 
@@ -123,17 +124,17 @@ def _is_early(asked, shown, struck):
     return shown.at < at + seconds - 1 and not _during(struck, "clock jump", at, shown.at)
 
 
-def _cause(channel, first, second, is_next, struck):
-    """Why the platform could not have told the gateway of the first copy, if so."""
+def _cause(channel, first, following, second, struck):
+    """Why the gateway could not know of the first copy. `following` is the chat's next send."""
     during = partial(_during, struck)
-    if channel == "telegram" and is_next:
+    if channel == "telegram":
         if first.unanswered:
             return "Telegram's answer was lost"
-        if during(SENDER_KILLED, first.at - EARLY, min(first.at + IN_FLIGHT, second.at)):
+        if during(SENDER_KILLED, first.at - EARLY, min(first.at + IN_FLIGHT, following.at)):
             return "a Telegram send in flight at a kill"
         outages = ("full disk", "database restart", "pause", "long pause")
         unrecorded = any(during(kind, first.at - EARLY, first.at + IN_FLIGHT) for kind in outages)
-        if unrecorded and during(SENDER_KILLED, first.at, second.at):
+        if unrecorded and during(SENDER_KILLED, first.at, following.at):
             return "a Telegram send that could not be recorded before a kill"
     stopped_after = channel == "telegram" and during(
         "long pause", first.at - EARLY, first.at + IN_FLIGHT
@@ -142,7 +143,7 @@ def _cause(channel, first, second, is_next, struck):
     return "a paused sender" if stopped_after or woke_before else None
 
 
-def _circumstances(first, second, is_next, struck):
+def _circumstances(first, second, struck):
     """The second copy and the faults near the first, in seconds from the first."""
     near = [
         f"{kind} {began - first.at:+.1f} to {ended - first.at:+.1f}"
@@ -150,5 +151,4 @@ def _circumstances(first, second, is_next, struck):
         for began, ended in spans
         if began <= first.at + 5 and first.at - 5 <= ended
     ]
-    again = f"again at {second.at - first.at:+.1f}{'' if is_next else ', after other messages'}"
-    return "; ".join([again, *near])
+    return "; ".join([f"again at {second.at - first.at:+.1f}", *near])

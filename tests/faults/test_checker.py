@@ -5,14 +5,15 @@ from tests.faults.checker import SENDER_KILLED, check
 from tests.faults.load import Chat
 
 
-def faults(arrivals, **struck):
+def faults(arrivals, kills=(), others=()):
     """What the checker says of one reminder, asked at 0 for 10 seconds later."""
     chat = Chat(0, "telegram", None, "1", "1", reminders={"r0n1": (0, 10)})
     chat.asked["r"] = 1
     texts = [(0, "Reminder 1 set for r0n1"), *((at, "Reminder: r0n1") for at in arrivals)]
+    texts = sorted([*texts, *((at, "Queue mode: collect") for at in others)])
     place = {"chat": "1", "thread": None, "unanswered": False, "versions": []}
     shown = [SimpleNamespace(at=at, text=text, **place) for at, text in texts]
-    spans = defaultdict(list, {SENDER_KILLED: [(at, at) for at in struck.get("kills", ())]})
+    spans = defaultdict(list, {SENDER_KILLED: [(at, at) for at in kills]})
     verdict = check([chat], {"telegram": SimpleNamespace(shown=shown)}, spans)
     return {name: len(found) for name, found in verdict.faults.items() if found}
 
@@ -28,3 +29,8 @@ def test_a_kill_excuses_one_copy_of_what_was_in_flight():
     assert faults([10, 10.2], kills=[11]) == {"duplicates": 1}
     assert faults([10, 16], kills=[15]) == {"duplicates": 1}
     assert faults([10, 12, 13], kills=[10.1]) == {"duplicates": 1}
+
+
+def test_a_message_that_its_sender_had_moved_past_was_not_in_flight():
+    assert faults([10, 12], kills=[10.5], others=[10.2]) == {"duplicates": 1}
+    assert faults([10, 12], kills=[10.5], others=[11]) == {}
