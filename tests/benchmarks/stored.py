@@ -1,6 +1,7 @@
 """Benchmarks whose size is the rows in every table. Only copies and the sweep should grow."""
 
 import asyncio
+import os
 import shutil
 from functools import cache, partial
 from pathlib import Path
@@ -76,6 +77,7 @@ def _fill(rig, size):
     else:
         rig.commit(rows.fill_everything, size)
         shutil.copy(rig.home.database, kept)
+    os.sync()  # Or the gateway's first checkpoint would wait for the copy to reach the disk.
 
 
 @benchmark(10_000)
