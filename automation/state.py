@@ -35,7 +35,11 @@ def put(tx: Tx, key: str, value: Any) -> None:
 
 
 def setdefault(tx: Tx, key: str, value: Any) -> Any:
-    """The key stays locked against other nodes until the commit."""
+    return get(tx, key) or lock(tx, key, value)
+
+
+def lock(tx: Tx, key: str, value: Any) -> Any:
+    """As `setdefault`, but it always writes, and so holds the key against other nodes."""
     return _KEEP.all(tx, key=key, value=value)[0].value
 
 

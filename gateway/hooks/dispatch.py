@@ -109,7 +109,7 @@ class Dispatcher:
     def report(self, tx: Tx, found: Found, error: str) -> None:
         """Keep the latest failure, and tell the owner at most once a day."""
         key, error = f"{FAILURE}{found}", one_line(error)
-        told_at = state.setdefault(tx, key, {}).get("told_at", 0)
+        told_at = state.lock(tx, key, {}).get("told_at", 0)
         if tx.now - told_at >= DAY:
             told_at, owner = tx.now, self._core.directory.owner_chat(tx, DEFAULT_AGENT)
             text = escape(f"The {found} has a problem: {error}")

@@ -71,7 +71,7 @@ class Chats:
     def _report(self, tx: Tx, agent: str, path: Path, version: str, problem: str) -> None:
         """Once for each version, but a file that keeps growing only once a day."""
         key, cause = f"reported:{path}", "".join(c for c in problem if c.isalpha())
-        told = state.setdefault(tx, key, {})  # locked, since other nodes may have read it too
+        told = state.lock(tx, key, {})  # Other nodes may have read it too.
         no_news = told and (told["version"] == version or tx.now < told["at"] + DAY)
         if no_news and told["cause"] == cause:
             return

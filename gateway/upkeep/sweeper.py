@@ -41,7 +41,7 @@ class Sweeper:
 
     def tick(self, tx: Tx) -> float:
         """The chore. Its place is stored, so a restart neither repeats nor postpones a sweep."""
-        place = state.get(tx, SWEEP) or state.setdefault(tx, SWEEP, {"at": tx.now + EVERY})
+        place = state.setdefault(tx, SWEEP, {"at": tx.now + EVERY})
         if place["at"] > tx.now:
             return float(place["at"])
         _, left = self.sweep(tx, place.get("left", (0, 0)))
