@@ -43,7 +43,7 @@ MESSAGES_SEARCHED = 50
 def tool(core: Core, documents: Documents) -> Tool:
     return Tool(
         "fetch",
-        "Get the text of a web page, or of a PDF, Word or Excel file.",
+        "Get the text of a web page or document.",
         parameters("url", url="", offset=OFFSET),
         run=partial(_run, core, documents),
         question=partial(_question, core),

@@ -23,7 +23,7 @@ _OUTSIDE = re.compile(rf"https?://|\b(curl|wget|{marks.RECEIVED})\b")
 def tool(core: Core) -> Tool:
     return Tool(
         "shell",
-        "Run a shell command in your folder. The owner may be asked first.",
+        "Run a shell command in your folder.",
         parameters("command", command=""),
         run=partial(_run, core),
         question=partial(_question, core),

@@ -21,10 +21,10 @@ def tool(core: Core, accounts: Accounts) -> Tool:
     schema = parameters(
         "action",
         action={"type": "string", "enum": ["list", "add"]},
-        start="2027-01-31T09:00 in the person's zone, or a date for all day. Default: today",
-        end="Likewise; a date is included. Default: a week to list, an hour to add",
-        title="To add; or words that listed events must hold",
-        calendar=f"One of: {', '.join(core.config.calendar)}; or an ICS address. Default: all",
+        start="2027-01-31T09:00 local, or a date for all day. Default: today",
+        end="Inclusive. Default: a week to list, an hour to add",
+        title="To add; or words to find",
+        calendar=f"{', '.join(core.config.calendar)}, or an ICS address. Default: all",
     )
     return Tool(
         "calendar",

@@ -28,9 +28,8 @@ from gateway.store.tables import inbox
 
 ACTIONS = ["list", "run", "propose", "save", "revise", "show", "cancel"]
 DESCRIPTION = (
-    "Durable multi-step flows. propose runs steps once; save keeps them, and with `when` schedules "
-    "them. To change a request that waits, repeat it under its name. revise replaces the draft "
-    "that a running flow asks to approve."
+    "Durable multi-step work. propose runs steps once; save keeps them, and `when` schedules them. "
+    "To change a waiting request, repeat it under its name. revise replaces a running flow's draft."
 )
 STEPS = "{id, one of command (argv), prompt, approval, wait, send}. May use {{ steps.ID.output }}"
 

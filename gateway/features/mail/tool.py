@@ -33,13 +33,13 @@ def tool(core: Core) -> Tool:
         to="Addresses, with commas",
         subject="",
         text="",
-        account=f"One of: {', '.join(accounts)}",
+        account=" or ".join(accounts) if len(accounts) > 1 else "",
     )
     can_send = any(account.smtp for account in accounts.values())
     return Tool(
         "mail",
-        "The owner's e-mail. Reading marks nothing as read. "
-        + ("Send shows the owner the mail for approval." if can_send else "It cannot send."),
+        "The owner's e-mail. Reading leaves it unread. "
+        + ("They approve each send." if can_send else "It cannot send."),
         schema,
         run=run,
         question=question,

@@ -17,9 +17,7 @@ _FILLER = {"how", "do", "does", "i", "my", "me", "the", "a", "an", "to", "can", 
 
 
 def tool() -> Tool:
-    description = (
-        "Search your own manual. Use it before you say how to set up or use anything here."
-    )
+    description = "Search your manual before you say how to set up or use anything here."
     return Tool("manual", description, parameters("query", query="English keywords"), run=_run)
 
 

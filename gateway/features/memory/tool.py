@@ -34,16 +34,15 @@ class MemoryTools:
         return [
             Tool(
                 index.RECALL,
-                "Search earlier conversations and notes by keywords. Try it before you say "
-                "that you do not know what was said.",
+                "Search earlier chats and notes by keywords, before you say that you do not know.",
                 parameters("query", query="", since="YYYY-MM-DD", until=""),
                 run=self._recall,
                 private=True,
             ),
             Tool(
                 "remember",
-                "Save a fact to MEMORY.md, which later sessions see. Do so when asked, and for "
-                "lasting preferences, people and plans.",
+                "Save a fact for later sessions: when asked, and for lasting preferences, "
+                "people and plans.",
                 parameters("text", text="", replaces="The entry it corrects"),
                 run=self._remember,
             ),

@@ -16,7 +16,7 @@ USUAL_WHEN = f"every {USUAL_INTERVAL}"
 ARGUMENTS = {
     "watch": "A URL, mail or calendar: runs only for new items, sent as text unless `prompt`",
     "match": "Text that an item must have",
-    "before": "Notice of events",
+    "before": "Notice of each event: 30m",
 }
 
 
