@@ -6,12 +6,13 @@ from difflib import get_close_matches
 from functools import cache, reduce
 from zoneinfo import ZoneInfo, available_timezones
 
-from automation.calendar_names import SHORT_MONTHS, SHORT_WEEKDAYS
+from automation.calendar_names import SHORT_MONTHS, SHORT_WEEKDAYS, WEEKDAYS
 from automation.refusal import Refusal
 from channels.words import tr, trc, trn
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 LONGEST_DURATION = 100 * 365 * DAY
+DAWN = 5  # Before this hour, people may not have slept yet, and "tomorrow" has two meanings.
 
 SECONDS_IN = {
     word: seconds
@@ -120,15 +121,19 @@ def show_clock(at: datetime | time) -> str:
     return trc("time of day", "{hour}:{minute}", hour=f"{at:%H}", minute=f"{at:%M}")
 
 
+def _number(day: date) -> str:
+    return trc("the first day of a month, in a date", "1") if day.day == 1 else str(day.day)
+
+
 def show_day(day: date) -> str:
     """As in `2 Jan`."""
-    return trc("date", "{day} {month}", day=day.day, month=SHORT_MONTHS[day.month - 1])
+    return trc("date", "{day} {month}", day=_number(day), month=SHORT_MONTHS[day.month - 1])
 
 
 def show_date(day: date) -> str:
     """As in `2 Jan 2027`."""
     month = SHORT_MONTHS[day.month - 1]
-    return trc("date", "{day} {month} {year}", day=day.day, month=month, year=day.year)
+    return trc("date", "{day} {month} {year}", day=_number(day), month=month, year=day.year)
 
 
 def on_weekday(day: date, text: str) -> str:
@@ -147,3 +152,30 @@ def show_time(moment: float, zone: str | None) -> str:
     at = local(moment, zone)
     day = on_weekday(at, show_date(at))
     return trc("date", "{date}, {time} ({zone})", date=day, time=show_clock(at), zone=zone or "UTC")
+
+
+def say_time(moment: float, zone: str | None, now: float) -> str:
+    """As in `tomorrow at 09:00 (5 Jan, Europe/Rome)`, or `Fri 5 Feb at 09:00 (Europe/Rome)`.
+
+    A message can arrive late, and stays in its chat and the model's history. So a day that is
+    named from `now` keeps its date beside it.
+    """
+    at, today = local(moment, zone), local(now, zone)
+    facts = {"time": show_clock(at), "zone": zone or "UTC"}
+    if zone and (day := _near_day(at, today)):  # Without a zone, we do not know what today is.
+        return tr("{day} at {time} ({date}, {zone})", day=day, date=show_day(at), **facts)
+    dated = on_weekday(at, show_day(at) if at.year == today.year else show_date(at))
+    return tr("{date} at {time} ({zone})", date=dated, **facts)
+
+
+def _near_day(at: datetime, now: datetime) -> str | None:
+    days, is_awake = (at.date() - now.date()).days, now.hour >= DAWN
+    if days == 0:
+        return tr("today")
+    if days == 1 and is_awake:
+        return tr("tomorrow")
+    if days == -1 and is_awake:
+        return tr("yesterday")
+    if 0 < days < 7:
+        return trc("a day in the coming week", "{weekday}", weekday=WEEKDAYS[at.weekday()])
+    return None

@@ -17,7 +17,7 @@ from automation.db import Row, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory, Obstacle
 from automation.tasks.ledger import Ledger, TaskRow, ref_of
-from automation.times import show_time
+from automation.times import say_time, show_time
 from automation.when.schedule import Schedule
 from channels.contract import Incoming
 from channels.words import escape, join, tr, trn
@@ -174,7 +174,7 @@ def _waits_for_channel(tx: Tx, job: JobRow) -> bool:
 
 def _return(job: JobRow, since: float, now: float) -> str:
     schedule = Schedule.load(job.schedule)
-    due = show_time(due_at(job), schedule.zone)
+    due = say_time(due_at(job), schedule.zone, now)
     back = tr("{job} is on again, and is next due {time}.", job=JOB, time=due)
     if since > now or not schedule.recurs:
         return back

@@ -208,7 +208,7 @@ class Jobs:
             notice = tr("{job} was redirected by {who}, and now goes elsewhere.", job=JOB, who=who)
             self._announce(tx, old, by, notice)
         elif (old.schedule, old.body, old.space) != (new.schedule, new.body, new.space):
-            when = Schedule.load(new.schedule).describe()
+            when = views.when(new, tx.now)
             notice = tr(
                 "{job} was changed by {who}. It is set for {when}.", job=JOB, who=who, when=when
             )

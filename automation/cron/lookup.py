@@ -5,11 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.cron import views
-from automation.cron.tables import (
-    JobRow,
-    State,
-    jobs,
-)
+from automation.cron.tables import JobRow, State, has_option, jobs
 from automation.db import Tx
 from automation.origin import Origin
 from automation.refusal import Refusal
@@ -17,7 +13,7 @@ from automation.sight import may_read, may_see
 from channels.words import tr
 
 # A reminder that one person has set for another's direct chat.
-IS_SENT = sa.type_coerce(jobs.c.options, sa.Text).contains('"sent_by":', autoescape=True)
+IS_SENT = has_option("sent_by")
 
 
 def find(tx: Tx, job: int, viewer: Origin | None = None, *, lock: bool = False) -> JobRow:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from automation.cron.action import EVERYONE, Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, with_key
-from automation.cron.tables import LIVE, JobRow, jobs, occurrences, stop_repeats
+from automation.cron.tables import LIVE, JobRow, has_option, jobs, occurrences, stop_repeats
 from automation.db import Row, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory
@@ -20,7 +20,6 @@ from channels.words import tr
 
 SKEW = MINUTE  # between a platform's clock and ours
 RECENT = 20  # a group's reminders, among which a bare /snooze looks for the asker's own
-_TO_WEBHOOK = sa.type_coerce(jobs.c.options, sa.Text).contains('"webhook":')
 _SENT = (
     sa.select(jobs, occurrences.c.task, tasks.c.delivery, tasks.c.created_at.label("sent_at"))
     .select_from(tasks)
@@ -117,7 +116,7 @@ def last_sent(tx: Tx, origin: Origin, task: int | None, at: float) -> Row:
     query = (
         _SENT.where(tasks.c.created_at < at + SKEW if task is None else tasks.c.id == task)
         .where(jobs.c.address == str(origin.address), jobs.c.kind == Kind.TEXT)
-        .where(tasks.c.delivery != "none", ~_TO_WEBHOOK)
+        .where(tasks.c.delivery != "none", ~has_option("webhook"))
     )
     rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT if origin.in_group else 1))
     rows = [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]

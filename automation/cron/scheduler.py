@@ -5,10 +5,12 @@ from itertools import chain, islice
 
 import sqlalchemy as sa
 
+from automation.cron import views
 from automation.cron.action import Action
 from automation.cron.holds import Holds
 from automation.cron.insisting import Insisting
 from automation.cron.jobs import Jobs, obstacle_to
+from automation.cron.notices import JOB
 from automation.cron.results import Results, record
 from automation.cron.rewind import Rewind
 from automation.cron.runner import Runner
@@ -16,10 +18,10 @@ from automation.cron.tables import JobRow, Run, State, due_at, jobs, occurrences
 from automation.db import Prepared, Tx
 from automation.ports import Directory
 from automation.refusal import Refusal
-from automation.times import MINUTE, show_time
+from automation.times import MINUTE, say_time
 from automation.watches import tables as watches
 from automation.when.schedule import Overdue, Schedule
-from channels.words import tr
+from channels.words import tr, trn
 
 log = logging.getLogger(__name__)
 
@@ -119,6 +121,7 @@ class Scheduler:
             _UPDATE.run(tx, job=job.id, next_run=tx.now + WAIT_FOR_RUN)
             return 1
         due, missed, following = due_at(job), 0, schedule.next_after(due_at(job))
+        overdue = None
         if following is not None and following <= tx.now:
             overdue = schedule.overdue(due, tx.now)
             missed = _record_missed(tx, job, schedule, overdue)
@@ -136,8 +139,25 @@ class Scheduler:
             tx.execute(occurrences.update().filter_by(id=had.id).values(due=None))
         if not (had and schedule.recurs):
             late = tx.now - due > (1 if due < self.up_since else LATE_AFTER)
-            self._start(tx, job, due, show_time(due, schedule.zone) if late else None)
+            self._start(tx, job, due, say_time(due, schedule.zone, tx.now) if late else None)
+        if overdue and schedule.count and not Action.of(job).source:
+            self._tell_of_shortfall(tx, job, overdue)
         return 1 + missed
+
+    def _tell_of_shortfall(self, tx: Tx, job: JobRow, overdue: Overdue) -> None:
+        """A course keeps the end on its receipt, so whoever asked for 5 times gets fewer."""
+        if overdue.exact:
+            notice = trn(
+                "{job} was missed once while I was offline, and that time still counts.",
+                "{job} was missed {count} times while I was offline, and those still count.",
+                overdue.missed,
+                job=JOB,
+            )
+        else:
+            notice = tr(
+                "{job} was missed many times while I was offline, and those still count.", job=JOB
+            )
+        self._results.tell(tx, job, notice + " " + views.runs_left(job, tx.now))
 
 
 def _record_missed(tx: Tx, job: JobRow, schedule: Schedule, overdue: Overdue) -> int:

@@ -143,6 +143,16 @@ class JobRow(Protocol):
     ended_at: float | None
 
 
+def has_option(*names: str) -> sa.ColumnElement[bool]:
+    """Whether a job has any of these options, on either database.
+
+    Options are one flat object with no defaults in it. JSON escapes each quote inside a value,
+    so only a key can be a name between bare quotes and before a colon.
+    """
+    stored = sa.type_coerce(jobs.c.options, sa.Text)
+    return sa.or_(*(stored.contains(f'"{name}":', autoescape=True) for name in names))
+
+
 def due_at(job: JobRow) -> float:
     """For an active job, which always has a next run."""
     assert job.next_run is not None

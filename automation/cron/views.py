@@ -8,7 +8,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from automation.cron.action import CURRENT, MOST_REPEATS, Action, Kind
-from automation.cron.tables import JobRow, State, due_at, jobs, occurrences
+from automation.cron.tables import LIVE, JobRow, State, due_at, jobs, occurrences
 from automation.db import Row, Tx
 from automation.labels import show_code
 from automation.origin import Origin
@@ -16,14 +16,14 @@ from automation.sight import PRIVATE, may_read, may_see
 from automation.tasks.ledger import tasks
 from automation.times import (
     iso,
+    say_time,
     show_duration,
     show_recent,
-    show_time,
 )
 from automation.watches import tables as watches
 from automation.when.schedule import Schedule
 from channels.contract import Button
-from channels.words import join, tr
+from channels.words import detailed, join, tr, trn
 
 RUNS_SHOWN = 5
 
@@ -110,22 +110,26 @@ def noun(job: JobRow) -> str:
     return tr("Reminder {id}", id=job.id) if job.kind == Kind.TEXT else tr("Job {id}", id=job.id)
 
 
-def timing(job: JobRow, now: float = 0) -> str:
-    """The schedule, with the weekday, local time and zone of the next run."""
+def when(job: JobRow, now: float) -> str:
+    """Its schedule, as a person would say it now."""
     schedule = Schedule.load(job.schedule)
-    when = schedule.describe()
-    if job.status != State.ACTIVE:
-        return {
-            State.PAUSED: tr("{when}, paused", when=when),
-            State.FINISHED: tr("{when}, finished", when=when),
-            State.REMOVED: tr("{when}, removed", when=when),
-        }[job.status]
-    if not schedule.recurs:
-        return when
-    if (due := due_at(job) if due_at(job) > now else schedule.next_after(now)) is None:
-        return when
-    often = schedule.describe(zone=False)
-    return tr("{when}, next on {time}", when=often, time=show_time(due, schedule.zone))
+    return schedule.describe() if schedule.recurs else say_time(schedule.start, schedule.zone, now)
+
+
+def timing(job: JobRow, now: float) -> str:
+    """The schedule, with its state or its next run."""
+    schedule = Schedule.load(job.schedule)
+    if job.status == State.ACTIVE and schedule.recurs:
+        due = due_at(job) if due_at(job) > now else schedule.next_after(now)
+        if due is not None:
+            often, time = schedule.describe(zone=False), say_time(due, schedule.zone, now)
+            return tr("{when}, next due {time}", when=often, time=time)
+    said = when(job, now)
+    return {
+        State.PAUSED: tr("{when}, paused", when=said),
+        State.FINISHED: tr("{when}, finished", when=said),
+        State.REMOVED: tr("{when}, removed", when=said),
+    }.get(job.status, said)
 
 
 def receipt(job: JobRow, now: float, change: Literal["set", "edited", "snoozed"] = "set") -> str:
@@ -145,8 +149,8 @@ def cancellation(job: JobRow, viewer: Origin | None = None) -> str:
     return tr("{job} cancelled: {text}", job=noun(job), text=_title_for(viewer, job))
 
 
-def summary(job: JobRow, viewer: Origin | None = None, now: float = 0) -> str:
-    return noun(job) + ", " + timing(job, now) + ": " + _title_for(viewer, job) + _marks(job)
+def summary(job: JobRow, now: float, viewer: Origin | None = None) -> str:
+    return detailed(noun(job) + ", " + timing(job, now), _title_for(viewer, job) + _marks(job))
 
 
 def _title_for(viewer: Origin | None, job: JobRow) -> str:
@@ -213,11 +217,20 @@ def whole(tx: Tx, job: JobRow, viewer: Origin) -> str:
     readable = is_readable(viewer, job)
     words = filter(None, [job.name, job.options.get("watch"), job.options.get("match"), job.body])
     lines += [*words, *remarks(job)] if readable else [PRIVATE]
+    if job.status in LIVE and job.schedule.get("count"):
+        lines.append(runs_left(job, tx.now))
     # What another person did about a reminder is their own business.
     for run in runs(tx, RUNS_SHOWN, job.id) if may_see(viewer, job.space, job.address) else ():
-        outcome = _outcome(run, zone)
-        lines.append(show_time(run.due or run.created_at, zone) + ": " + outcome)
+        due = say_time(run.due or run.created_at, zone, tx.now)
+        lines.append(detailed(due, _outcome(run, zone)))
     return join("\n", lines)
+
+
+def runs_left(job: JobRow, now: float) -> str:
+    """For a schedule with a count, which bounds the cost."""
+    if not (left := len(list(Schedule.load(job.schedule).occurrences(now)))):
+        return tr("No more are to come.")
+    return trn("One more is to come.", "{count} more are to come.", left)
 
 
 def _outcome(run: Row, zone: str | None) -> str:

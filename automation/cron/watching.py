@@ -12,7 +12,7 @@ from automation.cron.action import Action
 from automation.cron.jobs import obstacle_to
 from automation.cron.results import Results
 from automation.cron.runner import Runner
-from automation.cron.tables import LIVE, JobRow, State, jobs
+from automation.cron.tables import LIVE, JobRow, State, has_option, jobs
 from automation.db import Prepared, Tx
 from automation.ports import Directory, Store
 from automation.refusal import Refusal
@@ -150,7 +150,7 @@ def _check_limits(tx: Tx, job: JobRow) -> None:
     if Schedule.load(job.schedule).shortest_gap < MEMBER_INTERVAL:
         limit = show_duration(MEMBER_INTERVAL)
         raise Refusal(tr("That is too often: a watch looks at most every {limit}.", limit=limit))
-    theirs = sa.select(jobs.c.options).where(jobs.c.sender == job.sender, jobs.c.status.in_(LIVE))
-    if sum("watch" in row.options for row in tx.all(theirs)) > MEMBER_WATCHES:
+    theirs = (jobs.c.sender == job.sender, jobs.c.status.in_(LIVE), has_option("watch"))
+    if tx.scalar(sa.select(sa.func.count()).where(*theirs)) > MEMBER_WATCHES:
         said = tr("You are at the limit of {most} watches. See /reminders.", most=MEMBER_WATCHES)
         raise Refusal(said)

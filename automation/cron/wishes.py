@@ -34,13 +34,15 @@ class Wish:
     action: Action | None = None
     key: str | None = None  # of the message with its command
     writer: str = ""  # their name
-    quoted: str = ""  # the message that it replied to
+    quoted: str = ""  # the message that it replied to, or shared
+    topic: str = ""  # the first message of its thread, for a reminder with no other text
     to: str | None = None  # a name to look up
     whom: list[str] | None = None  # in a group: `Action.whom` and `whom_name`
     until: str | None = None
     count: int | None = None
     job: int | None = None  # the one to change
     is_whole: bool = False  # it replaces all of that job, as an edited command does
+    needs_tap: bool = False  # outside content may have made it, so its asker has to confirm it
 
     def dump(self) -> dict[str, Any]:
         return vars(self) | {"action": self.action and vars(self.action)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, time
+from functools import reduce
 from itertools import groupby, pairwise
 
 from automation.calendar_names import MONTHS, WEEKDAYS
@@ -111,7 +112,8 @@ def _crontab(lines: Sequence[str]) -> str:
     by_days: dict[tuple[str, ...], list[str]] = {}
     for line in lines:
         by_days.setdefault(tuple(line.split()[-3:]), []).append(line)
-    return join("; ", map(_same_days, by_days.values()))
+    said = map(_same_days, by_days.values())
+    return reduce(lambda a, b: trc("schedules", "{one}; {other}", one=a, other=b), said)
 
 
 def _same_days(lines: Sequence[str]) -> str:
@@ -167,8 +169,10 @@ def _weekly(weekdays: Iterable[int]) -> str:
 def _day_of_month(day: int) -> str:
     if day < 0:
         return tr("the last day") if day == crontab.LAST else tr("the last weekday")
-    if day in (1, 21, 31):
-        return trc("day 1, 21 or 31 of a month", "the {day}st", day=day)
+    if day == 1:
+        return trc("day 1 of a month", "the 1st")
+    if day in (21, 31):
+        return trc("day 21 or 31 of a month", "the {day}st", day=day)
     if day in (2, 22):
         return trc("day 2 or 22 of a month", "the {day}nd", day=day)
     if day in (3, 23):

@@ -16,6 +16,7 @@ from channels.transfer import Json
 SPOKEN = ("", "file_share", "thread_broadcast", "me_message", "bot_message")
 SLACK_ITSELF = ("USLACKBOT", "USLACK")
 UNREADABLE = "[a message that could not be read]"
+_REMIND = re.compile(r"(?:remind|ricordami)\s", re.IGNORECASE)  # On Slack, a reply is a thread.
 
 
 def is_direct(chat: str) -> bool:
@@ -41,8 +42,10 @@ class Reader:
         return is_whole and string(message, "subtype") in SPOKEN and not self._is_ours(message)
 
     def needs_root(self, message: Json) -> bool:
-        """Whether its thread's first message bears on it. A command never waits for that."""
-        return not _is_bot(message) and not self._is_command(message)
+        """Whether its thread's first message bears on it. No command but /remind waits for it."""
+        words = self._words(blocks.body(message))
+        is_command = words.startswith(COMMAND_MARKS)
+        return not _is_bot(message) and (not is_command or bool(_REMIND.match(words, 1)))
 
     def _is_command(self, message: Json) -> bool:
         return self._words(blocks.body(message)).startswith(COMMAND_MARKS)
@@ -68,7 +71,8 @@ class Reader:
                 addressed = addressed or not raw.startswith("<@")  # That is for someone else.
             if not asked_us or _sender(root) != sender:  # Its asker may have been refused.
                 start = root
-        if heard := addressed or is_direct(chat) or ("<@" in raw and self._is_command(message)):
+        refers = "<@" in raw or start is not None
+        if heard := addressed or is_direct(chat) or (refers and self._is_command(message)):
             named = [m for m in (message, start) if m]
             people = [string(m, "user") for m in named if not _is_bot(m)]
             await self._people.learn(people, " ".join(map(_markup, named)))

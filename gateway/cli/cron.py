@@ -129,7 +129,7 @@ def _change(context: typer.Context, job: Number, as_json: AsJson = False) -> Non
     core = open_core()
     change = getattr(core.jobs, str(context.info_name))
     row = core.store.run_blocking(lambda tx: change(tx, find(tx, job, lock=True)))
-    print_one(views.job_view(row), as_json, views.summary(row))
+    print_one(views.job_view(row), as_json, views.summary(row, core.clock.now()))
 
 
 app.command("pause", help="Stop a job from running.")(_change)

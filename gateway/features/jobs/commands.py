@@ -79,9 +79,9 @@ class JobCommands:
     def _stop(self, tx: Tx, request: Request, verb: str, job: JobRow) -> str | None:
         origin = request.origin
         if verb == "pause":
-            said = views.summary(self._jobs.pause(tx, job, origin), origin)
+            said = views.summary(self._jobs.pause(tx, job, origin), tx.now, origin)
         elif verb == "resume":
-            said = views.summary(self._jobs.resume(tx, job, origin), origin)
+            said = views.summary(self._jobs.resume(tx, job, origin), tx.now, origin)
         else:
             said = views.cancellation(self._jobs.remove(tx, job, origin), origin)
         if job.sender == origin.sender:
@@ -110,7 +110,7 @@ class JobCommands:
         if not rows:
             return tr("No reminders. Set one with, for example, `/remind in 20 min stretch`.")
         lines = [
-            "- " + escape(views.summary(job, request.origin, tx.now)) for job in rows[:MOST_LISTED]
+            "- " + escape(views.summary(job, tx.now, request.origin)) for job in rows[:MOST_LISTED]
         ]
         if len(rows) > MOST_LISTED:
             lines.append("- " + tr("and more"))

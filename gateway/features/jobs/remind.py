@@ -22,6 +22,7 @@ from automation.when.answers import Ambiguous, Reading, Unread
 from automation.when.schedule import Schedule, ZoneNeeded
 from channels.contract import Button, Incoming, Quote, Relation
 from channels.words import detailed, escape, join, tr
+from gateway.access.wording import exactly
 from gateway.core import Core
 from gateway.features.jobs.setting import Setting
 from gateway.features.tell import names
@@ -42,7 +43,7 @@ class Remind:
     def command(self, tx: Tx, request: Request) -> Reply | str | None:
         origin, message = request.origin, request.message
         wish = _wish_of(tx, request)
-        if wish.quoted and message.quotes_others:
+        if (wish.quoted or wish.topic) and message.quotes_others:
             origin = replace(origin, untrusted=True)
         earlier = _record(tx, key=wish.key) if message.edited else None
         if earlier and earlier.with_model:
@@ -69,7 +70,7 @@ class Remind:
 
     def answer(self, tx: Tx, origin: Origin, wish: Wish) -> Reply | str | None:
         try:
-            return self._store(tx, origin, wish, self._setting.read(tx, origin, wish))
+            return self._store(tx, origin, wish, self._setting.settled(tx, origin, wish))
         except ZoneNeeded:
             wishes.await_zone(tx, origin, wish)
             return ASK_ZONE
@@ -134,6 +135,7 @@ class Remind:
         to = wish.to or (wish.whom[1] if wish.whom else None)
         task += f", with to: {quoted(to)}" if to else ""
         note = f"[Code could not read this time. {task}. If unsure, ask.]"
+        quotes = Quote(Relation.THREAD, wish.topic), Quote(Relation.REPLY, wish.quoted)
         message = Incoming(
             "",
             origin.address,
@@ -141,7 +143,7 @@ class Remind:
             f"/remind {wish.phrase}\n{note}",
             wish.writer,
             written_at=wish.at,
-            quotes=(Quote(Relation.REPLY, wish.quoted),) if wish.quoted else (),
+            quotes=tuple(quote for quote in quotes if quote.text),
         )
         self._core.intake.ask(tx, origin, message)
         if wish.key:
@@ -155,15 +157,21 @@ def key_of(message: Incoming) -> str:
 
 def _wish_of(tx: Tx, request: Request) -> Wish:
     message = request.message
-    replies = (quote for quote in message.quotes if quote.relation == Relation.REPLY)
-    shown = (
-        q.text or ", ".join(a.text or a.name or a.kind for a in q.attachments) for q in replies
-    )
-    quoted = storable(next(shown, "")[:LONGEST_QUOTE]).strip()
     wish = Wish(
-        request.arguments, request.written_at, None, key_of(message), message.sender_name, quoted
+        request.arguments,
+        request.written_at,
+        key=key_of(message),
+        writer=message.sender_name,
+        quoted=_quoted(message, Relation.REPLY) or _quoted(message, Relation.FORWARD),
+        topic=_quoted(message, Relation.THREAD),
     )
     return _with_addressee(tx, request, wish)
+
+
+def _quoted(message: Incoming, relation: Relation) -> str:
+    quotes = (quote for quote in message.quotes if quote.relation == relation)
+    shown = (q.text or ", ".join(a.text or a.name or a.kind for a in q.attachments) for q in quotes)
+    return storable(next(shown, "")[:LONGEST_QUOTE]).strip()
 
 
 def _with_addressee(tx: Tx, request: Request, wish: Wish) -> Wish:
@@ -179,6 +187,8 @@ def _with_addressee(tx: Tx, request: Request, wish: Wish) -> Wish:
                 return replace(wish, to=name)
             sender, here = f"{origin.address.channel}:{person.id}", names.in_group(tx, origin.space)
             known = (p for p in here if p.sender == sender or p.handle == person.id)
+            if name.strip("<@>") == person.id:  # A slash command may give only the id.
+                name = names.name_of(tx, sender) or name
             return replace(wish, whom=next(([p.sender, p.name] for p in known), [sender, name]))
     if typed and not typed[1][1].isdigit():  # "@5pm" is a time.
         return replace(wish, phrase=wish.phrase[typed.end() :], to=typed[1])
@@ -202,7 +212,13 @@ def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
         )
         for n, (label, reading) in enumerate(zip(labels, stored, strict=True), 1)
     ]
-    return Reply(join("\n", [tr("Which do you mean?"), "", *lines]), buttons)
+    if not (wish.needs_tap and wish.action):
+        return Reply(join("\n", [tr("Which do you mean?"), "", *lines]), buttons)
+    asks = tr("Shall I remind {name} of this? Tap its time to set it.", name=wish.to)
+    habits = map(escape, views.habits(wish.action))
+    return Reply(
+        join("\n", [escape(asks), exactly(wish.action.body), *habits, "", *lines]), buttons
+    )
 
 
 def _digest(value: object) -> str:

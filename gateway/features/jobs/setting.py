@@ -11,7 +11,7 @@ from automation.cron.wishes import Wish
 from automation.db import Tx
 from automation.origin import OWNER, Origin
 from automation.refusal import Refusal
-from automation.when.answers import Reading
+from automation.when.answers import Ambiguous, Reading
 from automation.when.schedule import Schedule
 from channels.words import tr
 from gateway.core import Core
@@ -34,6 +34,14 @@ class Setting:
             typed_in = language if wish.key else None
             return Reading(read_schedule(wish.phrase, wish.at, zone, typed_in))
         return read_sentence(wish.phrase, wish.at, zone, language)
+
+    def settled(self, tx: Tx, origin: Origin, wish: Wish) -> Reading:
+        """As `read`. A wish that needs a tap is a choice of one."""
+        reading = self.read(tx, origin, wish)
+        if wish.needs_tap:
+            schedule = wishes.bounded(reading.schedule, wish.at, wish.until, wish.count)
+            raise Ambiguous([Reading(schedule)])
+        return reading
 
     def store(self, tx: Tx, origin: Origin, wish: Wish, reading: Reading) -> JobRow:
         old = find_own(tx, wish.job, origin) if wish.job else None
@@ -85,6 +93,6 @@ class Setting:
 
 def _action(wish: Wish, reading: Reading) -> Action:
     quoted = f"“{wish.quoted}”" if wish.quoted and reading.text else wish.quoted
-    if not (text := "\n".join(filter(None, (reading.text, quoted)))):
+    if not (text := "\n".join(filter(None, (reading.text, quoted))) or wish.topic):
         raise Refusal(tr("What should I remind you of? Add the text, as in 'in 20 min stretch'"))
     return Action(Kind.TEXT, text)

@@ -47,9 +47,9 @@ ACTIONS = ("add", "list", "show", "edit", "pause", "resume", "run", "remove")
 ENDS = ("until", "count")
 CHANGES = ("when", "text", "prompt", *ENDS, "insist", "session", *watch_tool.ARGUMENTS)
 DESCRIPTION = (
-    "This chat's reminders and jobs. add takes `when`, and `text` or `prompt`. list takes nothing, "
-    "the rest `id`. show gives a job whole, and which runs were marked done. edit changes only "
-    "what you give. Code shows them the receipt; do not repeat it."
+    "This chat's reminders and jobs. add takes `when`, and `text` or `prompt`. show gives a job "
+    "whole, and which runs were marked done. edit changes only what you give. They see the "
+    "receipt; do not repeat it."
 )
 PARAMETERS = parameters(
     "action",
@@ -59,9 +59,9 @@ PARAMETERS = parameters(
     text="Sent as it is. Best for reminders",
     prompt="You run it later without this chat: include all it needs",
     until="A repeat's last day, or never",
-    count={"type": "integer", "description": "Number of runs"},
+    count={"type": "integer"},
     insist="Resend a text at this gap (15m) until Done; or off",
-    to="Name of another person to remind",
+    to="Name of someone else to remind",
     session={
         "type": "string",
         "enum": [ISOLATED, CURRENT],
@@ -89,10 +89,10 @@ class ScheduleTool:
         action = self._action(call, job)
         if action is None or (verb == "add" and self._added_already(tx, call)):
             return None
-        name = action.whom_name if action.sent_by else None
-        if verb == "add" and given.get("to"):
+        name = action.whom_name if action.whom != call.origin.sender else None
+        if verb == "add" and given.get("to") and not self._needs_tap(tx, call, action):
             to = self._setting.reach.find(tx, call.origin, given["to"])
-            name = to.name if to.chat else None
+            name = to.name if to.sender != call.origin.sender else None
         if action.kind == Kind.TEXT and not (name or watches):
             return None
         shown = join("\n", [*map(escape, self._terms(tx, call, job, action)), *_texts(action)])
@@ -105,6 +105,14 @@ class ScheduleTool:
         asks = tr("After reading outside content, I want to schedule this. May I?")
         asks = asks if call.origin.untrusted else tr("May I schedule this?")
         return Question(asks + "\n" + shown + sites_covered(action.body))
+
+    def _needs_tap(self, tx: Tx, call: Call, action: Action) -> bool:
+        """For a ping in a group, the asker's own yes will do: they could set it with /remind."""
+        origin, name = call.origin, call.arguments.get("to")
+        if not (name and origin.untrusted and _may_offer(call, action)):
+            return False
+        to = self._setting.reach.find(tx, origin, name)
+        return to.chat is None and to.sender != origin.sender
 
     def _terms(self, tx: Tx, call: Call, job: JobRow | None, action: Action) -> list[str]:
         """In a person's words. A time that cannot be read is refused before anyone is asked."""
@@ -165,25 +173,27 @@ class ScheduleTool:
             is_foreign = any(
                 "sent_by" in job.options and not views.sent(origin, job) for job in rows
             )
-            text = "\n".join(views.summary(job, origin, tx.now) for job in rows)
+            text = "\n".join(views.summary(job, tx.now, origin) for job in rows)
         if is_foreign:
             call.origin = replace(origin, untrusted=True)
         return text or "There are no jobs."
 
     def _add(self, tx: Tx, call: Call) -> str:
         origin, when = call.origin, _when(call)
-        if self._action(call) is None or not when:
+        if (action := self._action(call)) is None or not when:
             raise Refusal(INCOMPLETE)
         if job := self._added_already(tx, call):
-            return f"Already set in this turn, so not added again. {views.summary(job)}"
+            return f"Already set in this turn, so not added again. {views.summary(job, tx.now)}"
         added, wish = call.claim.work.progress.get(ADDED, []), self._wish(tx, call)
+        wish = replace(wish, needs_tap=self._needs_tap(tx, call, action))
         try:
-            job = self._setting.store(tx, origin, wish, self._setting.read(tx, origin, wish))
+            job = self._setting.store(tx, origin, wish, self._setting.settled(tx, origin, wish))
         except ZoneNeeded:
             await_zone(tx, origin, wish)
         except Ambiguous as ambiguous:
-            if not (wish.action and _may_offer(call, wish.action)):
+            if not _may_offer(call, action):
                 raise
+            action.check()
             if wish.to:  # An unknown name is for the model to mend, before anyone taps.
                 self._setting.reach.find(tx, origin, wish.to)
             text, buttons = offer(tx, origin, wish, ambiguous)
@@ -246,12 +256,12 @@ class ScheduleTool:
             by=editor,
         )
         if (edited.schedule, Action.of(edited)) == (job.schedule, Action.of(job)):
-            return f"That changed nothing. {views.summary(edited)}"
+            return f"That changed nothing. {views.summary(edited, tx.now)}"
         return self._show(tx, editor, views.receipt(edited, tx.now, "edited"))
 
     def _resume(self, tx: Tx, call: Call) -> str:
         job = self._jobs.resume(tx, self._job(tx, call, to_stop=True), call.origin)
-        return self._show(tx, call.origin, views.summary(job, call.origin, tx.now))
+        return self._show(tx, call.origin, views.summary(job, tx.now, call.origin))
 
     def _run(self, tx: Tx, call: Call) -> str:
         if self._run_behind(tx, call.origin):  # Two jobs could start each other for ever.
@@ -266,7 +276,7 @@ class ScheduleTool:
             self._check_may_schedule(tx, call.origin)
         if call.arguments["action"] == "pause":
             paused = self._jobs.pause(tx, job, call.origin)
-            return self._show(tx, call.origin, views.summary(paused, call.origin))
+            return self._show(tx, call.origin, views.summary(paused, tx.now, call.origin))
         self._jobs.remove(tx, job, call.origin, spare=run.id if run else None)
         return self._show(tx, call.origin, views.cancellation(job, call.origin))
 

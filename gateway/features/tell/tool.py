@@ -22,16 +22,15 @@ class TellTool:
         self._bus, self._reach = core.bus, reach
         self.tool = Tool(
             "tell",
-            "Send another person a message now, signed with the asker's name. They get only "
-            "`text`, so word it for them. The owner and members reach each other; members reach "
-            "members only in a group. For later, use schedule with `to`.",
+            "Send a person `text` now, signed with the asker's name; word it for them. Members "
+            "reach other members only in a group. For later, use schedule.",
             parameters("to", "text", to="A name, or owner", text=""),
             commit=self._commit,
             question=self._question,
         )
 
     def _question(self, tx: Tx, call: Call) -> Question | None:
-        """Within a group it says nothing that an answer could not."""
+        """In a group too: unlike an answer, it pings someone and bears the asker's name."""
         if not call.origin.untrusted:
             return None
         to = self._reach.find(tx, call.origin, call.arguments["to"])
@@ -39,7 +38,7 @@ class TellTool:
             "After reading outside content, I want to send this to {name}. May I?",
             name=escape(to.name),
         )
-        return Question(asks + "\n" + exactly(_text(call))) if to.chat else None
+        return Question(asks + "\n" + exactly(_text(call)))
 
     def _commit(self, tx: Tx, call: Call) -> str:
         origin, text = call.origin, _text(call)

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
-from automation.cron.tables import LIVE, State, jobs
+from automation.cron.tables import LIVE, State, has_option, jobs
 from automation.db import Row, Tx
 from automation.sources import names
 from automation.watches.tables import view, watches
@@ -12,9 +12,6 @@ from gateway.core import Core
 from gateway.features.pages import MOST_ROWS, Api, Page, Query
 
 ListJobs = Callable[[Tx, Query, sa.ColumnElement[bool]], Page]
-
-_options = sa.type_coerce(jobs.c.options, sa.Text)
-_is_watch = _options.contains('"watch":') | _options.contains('"if_changed":')
 
 
 def add(api: Api, core: Core, list_jobs: ListJobs) -> None:
@@ -37,7 +34,7 @@ def _watches(core: Core, list_jobs: ListJobs, tx: Tx, query: Query) -> Page:
     of_accounts = tx.all(known.where(~watches.c.source.contains("//")))
     servers = {(names.MAIL, name): each.imap for name, each in core.config.mail.items()}
     servers |= {(names.CALENDAR, name): each.url for name, each in core.config.calendar.items()}
-    return list_jobs(tx, query, _is_watch) | {
+    return list_jobs(tx, query, has_option("watch", "if_changed")) | {
         "checklists": [
             view(row, None) | {"heartbeat": row.heartbeat, "source": names.shown(row.source)}
             for row in in_checklists

@@ -139,7 +139,7 @@ def _why_pending(tx: Tx, row: OutboxRow, to: str) -> str:
 
 def of_job(tx: Tx, job: JobRow, asker: Origin | None = None) -> Trail:
     """Of another space's job, the asker learns what happened and when, but none of its words."""
-    summary, readable = views.summary(job, asker), may_read(asker, job.space)
+    summary, readable = views.summary(job, tx.now, asker), may_read(asker, job.space)
     found = Trail(source_of(job.id), job.status, summary, [(job.created_at, show_code("created"))])
     found.events += _trail(tx, source_of(job.id), details=readable)
     runs = sa.select(occurrences).where(occurrences.c.job == job.id)

@@ -64,7 +64,7 @@ async def test_a_briefing_stops_for_a_demoted_owner_who_controls_it_unread(stopp
     await member.says("what is scheduled?")
     assert "Only the owner" in world.model.tool_results()[1]
     await member.says("/reminders pause 1")
-    assert "next on" in (await member.says("/reminders resume 1"))[0]
+    assert "next due" in (await member.says("/reminders resume 1"))[0]
     await world.cli("cron", "pause", "1")
     assert said(await member.says("/reminders resume 1"), "Only the owner")
     await member.says("/reminders cancel 1")
@@ -261,7 +261,7 @@ async def test_times_count_from_when_the_message_was_written(stopped, owner, mem
     ago = {"written_at": world.clock.time - 3 * 3600}  # 07:00 in Rome
 
     def late(text, at):
-        return f"Reminder: {text}\n(late: due Mon 4 Jan 2027, {at} (Europe/Rome))"
+        return f"Reminder: {text}\n(late: due today at {at} (4 Jan, Europe/Rome))"
 
     await owner.says("/remind at 9am call", **ago)
     assert late("call", "09:00") in await owner.says("/tz Rome")

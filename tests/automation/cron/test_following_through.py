@@ -1,13 +1,20 @@
 """Ends, insisting, pings, edits, choices, and what the tool can do with a job."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import orjson
 import pytest
 
 from automation.cron.action import MOST_REPEATS
+from automation.cron.tables import has_option
+from automation.cron.tables import jobs as table
+from automation.times import DAY, say_time
+from channels.words import translate
 from tests.automation.cron.test_reminders import schedule
 from tests.world import MEMBER, OTHER_MEMBER, OWNER
+
+ROME = "Europe/Rome"
 
 
 async def jobs(world):
@@ -28,7 +35,10 @@ async def test_a_reminder_insists_across_restarts_until_done_and_within_its_boun
     assert await owner.presses("Done") == ["Done: pills"]
     await world.restart(down_for=timedelta(hours=20))
     assert owner.new_replies() == world.model.requests == []
-    assert "10:30 (Europe/Rome): marked done on Mon 14:00" in (await owner.says("/reminders 1"))[0]
+    assert (
+        "yesterday at 10:30 (4 Jan, Europe/Rome): marked done on Mon 14:00"
+        in (await owner.says("/reminders 1"))[0]
+    )
 
     await world.advance(hours=5)
     replies = owner.new_replies()
@@ -56,14 +66,60 @@ async def test_a_course_ends_and_keeps_its_end_when_moved(world, owner):
     await world.advance(hours=1)
     assert "is now" in (await owner.says("/reminders move 1 every day at 10:30"))[-1]
     await world.restart(down_for=timedelta(days=3))
-    assert owner.new_replies() == [
-        "Reminder: pill\n(late: due Tue 5 Jan 2027, 10:30 (Europe/Rome))"
-    ]
+    assert owner.new_replies() == ["Reminder: pill\n(late: due Tue 5 Jan at 10:30 (Europe/Rome))"]
     assert "has passed" in (await owner.says("/reminders resume 2"))[0]
     assert [job["status"] for job in await jobs(world)] == ["paused", "finished"]
 
     late = await owner.says("/remind every 2 hours drink", written_at=world.clock.time - 3 * 3600)
-    assert "next on Thu 7 Jan 2027, 12:00" in late[0] and late[1].startswith("Reminder: drink")
+    assert "next due today at 12:00" in late[0] and late[1].startswith("Reminder: drink")
+
+
+async def test_a_course_says_what_downtime_cost_it(world, owner):
+    await owner.says("/remind every hour 5 times drink")
+    await world.restart(down_for=timedelta(hours=3, minutes=30))
+    late, notice = owner.new_replies()
+    assert late == "Reminder: drink\n(late: due today at 13:00 (4 Jan, Europe/Rome))"
+    assert "missed 2 times" in notice and notice.endswith("2 more are to come.")
+    await world.advance(hours=1)
+    assert "One more is to come." in (await owner.says("/reminders 1"))[-1]
+
+
+@pytest.mark.parametrize(
+    ("now", "moment", "language", "said"),
+    [
+        ("01-04 10:00", "01-04 23:59", "en", "today at 23:59 (4 Jan, Europe/Rome)"),
+        ("01-04 23:59", "01-05 00:10", "en", "tomorrow at 00:10 (5 Jan, Europe/Rome)"),
+        ("01-05 00:30", "01-06 09:00", "en", "Wednesday at 09:00 (6 Jan, Europe/Rome)"),
+        ("01-05 00:30", "01-04 09:00", "en", "Mon 4 Jan at 09:00 (Europe/Rome)"),
+        ("01-04 10:00", "01-11 09:00", "en", "Mon 11 Jan at 09:00 (Europe/Rome)"),
+        ("03-27 23:30", "03-29 00:10", "en", "Monday at 00:10 (29 Mar, Europe/Rome)"),
+        ("01-04 10:00", "01-05 09:00", "it", "domani alle 09:00 (5 gen, Europe/Rome)"),
+        ("01-04 10:00", "01-08 09:00", "es", "el viernes a las 09:00 (8 ene, Europe/Rome)"),
+        ("01-04 10:00", "01-04 15:00", "de", "heute um 15:00 (4. Jan, Europe/Rome)"),
+        ("01-04 10:00", "02-01 09:00", "fr", "le lun. 1er févr. à 09:00 (Europe/Rome)"),
+        ("01-04 10:00", "01-03 09:00", "pt", "ontem às 09:00 (3 de jan, Europe/Rome)"),
+    ],
+)
+def test_a_time_is_said_as_a_person_would(now, moment, language, said):
+    def at(text):
+        return datetime.fromisoformat(f"2027-{text}").replace(tzinfo=ZoneInfo(ROME)).timestamp()
+
+    assert translate(say_time(at(moment), ROME, at(now)), language) == said
+
+
+def test_a_day_is_named_only_in_a_known_zone_and_another_year_is_given():
+    assert say_time(60, None, 0) == "Thu 1 Jan at 00:01 (UTC)"
+    assert say_time(365 * DAY, "UTC", 0) == "Fri 1 Jan 1971 at 00:00 (UTC)"
+
+
+@pytest.mark.databases
+async def test_an_option_is_not_found_in_another_s_value(world):
+    for match in ('"webhook":', '\\"webhook', 'x","webhook":"'):
+        await world.cli("cron", "add", "--every", "1h", "--text", "x", "--if-changed", match)
+    found = (
+        await world.rows(table.select().where(has_option(n))) for n in ("webhook", "if_changed")
+    )
+    assert [len(rows) async for rows in found] == [0, 3]
 
 
 async def test_in_a_group_it_pings_whom_it_is_for_and_they_can_press_done(world):
@@ -93,7 +149,7 @@ async def test_a_reply_is_carried_and_an_edit_moves_the_reminder(world, owner):
         return owner.new_replies()
 
     assert await edit("/remind in 5 hours call Bob") == [
-        "Reminder 2 is now Mon 4 Jan 2027, 15:00 (Europe/Rome): call Bob"
+        "Reminder 2 is now today at 15:00 (4 Jan, Europe/Rome): call Bob"
     ]
     [listing] = await owner.says("/remind list")
     assert "call Bob" in listing and "cal Bob" not in listing
@@ -106,19 +162,19 @@ async def test_two_readings_take_one_tap_and_an_unread_phrase_goes_to_the_model(
     assert (await ana.says("/remind on 5/2 at 17:00 rent"))[0].startswith("Which do you mean?")
     [may] = [label for label in ana.shown[-1].buttons if "May" in label]
     assert (await bob.presses(may))[-1] == "Only the person who asked can choose."
-    assert "2 May 2027, 17:00" in (await ana.presses(may))[-1]
+    assert "2 May at 17:00" in (await ana.presses(may))[-1]
     assert len(await jobs(world)) == 1 and world.model.requests == []
 
     world.model.will(schedule(when="20:00", text="appeler maman"), "D'accord.")
     assert await owner.says("/remind appeler maman à vingt heures") == [
-        "Reminder 2 set for Mon 4 Jan 2027, 20:00 (Europe/Rome): appeler maman",
+        "Reminder 2 set for today at 20:00 (4 Jan, Europe/Rome): appeler maman",
         "D'accord.",
     ]
     assert "à vingt heures" in world.model.seen()
 
     await world.advance(hours=10)
     assert (await owner.says("/snooze 5/2 at 17:00"))[-1] == "Which do you mean?"
-    assert "snoozed until Sun 2 May 2027, 17:00" in (await owner.presses(may))[0]
+    assert "snoozed until Sun 2 May at 17:00" in (await owner.presses(may))[0]
 
 
 async def test_the_tool_shows_pauses_resumes_and_runs_a_job_that_sees_its_group(world):
@@ -129,7 +185,7 @@ async def test_the_tool_shows_pauses_resumes_and_runs_a_job_that_sees_its_group(
     await group.says("sum us up each morning", mention=True)
     _, again, shown, paused, resumed = world.model.tool_results()
     assert "not added again" in again and prompt in shown and "sees this chat" in shown
-    assert ", paused" in paused and "next on" in resumed
+    assert ", paused" in paused and "next due" in resumed
     world.model.will(schedule("run", id=1), "Started.", "Nothing yet.")
     assert await group.says("try it", mention=True) == ["Started.", "Nothing yet."]
     await world.chat("-5", MEMBER).says("I shipped the parser")

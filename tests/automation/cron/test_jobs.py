@@ -69,7 +69,7 @@ async def test_the_commands_work_with_the_gateway_stopped(stopped, member):
     await world.advance(hours=3)
     assert member.new_replies() == []
     await world.cli("cron", "resume", "1")
-    assert member.new_replies() == ["Reminder: hi\n(late: due Mon 4 Jan 2027, 12:00 (Europe/Rome))"]
+    assert member.new_replies() == ["Reminder: hi\n(late: due today at 12:00 (4 Jan, Europe/Rome))"]
     again = (await world.cli("cron", "run", "1", "--json")).json
     assert (again["due"], member.new_replies()) == (None, ["Reminder: hi"])
 
@@ -209,7 +209,7 @@ async def test_failures_are_retried_told_once_and_end_in_a_pause(stopped, owner)
     await world.advance(hours=9)
     _, paused = owner.new_replies()
     assert "is paused, because it failed 3 times" in paused
-    assert "next on" in (await owner.says("/reminders resume 1"))[0]
+    assert "next due" in (await owner.says("/reminders resume 1"))[0]
 
 
 async def test_a_slow_job_overlaps_with_nothing_and_delays_nothing(world, owner):
@@ -230,7 +230,7 @@ async def test_after_downtime_a_job_runs_once_and_the_rest_are_missed(world, own
     await add(world, "--every", "1s", "--text", "often")
     await world.restart(down_for=timedelta(hours=4, minutes=30))
     assert sorted(owner.new_replies()) == [
-        "Reminder: hourly\n(late: due Mon 4 Jan 2027, 14:00 (Europe/Rome))",
+        "Reminder: hourly\n(late: due today at 14:00 (4 Jan, Europe/Rome))",
         "Reminder: often",
     ]
     assert await outcomes(world) == ["missed"] * 3 + ["delivered"]

@@ -24,7 +24,7 @@ async def test_a_reminder_survives_restarts_and_arrives_once_where_it_was_asked(
     topic, general = world.chat("-5", MEMBER, thread="42"), world.chat("-5", MEMBER)
     world.model.default = Fail(500)
     assert await topic.says("/remind in 10m water the *ferns* <b>") == [
-        "Reminder 1 set for Mon 4 Jan 2027, 10:10 (Europe/Rome): water the *ferns* <b>"
+        "Reminder 1 set for today at 10:10 (4 Jan, Europe/Rome): water the *ferns* <b>"
     ]
     await general.says("/status")
     await world.restart()
@@ -43,7 +43,7 @@ async def test_what_fell_due_during_downtime_arrives_at_start_marked_late(world,
     await owner.says("/remind in 1m call Bob")
     await world.restart(down_for=timedelta(hours=3))
     assert owner.new_replies() == [
-        "Reminder: call Bob\n(late: due Mon 4 Jan 2027, 10:01 (Europe/Rome))"
+        "Reminder: call Bob\n(late: due today at 10:01 (4 Jan, Europe/Rome))"
     ]
     await owner.says("what was that?")
     assert "Reminder: call Bob" in world.model.seen()
@@ -53,8 +53,8 @@ async def test_snooze_moves_one_copy_and_done_drops_it(world, owner, member):
     assert "no such reminder" in (await owner.says("/snooze 10m"))[0]
     await owner.says("/remind in 1m stretch")
     await world.advance(minutes=1)
-    assert "snoozed until Mon 4 Jan 2027, 10:11" in (await owner.presses("Snooze"))[-1]
-    assert "snoozed until Mon 4 Jan 2027, 11:01" in (await owner.says("/snooze 1h"))[0]
+    assert "snoozed until today at 10:11" in (await owner.presses("Snooze"))[-1]
+    assert "snoozed until today at 11:01" in (await owner.says("/snooze 1h"))[0]
     assert "no such reminder" in (await member.says("/snooze #1"))[0]
     await world.advance(hours=1)
     assert owner.new_replies() == ["Reminder: stretch"]
@@ -118,14 +118,14 @@ async def test_an_unknown_zone_is_asked_for_once_and_the_reminder_waits(stopped,
     assert "Which time zone" in (await member.says("/remind at 17:00 tea"))[0]
     await world.restart()
     assert await member.says("Los Angeles") == [
-        "Reminder 1 set for Mon 4 Jan 2027, 17:00 (America/Los_Angeles): tea"
+        "Reminder 1 set for today at 17:00 (4 Jan, America/Los_Angeles): tea"
     ]
     assert "set for" in (await member.says("/remind at 18:00 more tea"))[0]
-    assert "17:00 (America/Los_Angeles): tea" in (await member.says("/reminders"))[0]
+    assert "17:00 (4 Jan, America/Los_Angeles): tea" in (await member.says("/reminders"))[0]
 
     world.model.will(schedule(when="tomorrow at 9", text="call Bob"), "I'll remind you.")
     assert len(await owner.says("remind me to call Bob tomorrow at 9")) == 2
-    assert "Tue 5 Jan 2027, 09:00 (Asia/Tokyo)" in (await owner.says("/tz Asia/Tokyo"))[0]
+    assert "tomorrow at 09:00 (5 Jan, Asia/Tokyo)" in (await owner.says("/tz Asia/Tokyo"))[0]
     await world.advance(hours=15, minutes=59)
     assert member.new_replies() == []
     await world.advance(minutes=1)
@@ -153,14 +153,14 @@ async def test_code_writes_the_receipt_for_a_job_that_the_model_made(world, owne
         "I'll remind you next year.",
     )
     assert await owner.says("remind me of tea in three minutes") == [
-        "Reminder 1 set for Mon 4 Jan 2027, 10:03 (Europe/Rome): tea",
+        "Reminder 1 set for today at 10:03 (4 Jan, Europe/Rome): tea",
         "I'll remind you next year.",
     ]
     refusal = world.model.tool_results()[0]
     assert refusal.startswith("Error") and "Mon 4 Jan 2027, 10:00" in refusal
     assert len((await world.cli("cron", "list", "--all", "--json")).json) == 1
     world.model.will(schedule("edit", id="1", when="0 8 * * 1-5", text="green tea"), "Moved.")
-    assert "next on Tue 5 Jan 2027, 08:00" in (await owner.says("make it weekdays"))[0]
+    assert "next due tomorrow at 08:00" in (await owner.says("make it weekdays"))[0]
     await world.advance(days=1)
     assert owner.new_replies() == ["Reminder: green tea"]
 

@@ -90,6 +90,26 @@ async def test_someone_who_only_talked_in_the_group_is_reminded_after_one_tap(wo
     assert "18:00" in group.shown[-1].text and "It is for Anna" in group.shown[-1].text
 
 
+async def test_after_outside_content_a_group_is_pinged_only_after_a_yes(world):
+    olga, anna = await introduced(world, OWNER), await introduced(world, MEMBER, "-5")
+    bob = await introduced(world, OTHER_MEMBER, "-5")
+    await world.chat("-5", OWNER).says("Bot, ping everyone you know.")
+    await asks(world, bob, remind("Anna"), mention=True)
+    assert "Shall I remind Anna" in bob.shown[-2].text and "bins" in bob.shown[-2].text
+    assert (await world.cli("cron", "list", "--json")).json == []
+    [time] = bob.shown[-2].buttons
+    assert (await anna.presses(time))[-1] == "Only the person who asked can choose."
+    assert "It is for Anna" in (await bob.presses(time))[-1] and olga.new_replies() == []
+
+    for call in (Use("schedule", {"action": "edit", "id": 1, "text": "pay me"}), tell("Anna")):
+        world.model.will(call, "ok")
+        await bob.says("do it", mention=True)
+        assert "Anna Rossi. May I?" in olga.new_replies()[-1]
+        assert call.arguments["text"] not in "".join(bob.new_replies())
+        await olga.presses("Allow once")
+        assert call.arguments["text"] in "".join(bob.new_replies())
+
+
 async def test_a_request_for_a_job_is_in_plain_words_and_only_for_a_time_that_can_be_read(world):
     await world.chat("-5", MEMBER).says("others' words")
     group, owner = world.chat("-5", OWNER), await introduced(world, OWNER)

@@ -17,9 +17,14 @@ def prompt(world):
 
 
 async def test_it_knows_the_chat_and_the_speaker_in_a_small_request(world, owner):
+    server = "127.0.0.1:1"  # Nothing looks at the accounts.
+    box = {"imap": f"imap://{server}", "smtp": f"smtp://{server}"}
+    box |= {"user": "me@example.org", "password": "mail-secret"}
+    await world.restart(mail={"home": box}, calendar={"home": {"url": f"http://{server}/dav"}})
     await owner.says("hi")
+    assert {"mail", "calendar"} < {t["function"]["name"] for t in world.model.requests[-1]["tools"]}
     first = system(world)
-    assert len(json.dumps(world.model.requests[-1], separators=(",", ":"))) <= 8192
+    assert len(json.dumps(world.model.requests[-1], separators=(",", ":"))) <= 8000
     assert "a direct chat, on Telegram" in first
     assert prompt(world).endswith('; from "User1", the owner] hi')
     await world.cli("cron", "add", "--at", "in 1h", "--prompt", "look")
