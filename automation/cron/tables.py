@@ -86,12 +86,7 @@ occurrences = sa.Table(
 )
 
 _insists = occurrences.c.repeat_at.is_not(None)
-sa.Index(
-    "occurrences_to_repeat",
-    occurrences.c.repeat_at,
-    sqlite_where=_insists,
-    postgresql_where=_insists,
-)
+sa.Index("occurrences_to_repeat", occurrences.c.repeat_at, sqlite_where=_insists)
 
 # What became of each /remind, for its buttons and for an edit of its message.
 remind_commands = sa.Table(

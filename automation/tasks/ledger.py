@@ -60,7 +60,7 @@ tasks = sa.Table(
     sqlite_autoincrement=True,
 )
 _is_child = tasks.c.parent.is_not(None)
-sa.Index("tasks_by_parent", tasks.c.parent, sqlite_where=_is_child, postgresql_where=_is_child)
+sa.Index("tasks_by_parent", tasks.c.parent, sqlite_where=_is_child)
 # As text, since a query can use a partial index only if it has the very same condition.
 UNDELIVERED = sa.text("delivery = 'failed'")
 DISORDERED = sa.text(
