@@ -9,9 +9,10 @@ from automation.ref import Ref
 from automation.refusal import Refusal
 from gateway.cli.common import AsJson, open_core
 from gateway.cli.output import print_json, print_one, print_text
+from gateway.cli.parsing import Commands
 from gateway.redact import storable
 
-app = typer.Typer()
+app = Commands()
 
 LONGEST = 100_000
 

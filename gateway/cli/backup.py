@@ -7,9 +7,10 @@ import typer
 
 from automation.refusal import Refusal
 from gateway.cli.output import print_text
+from gateway.cli.parsing import Commands
 from gateway.home import Home
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command()

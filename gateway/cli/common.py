@@ -12,6 +12,7 @@ import typer
 
 from automation.refusal import Refusal
 from gateway.cli.output import print_aside
+from gateway.cli.parsing import Commands
 from gateway.home import Home
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ opened = ExitStack()  # closed when the command ends
 
 
 def group(name: str, summary: str) -> typer.Typer:
-    return typer.Typer(name=name, help=summary, no_args_is_help=True)
+    return Commands(name=name, help=summary, no_args_is_help=True)
 
 
 def option(summary: str, metavar: str = "TEXT") -> Any:

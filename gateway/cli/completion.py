@@ -2,10 +2,11 @@
 
 from enum import StrEnum
 
-import typer
 from typer.completion import get_completion_script  # type: ignore[attr-defined]
 
-app = typer.Typer()
+from gateway.cli.parsing import Commands
+
+app = Commands()
 
 
 class Shell(StrEnum):

@@ -7,9 +7,10 @@ import typer
 
 from gateway.cli.common import AsJson
 from gateway.cli.output import print_json, printable
+from gateway.cli.parsing import Commands
 from gateway.home import Home
 
-app = typer.Typer()
+app = Commands()
 
 COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 

@@ -11,12 +11,13 @@ from automation.refusal import Refusal
 from channels.platforms import PLATFORMS
 from gateway.cli.common import option
 from gateway.cli.output import print_json, print_text, printable
+from gateway.cli.parsing import Commands
 from gateway.home import Home
 
 if TYPE_CHECKING:
     from gateway.setup.answers import Answers
 
-app = typer.Typer()
+app = Commands()
 
 
 class Provider(StrEnum):

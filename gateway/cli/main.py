@@ -1,6 +1,8 @@
 """The `gateway` command. A command's module is imported only when it is needed."""
 
+import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,10 +52,13 @@ def command_line(arguments: Sequence[str]) -> "typer.Typer":
     import typer
 
     from gateway.cli.common import opened
+    from gateway.cli.parsing import Commands
 
-    app = typer.Typer(
+    wanted = MODULES.get(arguments[0]) if arguments else None
+    app = Commands(
         help="A chat-bot gateway that keeps its word.",
         no_args_is_help=True,
+        add_completion=not wanted,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
@@ -62,7 +67,6 @@ def command_line(arguments: Sequence[str]) -> "typer.Typer":
     def close_afterwards(context: typer.Context) -> None:
         context.call_on_close(opened.close)
 
-    wanted = MODULES.get(arguments[0]) if arguments else None
     for module in [wanted] if wanted else dict.fromkeys(MODULES.values()):
         app.add_typer(import_module(f"gateway.cli.{module}").app)
     return app
@@ -70,11 +74,24 @@ def command_line(arguments: Sequence[str]) -> "typer.Typer":
 
 def main() -> None:
     gc.disable()  # Imports make only long-lived objects. A long command turns it on again.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # It would search every package.
+    is_done = False
+
+    @atexit.register  # First, so it runs after every other exit handler.
+    def leave_at_once() -> None:
+        """After a short command that went well. Freeing every module would add a tenth to it."""
+        if is_done:
+            sys.stdout.flush()
+            os._exit(0)
+
     if isinstance(sys.stdout, TextIOWrapper):
         # By line, so that a closed pipe or a full disk fails the command and not Python's exit.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
     try:
         command_line(sys.argv[1:])(prog_name="gateway")
+    except SystemExit as end:
+        is_done = not end.code and not gc.isenabled()
+        raise
     except KeyboardInterrupt:  # During the imports; later, Typer does the same.
         sys.exit(130)
     except (Refusal, OSError) as error:

@@ -4,17 +4,16 @@ import secrets
 import time
 from typing import TYPE_CHECKING
 
-import typer
-
 from automation.refusal import Refusal
 from gateway.cli.common import look_at_store
+from gateway.cli.parsing import Commands
 from gateway.home import Home
 
 if TYPE_CHECKING:
     from automation.db import Tx
     from gateway.store.base import Store
 
-app = typer.Typer()
+app = Commands()
 
 LONGEST_WAIT = 180  # seconds
 

@@ -12,11 +12,12 @@ import typer
 from automation.refusal import Refusal
 from gateway.cli.common import open_home, running_url
 from gateway.cli.output import print_aside
+from gateway.cli.parsing import Commands
 
 if TYPE_CHECKING:
     from gateway.app import App
 
-app = typer.Typer()
+app = Commands()
 
 RELOAD_SECONDS = 10  # for which a chat waits for the gateway to come back
 

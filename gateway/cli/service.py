@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from gateway.cli.output import print_aside
+from gateway.cli.parsing import Commands
 from gateway.home import Home
 
-app = typer.Typer()
+app = Commands()
 
 
 class Manager(StrEnum):

@@ -7,8 +7,9 @@ import typer
 
 from gateway.cli.common import AsJson, open_home, running_url
 from gateway.cli.output import print_json, print_list, print_text
+from gateway.cli.parsing import Commands
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command()

@@ -6,8 +6,9 @@ import typer
 
 from gateway.cli.common import AsJson, configured_zone, look_at_store, terminal_zone
 from gateway.cli.output import print_json, print_text
+from gateway.cli.parsing import Commands
 
-app = typer.Typer()
+app = Commands()
 
 SHOWN = 5  # of each kind
 

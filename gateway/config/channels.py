@@ -1,15 +1,13 @@
 """Bot accounts, and which agent answers where."""
 
-from typing import Annotated
-
-from pydantic import AfterValidator, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from automation.spelling import did_you_mean
 from channels.contract import Account
 from channels.platform import USUAL_SETTINGS
 from channels.platforms import PLATFORMS
 from gateway.config.models import OPENAI_URL, Key, Url, is_openai
-from gateway.config.values import Duration, Id, Section
+from gateway.config.values import Duration, Id, Section, Trimmed
 from gateway.redact import hide
 
 
@@ -17,7 +15,7 @@ class ChannelConfig(Section):
     """The keys that all platforms share. Each names its others in its folder."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Annotated[str, AfterValidator(str.strip)]] = Field(init=False)
+    __pydantic_extra__: dict[str, Trimmed] = Field(init=False)
 
     type: str | None = None
     api_url: str | None = None

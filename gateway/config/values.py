@@ -62,4 +62,6 @@ Language = Annotated[str, AfterValidator(_language)]
 Place = Annotated[Address, parsed(Address.parse)]
 Folder = Annotated[str, AfterValidator(_folder)]
 Secret = Annotated[str, AfterValidator(_secret)]
-Id = Annotated[str, BeforeValidator(_number_as_text), AfterValidator(str.strip)]
+# Not `str.strip` itself: pydantic is slow to read a built-in's signature.
+Trimmed = Annotated[str, AfterValidator(lambda text: text.strip())]
+Id = Annotated[Trimmed, BeforeValidator(_number_as_text)]

@@ -17,8 +17,6 @@ from gateway.home import Home
 from gateway.redact import one_line
 from gateway.store import schema
 from gateway.store.base import Store
-from gateway.store.copying import snapshot
-from gateway.store.nodes import LEASE_SECONDS, possibly_running
 from gateway.store.sqlite import PASSING, SqliteStore
 
 log = logging.getLogger(__name__)
@@ -141,6 +139,8 @@ def _keep_gateways_out(home: Home) -> IO[str]:
 
 
 def _refuse_older_nodes(tx: Tx) -> None:
+    from gateway.store.nodes import LEASE_SECONDS, possibly_running
+
     if tx.is_postgres:
         tx.execute(sa.text("LOCK TABLE nodes IN EXCLUSIVE MODE"))  # None joins until the commit.
         # A node in another home may have upgraded it meanwhile, and started.
@@ -153,6 +153,8 @@ def _refuse_older_nodes(tx: Tx) -> None:
 
 
 def _upgrade(store: Store, home: Home) -> None:
+    from gateway.store.copying import snapshot
+
     def migrate(tx: Tx) -> None:
         _refuse_older_nodes(tx)
         schema.upgrade(tx)

@@ -1,6 +1,6 @@
 """The spaces that hold something, and which of them a name stands for."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import sqlalchemy as sa
@@ -11,8 +11,10 @@ from automation.origin import OWNER, Origin, Space
 from automation.refusal import Refusal
 from automation.spelling import did_you_mean
 from automation.times import iso
-from gateway.core import Core
 from gateway.store.tables import conversations, people, turns
+
+if TYPE_CHECKING:  # `gateway people list` does without it.
+    from gateway.core import Core
 
 
 def _stored(tx: Tx) -> set[Space]:
@@ -50,7 +52,7 @@ def _chat(space: Space) -> str | None:
     return str(space.group._replace(thread=None)) if space.group else None
 
 
-def named(tx: Tx, core: Core, who: str) -> list[Space]:
+def named(tx: Tx, core: "Core", who: str) -> list[Space]:
     """Under every agent. `who` is a member, a group's address or `owner`. Reads the disk."""
     who, folders = who.strip(), (core.home.root / "spaces").glob("[!.]*/*+*")
     known = _stored(tx) | {Space.of(agent) for agent in core.config.all_agents}
@@ -63,7 +65,7 @@ def named(tx: Tx, core: Core, who: str) -> list[Space]:
     raise Refusal(f"Nothing is kept about '{who[:80]}'.{hint}")
 
 
-def own(core: Core, origin: Origin) -> list[Space]:
+def own(core: "Core", origin: Origin) -> list[Space]:
     """What a chat's /export and /forget all cover: for a member, their space with every agent."""
     if not origin.space.person:
         return [origin.space]

@@ -13,6 +13,8 @@ from unittest.mock import Mock
 
 import pytest
 from sqlalchemy.exc import OperationalError
+from typer.core import TyperCommand
+from typer.main import get_command
 
 from gateway.cli import main
 from gateway.home import Home
@@ -20,22 +22,53 @@ from tests.cli import invoke
 from tests.world import ROOT
 
 SDKS = {"aiogram", "discord", "slack_bolt", "slack_sdk", "openai", "anthropic", "mcp", "acp"}
+PLAIN_LISTS = (
+    "cron list, cron runs, tasks list, tasks audit, tasks flow list, commitments list, why, "
+    "pairing list, approvals list, people list, sessions list, cron list --json"
+)
+LOADED = """
+import sys
+from gateway.cli.main import command_line
+
+for lines in sys.argv[1:]:
+    for line in lines.split(","):
+        assert not command_line(line.split())(line.split(), standalone_mode=False)
+    print(*sys.modules, file=sys.stderr)
+"""
 
 
 async def test_help_and_lists_load_only_what_they_need(stopped):
-    async def loaded(line):
-        result = await stopped.shell(*line.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
-        modules = set(re.findall(r"\| +([\w.]+)", result.err))
-        assert (result.code, "typer" in modules, modules & SDKS) == (0, True, set())
-        return modules
-
     await stopped.cli("status")  # Making the tables imports more.
-    helped, listed, why, status = await asyncio.gather(
-        *map(loaded, ("--help", "cron list --json", "why", "status"))
+    done = subprocess.run(
+        [sys.executable, "-c", LOADED, PLAIN_LISTS, "status, orders list, hooks list"],
+        env=os.environ | {"GATEWAY_HOME": str(stopped.home.root)},
+        capture_output=True,
+        text=True,
+        check=True,
     )
-    assert "sqlalchemy" not in helped
-    assert "gateway.config.schema" not in helped | listed | why
-    assert "gateway.core" not in listed | why | status
+    plain, configured = (set(line.split()) for line in done.stderr.splitlines())
+    assert ("sqlalchemy" in plain, "pydantic" in plain) == (True, False)
+    heavy = {"gateway.core", "sqlalchemy.dialects.postgresql", "alembic", "aiohttp", "rich", *SDKS}
+    assert configured & heavy == set()
+
+    helped = await stopped.shell("--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    modules = set(re.findall(r"\| +([\w.]+)", helped.err))
+    assert (helped.code, "typer" in modules) == (0, True)
+    assert modules & {"sqlalchemy", "gateway.config.schema", *heavy} == set()
+
+
+def test_a_bare_command_gets_the_values_that_typer_would_give():
+    def check(command):
+        for each in getattr(command, "commands", {}).values():
+            check(each)
+        if isinstance(command, TyperCommand) and not any(p.required for p in command.params):
+            can_json = any(p.name == "as_json" for p in command.params)
+            for arguments in ([], ["--json"])[: 1 + can_json]:
+                usual = command.context_class(command)
+                TyperCommand.parse_args(command, usual, list(arguments))
+                assert command.make_context("", list(arguments)).params == usual.params
+
+    check(get_command(main.command_line([])))
 
 
 async def test_a_list_that_is_cut_short_says_so(world, owner, member):
