@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from nio.crypto import encrypt_attachment
+
 from channels.contract import (
     Account,
     Address,
@@ -27,7 +29,7 @@ from channels.contract import (
 from channels.matrix import buttons, dialect
 from channels.matrix.api import Api, NotFound
 from channels.matrix.device import Device
-from channels.matrix.encryption import Encryption, open_file, seal_file
+from channels.matrix.encryption import Encryption, open_file
 from channels.matrix.listener import Listener
 from channels.matrix.login import Login, borrow_token, by_password, log_in, uses_password
 from channels.matrix.rooms import Room, Rooms, room_of
@@ -172,7 +174,7 @@ class Matrix:
         }
         if room.encryption is None:
             return content | {"url": await self._api.upload(data, media_type)}
-        sealed, file = await asyncio.to_thread(seal_file, data)
+        sealed, file = await asyncio.to_thread(encrypt_attachment, data)
         url = await self._api.upload(sealed, "application/octet-stream")
         return content | {"file": file | {"url": url}}
 

@@ -1,30 +1,23 @@
-"""Messages and files in encrypted rooms."""
+"""Messages and files in encrypted rooms.
+
+nio's Megolm sessions are used directly. Its machine escapes all but ASCII, so that a long message
+outgrows an event, and forgets at a restart which messages it has seen.
+"""
 
 import asyncio
 import json
-import secrets
 from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
-from hashlib import sha256
+from typing import Any
 
-import vodozemac as olm
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+import nio
 
 from channels.contract import Rejected, RetryLater
-from channels.matrix.device import (
-    BROKEN,
-    MEGOLM,
-    PICKLE_KEY,
-    Device,
-    Peer,
-    canonical,
-    decode,
-    encode,
-    room_key,
-)
+from channels.matrix.device import BROKEN, Device
 from channels.matrix.login import Login
+from channels.matrix.rooms import MEGOLM
+from channels.matrix.store import pickled, room_key, room_key_of
 from channels.transfer import Json
 from channels.words import tr
 
@@ -32,14 +25,14 @@ from channels.words import tr
 MESSAGES_PER_KEY, MILLISECONDS_PER_KEY = 100, 7 * 86_400_000
 
 
-@dataclass
-class _Key:
+class _Key(nio.crypto.OutboundGroupSession):  # type: ignore[misc]
     """Never stored, so that no restart or restore can use one of its steps twice."""
 
-    made_at: float
-    session: olm.GroupSession = field(default_factory=olm.GroupSession)
-    offered: set[Peer] = field(default_factory=set)  # They may have it.
-    given: set[Peer] = field(default_factory=set)
+    expired = False  # nio knows neither a room's rules nor who has left.
+
+    def __init__(self, made_at: float) -> None:
+        super().__init__()
+        self.made_at, self.offered = made_at, set[tuple[str, ...]]()  # They may have it.
 
 
 class Encryption:
@@ -54,37 +47,32 @@ class Encryption:
             event = {"type": "m.room.message", "room_id": room, "content": content}
             return {
                 "algorithm": MEGOLM,
-                "ciphertext": key.encrypt(canonical(event)).to_base64(),
-                "session_id": key.session_id,
+                "ciphertext": key.encrypt(nio.Api.to_canonical_json(event)),
+                "session_id": key.id,
                 "sender_key": self._device.curve,
                 "device_id": self._login.device,
             } | {name: content[name] for name in ("m.relates_to",) if name in content}
 
-    async def _shared_key(self, room: str, rules: Json, peers: set[Peer]) -> olm.GroupSession:
+    async def _shared_key(self, room: str, rules: Json, peers: list[Any]) -> _Key:
         key, now = self._keys.get(room), self._login.host.now()
+        present = {(peer.user_id, peer.id, peer.curve25519, peer.ed25519) for peer in peers}
         if (
             key is None
-            or key.offered - peers  # Whoever has left must not read on.
-            or key.session.message_index >= rules.get("rotation_period_msgs", MESSAGES_PER_KEY)
+            or key.offered - present  # Whoever has left must not read on.
+            or key.message_count >= rules.get("rotation_period_msgs", MESSAGES_PER_KEY)
             or (now - key.made_at) * 1000 >= rules.get("rotation_period_ms", MILLISECONDS_PER_KEY)
         ):
             key = _Key(now)
-            ours = olm.InboundGroupSession(key.session.session_key)  # to read what replies quote
-            name = room_key(room, self._login.user, ours.session_id)
-            await self._login.put({name: ours.pickle(PICKLE_KEY)})
+            ours = nio.crypto.InboundGroupSession(key.session_key, "", "", room)  # to read quotes
+            await self._login.put({room_key(room, self._login.user, key.id): pickled(ours)})
             self._keys[room] = key
-        if lacking := peers - key.given:
-            content = {
-                "algorithm": MEGOLM,
-                "room_id": room,
-                "session_id": key.session.session_id,
-                "session_key": key.session.session_key.to_base64(),
-            }
-            key.offered |= lacking
-            key.given |= await self._device.send(lacking, "m.room_key", content)
-        if peers and not key.given:  # It would count as delivered, and nobody could ever read it.
+        key.offered |= present
+        if lacking := [p for p in peers if (p.user_id, p.id) not in key.users_shared_with]:
+            await self._device.share(room, key, lacking)
+        if peers and not key.users_shared_with:  # It would count as delivered, and stay unread.
             raise RetryLater(tr("the other homeserver did not hand over its keys"))
-        return key.session
+        key.mark_as_shared()
+        return key
 
     async def open(self, room: str, event: Json) -> Json | None:
         """The event as it was written, or None if we cannot read it."""
@@ -93,36 +81,17 @@ class Encryption:
         sealed = event["content"]
         with suppress(*BROKEN):
             saved = await self._login.get(room_key(room, event["sender"], sealed["session_id"]))
-            session = olm.InboundGroupSession.from_pickle(saved, PICKLE_KEY)
-            opened = session.decrypt(olm.MegolmMessage.from_base64(sealed["ciphertext"]))
-            inner = json.loads(opened.plaintext)
-            if inner["room_id"] == room:
+            text, index = room_key_of(saved).decrypt(sealed["ciphertext"])
+            if (inner := json.loads(text))["room_id"] == room:
                 relation = {name: sealed[name] for name in ("m.relates_to",) if name in sealed}
-                # The same ciphertext in another event is a repeat.
-                once = f"{session.session_id}:{opened.message_index}"
+                once = f"{sealed['session_id']}:{index}"  # In another event, it is a repeat.
                 content = inner["content"] | relation
                 return event | {"type": inner["type"], "content": content, "once": once}
         return None
 
 
-def seal_file(content: bytes) -> tuple[bytes, Json]:
-    key, start = secrets.token_bytes(32), secrets.token_bytes(8) + bytes(8)
-    sealed = _aes(key, start, content)
-    web_key = {"kty": "oct", "alg": "A256CTR", "ext": True, "key_ops": ["encrypt", "decrypt"]}
-    return sealed, {
-        "v": "v2",
-        "key": web_key | {"k": encode(key).replace("+", "-").replace("/", "_")},
-        "iv": encode(start),
-        "hashes": {"sha256": encode(sha256(sealed).digest())},
-    }
-
-
 def open_file(sealed: bytes, file: Json) -> bytes:
     with suppress(*BROKEN):
-        if sha256(sealed).digest() == decode(file["hashes"]["sha256"]):
-            return _aes(decode(file["key"]["k"]), decode(file["iv"]), sealed)
+        keys = file["key"]["k"], file["hashes"]["sha256"], file["iv"]
+        return bytes(nio.crypto.decrypt_attachment(sealed, *keys))
     raise Rejected(tr("the file cannot be decrypted"))
-
-
-def _aes(key: bytes, start: bytes, data: bytes) -> bytes:
-    return Cipher(algorithms.AES(key), modes.CTR(start)).encryptor().update(data)

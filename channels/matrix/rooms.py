@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from channels.contract import LASTING, ChatGone, Rejected
 from channels.matrix.api import NotFound
-from channels.matrix.device import MEGOLM
 from channels.matrix.login import Login
 from channels.transfer import Json
 from channels.words import tr
 
 MEMBER, ENCRYPTION = "m.room.member", "m.room.encryption"
+MEGOLM = "m.megolm.v1.aes-sha2"
 
 
 class Room(NamedTuple):

@@ -21,7 +21,7 @@ ACCOUNT = {"api_url": "http://127.0.0.1:1", "user": "@bot:a.test", "password": "
 
 
 def test_it_says_what_to_correct_and_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "vodozemac", None)
+    monkeypatch.setitem(sys.modules, "nio", None)
     for module in [name for name in sys.modules if name.startswith("channels.matrix.")]:
         monkeypatch.delitem(sys.modules, module)
     for change, advice in (

@@ -1,61 +1,102 @@
 """What a device accepts and sends, with keys and payloads that no real client would make."""
 
+import json
+import logging
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import vodozemac as olm
+from nio import Api
+from nio.crypto import encrypt_attachment
+from unpaddedbase64 import decode_base64, encode_base64
 
-from channels.contract import Button, RetryLater
+from channels.contract import Button, Rejected, RetryLater
 from channels.matrix import buttons
-from channels.matrix.device import OLM, Device, canonical, encode, room_key
-from channels.matrix.encryption import Encryption
-from channels.matrix.rooms import Room
+from channels.matrix.device import Device
+from channels.matrix.encryption import Encryption, open_file
+from channels.matrix.rooms import MEGOLM, Room
+from channels.matrix.store import room_key
 
 ANA, BOT, ROOM = "@ana:a.test", "@bot:a.test", "!room:a.test"
+OLM, SEALED = "m.olm.v1.curve25519-aes-sha2", "m.room.encrypted"
+
+
+def canonical(value):
+    return Api.to_canonical_json(value).encode()
 
 
 class Ana:
     """Her device, and the bot's login to a server that knows it."""
 
-    user, device, host = BOT, "BOT", SimpleNamespace(now=lambda: 1e9)
+    user, device = BOT, "BOT"
 
-    def __init__(self):
+    def __init__(self, name="A"):
         self.api, self.stored, self.uploaded, self.account = self, {}, {}, olm.Account()
+        self.name, self.time, self.host = name, 1e9, SimpleNamespace(now=lambda: self.time)
         self.curve = self.account.curve25519_key.to_base64()
         self.signing = self.account.ed25519_key.to_base64()
-        keys = {"curve25519:A": self.curve, "ed25519:A": self.signing}
-        self.keys = self.signed({"user_id": ANA, "device_id": "A", "keys": keys})
-        self.devices, self.one_time = {"A": self.keys}, {}
+        keys = {f"curve25519:{name}": self.curve, f"ed25519:{name}": self.signing}
+        self.keys = self.signed({"user_id": ANA, "device_id": name, "keys": keys})
+        self.devices, self.one_time, self.sent, self.refuses = {name: self.keys}, {}, [], ""
 
     def signed(self, value):
         signature = self.account.sign(canonical(value)).to_base64()
-        return value | {"signatures": {ANA: {"ed25519:A": signature}}}
+        return value | {"signatures": {ANA: {f"ed25519:{self.name}": signature}}}
+
+    def publish(self):
+        self.account.generate_one_time_keys(1)
+        (key,) = self.account.one_time_keys.values()
+        self.account.mark_keys_as_published()
+        self.one_time = {"k": self.signed({"key": key.to_base64()})}
 
     async def get(self, name):
         return self.stored.get(name)
 
     async def put(self, *values, body=None):
+        if body is None and self.refuses == "commit":
+            raise ConnectionError
         self.stored |= values[0] if body is None else {}
+        self.sent += [body["messages"][ANA][self.name]] if values[0] == "sendToDevice" else []
         return {"event_id": "$reaction"}
 
     async def post(self, *path, body):
         self.uploaded |= body if path == ("keys", "upload") else {}
-        return {"device_keys": {ANA: self.devices}, "one_time_keys": {ANA: {"A": self.one_time}}}
+        if self.refuses == path[1]:
+            raise RetryLater("wait")
+        claimed = {ANA: {self.name: self.one_time}}
+        return {"device_keys": {ANA: self.devices}, "one_time_keys": claimed}
 
-    def room_key(self, **changes):
-        """Over a new session on the bot's fallback key. Returns where it would be stored, too."""
+    def room_key(self, on="fallback_keys", **changes):
+        """Over a new session. Returns where it would be stored, too."""
         curve, signing = self.uploaded["device_keys"]["keys"].values()
-        (fallback,) = self.uploaded["fallback_keys"].values()
-        keys = map(olm.Curve25519PublicKey.from_base64, (curve, fallback["key"]))
-        group = olm.GroupSession()
+        first, *_ = self.uploaded[on].values()
+        keys = map(olm.Curve25519PublicKey.from_base64, (curve, first["key"]))
+        self.group = group = olm.GroupSession()
         payload = {"type": "m.room_key", "sender": ANA, "keys": {"ed25519": self.signing}}
         payload |= {"recipient": BOT, "recipient_keys": {"ed25519": signing}}
-        payload["content"] = {"room_id": ROOM, "session_key": group.session_key.to_base64()}
+        key = {"session_id": group.session_id, "session_key": group.session_key.to_base64()}
+        payload["content"] = {"algorithm": MEGOLM, "room_id": ROOM} | key
         session = self.account.create_outbound_session(*keys)
         kind, sealed = session.encrypt(canonical(payload | changes)).to_parts()
         content = {"algorithm": OLM, "sender_key": self.curve}
-        content["ciphertext"] = {curve: {"type": kind, "body": encode(bytes(sealed))}}
-        return {"sender": ANA, "content": content}, room_key(ROOM, ANA, group.session_id)
+        content["ciphertext"] = {curve: {"type": kind, "body": encode_base64(bytes(sealed))}}
+        event = {"type": SEALED, "sender": ANA, "content": content}
+        return event, room_key(ROOM, ANA, group.session_id)
+
+    def writes(self, room=ROOM):
+        """Without `sender_key` and `device_id`, which apps may leave out."""
+        event = {"type": "m.room.message", "room_id": room, "content": {"body": "hi"}}
+        content = {"ciphertext": self.group.encrypt(canonical(event)).to_base64()}
+        content["session_id"] = self.group.session_id
+        return {"type": SEALED, "sender": ANA, "content": content}
+
+    def reads(self):
+        """The last that the bot sent to her device, over a new session."""
+        sealed, curve = self.sent[-1]["ciphertext"][self.curve], self.sent[-1]["sender_key"]
+        message = olm.AnyOlmMessage.from_parts(sealed["type"], decode_base64(sealed["body"]))
+        theirs = olm.Curve25519PublicKey.from_base64(curve)
+        return json.loads(self.account.create_inbound_session(theirs, message.to_pre_key())[1])
 
 
 @pytest.fixture
@@ -92,14 +133,119 @@ async def test_a_room_key_must_come_from_its_senders_device_and_be_for_us(pair):
 async def test_a_message_waits_until_someone_can_be_given_its_key(pair):
     ana, device = pair
     encryption = Encryption(ana, device)
-    ana.account.generate_one_time_keys(1)
-    (key,) = (ana.signed({"key": k.to_base64()}) for k in ana.account.one_time_keys.values())
+    ana.publish()
+    key = ana.one_time["k"]
     for claimed in ({}, {"k": key | {"key": ana.curve}}):  # none, and a wrongly signed one
         ana.one_time = claimed
         with pytest.raises(RetryLater):
             await encryption.seal(ROOM, {}, [ANA], {"body": "hi"})
     ana.one_time = {"k": key}
     assert "ciphertext" in await encryption.seal(ROOM, {}, [ANA], {"body": "hi"})
+
+
+async def test_odd_devices_do_not_keep_a_key_from_the_others():
+    await (device := Device(ana := Ana(name=Ana.device))).open()  # Its id is the bot's, too.
+    no_key = {"curve25519:C": "?", "ed25519:C": "?"}
+    unreadable = {"user_id": ANA, "device_id": "C", "keys": no_key}
+    unreadable["signatures"] = {ANA: {"ed25519:C": "?"}}
+    ana.devices = {"B": {}, "C": unreadable, "D": 1} | ana.devices
+    ana.publish()
+    sealed = await Encryption(ana, device).seal(ROOM, {}, [ANA], {"body": "hi"})
+    payload = ana.reads()
+    assert payload["content"]["session_id"] == sealed["session_id"]
+    assert payload["sender_device_keys"] == ana.uploaded["device_keys"]
+    assert payload["sender_device"] == ana.device
+
+
+async def test_a_key_is_replaced_by_the_rooms_rules(pair):
+    ana, device = pair
+    encryption = Encryption(ana, device)
+    ana.publish()
+
+    async def keys(count, **rules):
+        sealed = [await encryption.seal(ROOM, rules, [ANA], {}) for _ in range(count)]
+        return {each["session_id"] for each in sealed}
+
+    (first,) = await keys(100)
+    assert await keys(1, rotation_period_msgs=101) == {first}
+    (second,) = await keys(1)
+    ana.time += 7 * 86_400
+    assert await keys(1, rotation_period_ms=10**10) == {second}
+    assert len(await keys(1) | {first, second}) == len(ana.sent) == 3
+
+
+async def test_nothing_leaves_or_changes_without_its_commit(pair):
+    ana, device = pair
+    encryption, (event, name) = Encryption(ana, device), ana.room_key(on="one_time_keys")
+    with pytest.raises(RetryLater):
+        await encryption.seal(ROOM, {}, [ANA], {})
+    ana.publish()
+    ana.refuses = "commit"
+    for step in (encryption.seal(ROOM, {}, [ANA], {}), device.receive(event)):
+        with pytest.raises(ConnectionError):
+            await step
+    assert not ana.sent
+    ana.refuses = ""
+    await device.receive(event)
+    assert name in ana.stored
+
+    # That one-time key is now used up, and the session that wanted it is replaced, once an hour.
+    for _ in "12":
+        event, name = ana.room_key(on="one_time_keys")
+        await device.receive(event)
+        assert name not in ana.stored and len(ana.sent) == 1
+    assert ana.reads()["type"] == "m.dummy"
+
+
+async def test_keys_whose_upload_failed_are_offered_again(pair):
+    ana, device = pair
+    ana.refuses = "upload"
+    with pytest.raises(RetryLater):
+        await device.replenish(10, has_fallback=False)
+    first, ana.refuses = dict(ana.uploaded), ""
+    await device.replenish(10, has_fallback=False)
+    assert ana.uploaded["fallback_keys"] == first["fallback_keys"]
+    assert first["one_time_keys"].items() <= ana.uploaded["one_time_keys"].items()
+    assert len(first["one_time_keys"]) == 40 and len(ana.uploaded["one_time_keys"]) <= 41
+
+
+async def test_a_key_opens_only_its_senders_messages_in_its_room(pair):
+    ana, device = pair
+    encryption = Encryption(ana, device)
+    await device.receive(ana.room_key()[0])
+    assert (await encryption.open(ROOM, ana.writes()))["content"] == {"body": "hi"}
+    assert await encryption.open(ROOM, ana.writes() | {"sender": "@bo:a.test"}) is None
+    assert await encryption.open(ROOM, ana.writes("!other:a.test")) is None
+
+
+async def test_odd_olm_messages_stop_nothing_and_are_not_logged(pair, caplog):
+    ana, device = pair
+    caplog.set_level(logging.DEBUG)
+    await device.receive(ana.room_key(content={"session_key": "sesame"})[0])
+    for kind, body in ((0, ""), (1, ""), (1, "AAAA"), (2, "AAAA")):
+        event, _ = ana.room_key()
+        event["content"]["ciphertext"][device.curve] = {"type": kind, "body": body}
+        await device.receive(event)
+    assert "sesame" not in caplog.text and not any("room-key" in name for name in ana.stored)
+
+
+async def test_stored_keys_keep_opening():
+    """The file has the rows of an installed gateway, and what Ana's device sent it next."""
+    saved = json.loads(Path(__file__).with_suffix(".json").read_text())
+    (ana := Ana()).stored = saved["stored"]
+    await (device := Device(ana)).open()
+    assert ana.uploaded["device_keys"] == saved["device_keys"]
+    await device.receive(saved["next_key"])
+    opened = [await Encryption(ana, device).open(ROOM, event) for event in saved["messages"]]
+    assert [event["content"]["body"] for event in opened] == ["old key", "new key"]
+
+
+def test_a_changed_file_is_refused():
+    sealed, file = encrypt_attachment(b"contents")
+    assert open_file(sealed, file) == b"contents"
+    for odd in ((sealed + b".", file), (sealed, file | {"iv": 1}), (sealed, file | {"key": {}})):
+        with pytest.raises(Rejected):
+            open_file(*odd)
 
 
 async def test_a_number_keeps_its_meaning_when_other_buttons_go():
