@@ -2,9 +2,11 @@
 
 import asyncio
 import io
+import json
 import random
 import re
 import shutil
+from pathlib import Path
 
 import nio
 import pytest
@@ -15,6 +17,7 @@ from channels.contract import Address, Outgoing, Part
 from channels.contract import Person as Pinged
 from tests.fakes.server import until
 from tests.integration.matrix import PASSWORD, Person, register, synapse
+from tests.integration.programs import INSTALLED, program
 
 ONE, TWO = "1\ufe0f\u20e3", "2\ufe0f\u20e3"
 
@@ -251,3 +254,39 @@ async def test_kills_lose_nothing_and_double_nothing(stopped, people):
     await until(lambda: all(written[-1] in answered(person) for person in chats))
     assert answered(ana) == answered(bo) == written
     assert not ana.events(nio.MegolmEvent)
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+async def test_another_node_takes_over_with_the_keys(stopped, people):
+    world, (ana, _) = stopped, people
+    room = await ana.open(encrypted=True)
+    await world.stop()
+    holder = await world.spawn("run")
+    await ana.say(room, "first")
+    await ana.hears("first")
+    standby = await world.spawn("run")
+    await asyncio.wait_for(standby.stderr.readuntil(b"running"), 30)
+    holder.kill()
+    await ana.say(room, "second")  # under a key that only the dead node was sent
+    await ana.hears("second")
+    ana.client.invalidate_outbound_session(room)
+    await ana.say(room, "third")
+    await ana.hears("third")
+    assert ana.texts() == ["echo: first", "echo: second", "echo: third"]
+    assert len({event.sender_key for event in ana.events(nio.RoomMessageText)}) == 1
+    assert not ana.events(nio.MegolmEvent)
+
+
+async def test_elements_library_and_the_bot_read_each_other(people, homeserver):
+    (ana, _), script, texts = people, Path(__file__).with_name("matrix_js.mjs"), ["pears", "語 é"]
+    arguments = script, INSTALLED / "node", homeserver, PASSWORD, ana.id, ana.bot, *texts
+    process = await asyncio.create_subprocess_exec(
+        program("node"), *arguments, stdout=asyncio.subprocess.PIPE
+    )
+    try:
+        out = (await asyncio.wait_for(process.communicate(), 60))[0].decode()
+    finally:
+        if process.returncode is None:
+            process.kill()
+    answers = [json.loads(line) for line in re.findall("(?m)^ANSWER (.*)", out)]
+    assert answers == [[f"echo: {text}", "m.room.encrypted", 0] for text in texts]  # 0: no warning
