@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from automation import state
 from automation.db import Tx
@@ -12,9 +12,11 @@ from automation.origin import Origin
 from automation.ports import Agent, Bus, Directory, Store
 from automation.ref import Ref
 from automation.times import MINUTE
-from automation.usage import Usage
 from channels.contract import Address
 from channels.markdown import escape
+
+if TYPE_CHECKING:  # The config imports this file, and needs none of its tables.
+    from automation.usage import Usage
 
 USUAL_INTERVAL = 30 * MINUTE
 
@@ -68,7 +70,7 @@ class Services:
     directory: Directory
     agent: Agent
     chats: Chats
-    usage: Usage
+    usage: "Usage"
     heartbeats: dict[str, HeartbeatSettings]  # by agent
     spawn: Callable[[Coroutine[Any, Any, None]], object]
 

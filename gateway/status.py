@@ -12,7 +12,6 @@ from automation.tasks.ledger import Status, tasks
 from automation.times import DAY, iso
 from automation.usage import Usage
 from gateway.access import people
-from gateway.access.approvals import PENDING
 from gateway.bus.inbox import OPEN
 from gateway.config.schema import Config
 from gateway.home import Home
@@ -48,7 +47,7 @@ def summary(tx: Tx, home: Home, config: Config) -> dict[str, Any]:
     usage = Usage(zone, config.budget.background_tokens_per_day, member_limit=None)
     held = _held(tx, {node.id for node in living})
     broken = tasks.c.status.in_((Status.FAILED, Status.TIMED_OUT, Status.LOST))
-    asking = (approvals.c.status == PENDING, approvals.c.expires_at > tx.now)
+    asking = (approvals.c.status == "pending", approvals.c.expires_at > tx.now)
     return {
         "status": "running" if living else "stopped",
         "now": iso(tx.now, zone),
