@@ -43,7 +43,7 @@ def agent(
     from gateway.cli.waiting import wait_for
     from gateway.features.jobs.form import destination, known_model
 
-    core, prompt = open_core(), _words(message)
+    prompt, core = _words(message), open_core()
     errand = Errand(
         prompt, known_model(core, model), read_seconds(timeout), deliver=bool(to), retry=not wait
     )
@@ -87,7 +87,7 @@ def send(
     from gateway.status import running_nodes
     from gateway.store.tables import outbox
 
-    core, words = open_core(), _words(text)
+    words, core = _words(text), open_core()
     row = core.store.run_blocking(lambda tx: core.bus.post(tx, destination(tx, core, to), words))
     if core.store.read_blocking(running_nodes, core.home):
         asyncio.run(first_attempt(core, outbox.c.id == row))

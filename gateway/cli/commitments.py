@@ -27,7 +27,6 @@ def list_(
 @app.command()
 def dismiss(number: Number) -> None:
     """Drop a follow-up."""
-
     core = open_core()
     core.store.run_blocking(core.commitments.dismiss, number)
     print(f"Dismissed {number}.")

@@ -1,15 +1,11 @@
 """`gateway tasks flow`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from gateway.cli.common import AsJson, Limit, group, open_core, read_stored
 from gateway.cli.output import at_most, print_aside, print_list, print_one
-
-if TYPE_CHECKING:
-    from automation.flows.service import Flows
-    from gateway.app import App
 
 app = group("flow", "Run and inspect multi-step flows.")
 
@@ -19,12 +15,6 @@ InState = Annotated[State | None, typer.Option(case_sensitive=False)]
 Revision = Annotated[
     int | None, typer.Option(min=1, max=10**9, help="Change nothing unless it is at this revision.")
 ]
-
-
-def _open(*, looking: bool = False) -> tuple["App", "Flows"]:
-
-    core = open_core(looking=looking)
-    return core, core.flows
 
 
 @app.command()
@@ -44,10 +34,10 @@ def run(
     from automation.flows.views import show
     from gateway.features.jobs.form import destination
 
-    core, flows = _open()
-    definition, given = flows.library.load(name), read_input(input or ())
+    core = open_core()
+    definition, given = core.flows.library.load(name), read_input(input or ())
     number = core.store.run_blocking(
-        lambda tx: flows.start(tx, definition, destination(tx, core, to, agent), given)
+        lambda tx: core.flows.start(tx, definition, destination(tx, core, to, agent), given)
     )
     flow = core.store.read_blocking(show, number)
     print_one(flow, as_json, f"Started flow {number} ({definition.name}).")
@@ -86,23 +76,23 @@ def show(number: Number, as_json: AsJson = False) -> None:
 @app.command()
 def cancel(number: Number, revision: Revision = None) -> None:
     """Stop a flow's active steps, and start no more."""
-    core, flows = _open()
-    core.store.run_blocking(flows.cancel, number, None, revision)
+    core = open_core()
+    core.store.run_blocking(core.flows.cancel, number, None, revision)
     print(f"Cancelled flow {number}.")
 
 
 @app.command()
 def retry(number: Number, revision: Revision = None) -> None:
     """Take a failed flow on from the step that failed."""
-    core, flows = _open()
-    core.store.run_blocking(flows.retry, number, None, revision)
+    core = open_core()
+    core.store.run_blocking(core.flows.retry, number, None, revision)
     print(f"Retrying flow {number}.")
 
 
 @app.command()
 def check(as_json: AsJson = False) -> None:
     """Check every flow file. Exits with 1 if any is bad."""
-    files = _open(looking=True)[1].library.survey()
+    files = open_core(looking=True).flows.library.survey()
     print_list(files, ["id", "status", "steps", "description"], as_json, "There are no flow files.")
     if errors := [file["error"] for file in files if file["error"]]:
         print_aside("\n".join(errors))

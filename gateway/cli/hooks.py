@@ -87,6 +87,6 @@ def disable(name: Name) -> None:
 def _switch(name: str, state: str) -> None:
     inventory, _ = _open(looking=False)
     if inventory.switch(name, on=state == "enabled"):
-        print(f"{name} is {state} from the gateway's next start.")
+        print(f"{name} is {state} from the next start or `gateway reload`.")
     else:
         print(f"{name} is {state} already.")

@@ -38,4 +38,4 @@ def openclaw(
         print("This was a dry run: nothing changed.")
     else:
         print("Stop OpenClaw, so that only one of them uses your bots. Then run `gateway doctor`")
-        print("and start, or restart, the gateway.")
+        print("and `gateway run`, or `gateway reload` if it is running.")

@@ -81,7 +81,7 @@ def main() -> None:
     def leave_at_once() -> None:
         """After a short command that went well. Freeing every module would add a tenth to it."""
         if is_done:
-            sys.stdout.flush()
+            print(end="", flush=True)
             os._exit(0)
 
     if isinstance(sys.stdout, TextIOWrapper):
@@ -97,7 +97,8 @@ def main() -> None:
     except (Refusal, OSError) as error:
         print(error, file=sys.stderr)
         with suppress(OSError):  # Else Python tries what could not be printed again, and exits 120.
-            sys.stdout.close()
+            if sys.stdout:
+                sys.stdout.close()
         sys.exit(1)
     except Exception as error:
         if sys.flags.dev_mode:

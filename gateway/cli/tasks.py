@@ -76,7 +76,6 @@ def audit(as_json: AsJson = False) -> None:
 @app.command()
 def maintenance(as_json: AsJson = False) -> None:
     """Sweep now: count the tasks marked lost, and the old rows deleted."""
-
     core, totals = open_core(), Counter[str]()
     place: tuple[int, int] | None = (0, 0)
     while place:

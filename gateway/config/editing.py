@@ -23,5 +23,11 @@ def write_document(path: Path, document: tomlkit.TOMLDocument) -> None:
     ending = "\r\n" if path.exists() and b"\r\n" in path.read_bytes() else "\n"
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     draft.touch(0o600)
-    draft.write_text(tomlkit.dumps(document), "utf-8", newline=ending)
-    draft.replace(path)
+    try:
+        with draft.open("w", encoding="utf-8", newline=ending) as file:
+            tomlkit.dump(document, file)
+            file.flush()
+            os.fsync(file.fileno())  # Else a power cut could leave an empty config.
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -52,7 +52,13 @@ def setting(path: Path, key: str, parse: Callable[[str], T]) -> T | None:
     """One key from the top of the file, whatever the rest holds."""
 
     def interpret(data: dict[str, Any]) -> T | None:
-        return parse(str(expand(data[key], os.environ, key))) if key in data else None
+        if key not in data:
+            return None
+        text = str(expand(data[key], os.environ, key))
+        try:
+            return parse(text)
+        except Refusal as refusal:
+            raise Refusal(f"{key}: {refusal}") from None
 
     return read(path, interpret)
 

@@ -22,7 +22,7 @@ from gateway.setup import live
 
 Table = dict[str, Any]
 
-HEADER = "Restart the gateway after an edit. `gateway doctor` checks this file."
+HEADER = "`gateway doctor` checks this file, and `gateway reload` applies an edit."
 COMMENTS = {
     "timezone": "each person may set their own with /tz",
     "owners": "channel:user id",

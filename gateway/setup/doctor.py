@@ -179,10 +179,9 @@ async def _channel(name: str, config: Config, online: bool) -> list[Finding]:
             return [Finding(what, "ok", "it is configured, and was not tried")]
         bot, warnings = await live.bot_of(name, config)
     except live.Failed as failed:
-        return [_with_its_fix(what, "error", failed.problem, failed.fix)]
-    found = (
-        _with_its_fix(what, "warning", each, "Change the bot's settings.") for each in warnings
-    )
+        return [Finding(what, "error", failed.problem, failed.fix)]
+    fix = "Change the bot's settings."
+    found = (Finding(what, "warning", *live.with_its_fix(each, fix)) for each in warnings)
     return [Finding(what, "ok", f"connected as {bot}"), *found]
 
 
@@ -193,14 +192,8 @@ async def _account(config: Config, kind: str, name: str, online: bool) -> list[F
     try:
         return [Finding(what, "ok", await try_account(config, kind, name))]
     except Refusal as refusal:
-        problem, fix = one_line(refusal, 600), f"Run `gateway connect {kind}`."
-        return [_with_its_fix(what, "warning" if kind == "search" else "error", problem, fix)]
-
-
-def _with_its_fix(what: str, status: Literal["warning", "error"], text: str, fix: str) -> Finding:
-    """Adapters put their advice after a semicolon."""
-    problem, _, advice = text.partition("; ")
-    return Finding(what, status, problem, f"{advice[:1].upper()}{advice[1:]}." if advice else fix)
+        problem, fix = live.with_its_fix(one_line(refusal, 600), f"Run `gateway connect {kind}`.")
+        return [Finding(what, "warning" if kind == "search" else "error", problem, fix)]
 
 
 def _workspaces(core: App) -> Iterator[Finding]:

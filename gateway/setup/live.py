@@ -27,6 +27,12 @@ class Failed(Refusal):
         self.problem, self.fix = problem, fix
 
 
+def with_its_fix(text: str, otherwise: str) -> tuple[str, str]:
+    """The problem and the fix. Adapters and accounts put their advice after a semicolon."""
+    problem, _, advice = text.partition("; ")
+    return problem, _sentence(advice) if advice else otherwise
+
+
 async def model_names(model: ModelConfig) -> list[str]:
     with _explained():
         return sorted(await probe.list_models(model.model_copy(update={"timeout": TIMEOUT})))
@@ -81,7 +87,7 @@ def adapter(name: str, config: Config) -> Channel:
         return adapter_for(name, config)
     except Refusal as refusal:
         problem = str(refusal).removeprefix(f"channels.{name}: ").rstrip(".")
-        raise Failed(problem, f"Correct the settings of {name}.") from refusal
+        raise Failed(*with_its_fix(problem, f"Correct the settings of {name}.")) from refusal
 
 
 async def bot_of(name: str, config: Config) -> tuple[str, list[str]]:
@@ -93,7 +99,7 @@ async def bot_of(name: str, config: Config) -> tuple[str, list[str]]:
     except TimeoutError:
         raise Failed("the platform did not answer", "Check the network and `api_url`.") from None
     except ChannelDown as error:
-        problem, _, fix = one_line(error, 600).partition("; ")
-        raise Failed(problem, _sentence(fix or f"check the settings of {name}")) from error
+        fix = f"Check the settings of {name}."
+        raise Failed(*with_its_fix(one_line(error, 600), fix)) from error
     finally:
         await channel.close()

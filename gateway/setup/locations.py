@@ -1,9 +1,10 @@
 """Where a home keeps its data, read even if the rest of its config is wrong."""
 
 import os
+from typing import Any
 
 from automation.refusal import Refusal
-from gateway.config.editing import read_document
+from gateway.config import source
 from gateway.config.load import parse_config
 from gateway.config.schema import Config
 from gateway.home import Home
@@ -11,7 +12,10 @@ from gateway.home import Home
 
 def locations(home: Home) -> Config:
     """Only the database and the folders: a nightly backup has none of the service's secrets."""
-    data = read_document(home.config).unwrap()
+    return source.read(home.config, _places)
+
+
+def _places(data: dict[str, Any]) -> Config:
     match data.get("agents", {}), data.get("hooks", {}):
         case dict(agents), dict(hooks):
             tables = {name: table for name, table in agents.items() if isinstance(table, dict)}
@@ -21,7 +25,7 @@ def locations(home: Home) -> Config:
                 "hooks": {"extra_dirs": hooks.get("extra_dirs", ())},
             }
             return parse_config(places, os.environ)
-    raise Refusal(f"{home.config}: `agents` and `hooks` must be tables.")
+    raise Refusal("`agents` and `hooks` must be tables.")
 
 
 def configured_folders(config: Config) -> list[str]:

@@ -116,6 +116,19 @@ async def test_looking_makes_no_home_and_bad_values_are_named(stopped, tmp_path)
     assert "is a file" in (await stopped.cli("doctor")).err
 
 
+async def test_a_bad_setting_is_named_with_its_file_by_whatever_reads_it(stopped, tmp_path):
+    await stopped.cli("status")
+    stopped.home.config.write_text("database = 5")
+    for command in (["cron", "list"], ["status"], ["backup", str(tmp_path / "backup")]):
+        assert (await stopped.cli(*command)).err.startswith(f"{stopped.home.config}: database: ")
+
+
+def test_a_closed_output_is_no_error():
+    line = ["sh", "-c", '"$0" -m gateway completion bash >&-', sys.executable]
+    done = subprocess.run(line, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
 async def test_a_database_that_cannot_be_opened_is_not_called_damaged(stopped):
     stopped.home.database.unlink(missing_ok=True)
     stopped.home.database.mkdir(parents=True)
