@@ -5,7 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.cron import views
-from automation.cron.tables import JobRow, State, has_option, jobs
+from automation.cron.action import Kind
+from automation.cron.tables import LIVE, JobRow, State, has_option, jobs
 from automation.db import Tx
 from automation.origin import Origin
 from automation.refusal import Refusal
@@ -14,6 +15,7 @@ from channels.words import tr
 
 # A reminder that one person has set for another's direct chat.
 IS_SENT = has_option("sent_by")
+IS_WATCH = has_option("watch", "if_changed")
 
 
 def find(tx: Tx, job: int, viewer: Origin | None = None, *, lock: bool = False) -> JobRow:
@@ -61,6 +63,13 @@ def twin_of(tx: Tx, job: JobRow) -> JobRow | None:
     """Another job that does the same, in the same chat and at the same time."""
     same = {name: getattr(job, name) for name in ("space", "status", "next_run", "address", "body")}
     return tx.first(sa.select(jobs).filter_by(**same).where(jobs.c.id != job.id).limit(1))
+
+
+def of_flow(tx: Tx, name: str, chat: Origin) -> JobRow | None:
+    """The latest live job that starts this flow in this chat, by the clock alone."""
+    same = {"space": chat.space, "address": str(chat.address), "kind": Kind.FLOW, "body": name}
+    live = sa.select(jobs).filter_by(**same).where(jobs.c.status.in_(LIVE))
+    return tx.first(live.where(~IS_WATCH).order_by(jobs.c.id.desc()).limit(1))
 
 
 def listed(

@@ -211,7 +211,7 @@ def _days(fields: crontab.Fields) -> str | None:
             said.append(tr("every day from {first} to {last} of {months}", months=months, **ends))
     if named := [*map(_day_of_month, [] if in_a_row else numbers), *(_nth(*n) for n in fields.nth)]:
         if all_year:
-            said.append(tr("on {days} of every month", days=_listed(named)))
+            said.append(tr("{days} of every month", days=_listed(named)))
         else:
             said.append(tr("every year on {days} of {months}", days=_listed(named), months=months))
     if weekdays and not any_weekday:

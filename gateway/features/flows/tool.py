@@ -8,6 +8,7 @@ from automation.cron import views
 from automation.cron.action import Action
 from automation.cron.action import Kind as JobKind
 from automation.cron.jobs import Jobs
+from automation.cron.lookup import of_flow
 from automation.cron.promises import SCHEDULED
 from automation.db import Tx
 from automation.flows.definition import Definition, Kind
@@ -62,11 +63,19 @@ class FlowTool:
             case "revise":
                 flows.revise(tx, read_id(name), origin, call.arguments.get("draft", ""))
                 return "They are being shown the new draft, and asked again."
+            case "show" if origin.in_owner_space and name.lower() in flows.library.files():
+                return self._saved(name.lower())
             case "show":  # Without outputs or errors, which may hold outsiders' text.
                 flow = show(tx, read_id(name), origin)
                 return f"{headline(flow)}\n{draw(flow)}"
         flows.cancel(tx, read_id(name), origin)
         return "Cancelled."
+
+    def _saved(self, name: str) -> str:
+        """`save` replaces a flow whole, so the model has to see what it is changing."""
+        library = self._flows.library
+        library.load(name)  # It refuses a file that is too large, or cannot be read.
+        return library.files()[name].read_text("utf-8-sig")
 
     def _start(self, tx: Tx, call: Call) -> str:
         definition = self._definition(call)
@@ -82,8 +91,11 @@ class FlowTool:
         name = self._definition(call).name.strip().lower()
         receipt = tr("Saved. Start it with /flow run {name}", name=name)
         if schedule := self._schedule(tx, call):
-            job = self._jobs.add(tx, call.origin, schedule, Action(JobKind.FLOW, name))
-            receipt = views.receipt(job, tx.now)
+            if old := of_flow(tx, name, call.origin):  # A second job would run it twice.
+                job = self._jobs.edit(tx, old, schedule=schedule, by=call.origin)
+            else:
+                job = self._jobs.add(tx, call.origin, schedule, Action(JobKind.FLOW, name))
+            receipt = views.receipt(job, tx.now, "edited" if old else "set")
             call.claim.save(tx, **{SCHEDULED: True})
         self._flows.library.save(name, call.arguments["steps"])  # Last: it cannot be undone.
         self._core.bus.post(tx, call.origin, escape(receipt), unprompted=False)
@@ -141,10 +153,12 @@ class FlowTool:
         if not call.origin.in_owner_space or not call.arguments.get("name"):
             raise Refusal("save needs a name, and works only in the owner's direct chats")
         lines = [tr("May I save the flow {name}?", name=flow.name)]
-        if flow.name.strip().lower() in self._flows.library.files():
+        if (name := flow.name.strip().lower()) in self._flows.library.files():
             lines.append(tr("It replaces the flow of that name."))
         if schedule := self._schedule(tx, call):
             lines.append(tr("Its schedule: {schedule}.", schedule=schedule.describe()))
+            if old := of_flow(tx, name, call.origin):
+                lines.append(tr("That becomes the schedule of job {id}.", id=old.id))
         if flow.has(Kind.COMMAND):
             lines.append(tr("Its commands will then run without asking."))
         return [escape(join(" ", lines))]

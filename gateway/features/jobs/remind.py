@@ -33,7 +33,6 @@ from gateway.redact import storable
 
 LONGEST_LABEL = 40  # that a phone shows whole
 _AT_NAME = re.compile(r"(@[^\s,:]+)[\s,:]*")
-_ALL = ("@all", "@everyone", "@here", "@channel")
 
 
 class Remind:
@@ -177,7 +176,7 @@ def _quoted(message: Incoming, relation: Relation) -> str:
 def _with_addressee(tx: Tx, request: Request, wish: Wish) -> Wish:
     """Take a leading mention or @name off the phrase."""
     origin, typed = request.origin, _AT_NAME.match(wish.phrase)
-    if origin.in_group and typed and typed[1].lower() in _ALL:
+    if origin.in_group and typed and names.is_everyone(typed[1]):
         return replace(wish, phrase=wish.phrase[typed.end() :], whom=[EVERYONE, ""])
     for person in request.message.mentions[:1]:
         name = storable(person.name)

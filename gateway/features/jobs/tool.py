@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from automation.arguments import read_id
 from automation.authority import narrowed
 from automation.cron import views
-from automation.cron.action import CURRENT, ISOLATED, Action, Kind
+from automation.cron.action import CURRENT, EVERYONE, ISOLATED, Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own, listed, twin_of
 from automation.cron.promises import SCHEDULED, words_shared
@@ -32,6 +32,7 @@ from gateway.bus.inbox import MESSAGE
 from gateway.core import Core
 from gateway.features.jobs.remind import offer
 from gateway.features.jobs.setting import Setting
+from gateway.features.tell.names import is_everyone
 from gateway.features.watches import tool as watch_tool
 from gateway.store.tables import inbox
 
@@ -39,9 +40,8 @@ MOST_LISTED = 50
 ADDED = "jobs_added"  # in a turn's progress: [when, job, its ADDITIONS]; no job if it needs a zone
 ADDITIONS = ("to", "until", "count")
 AWAITS_ZONE = "Not set yet: they have been asked for their time zone. It is set once they answer."
-AWAITS_CHOICE = "Not set yet: they have been shown a button for each reading, and a tap sets it."
+AWAITS_CHOICE = "Not set yet: they have been shown a button for each reading. Their tap sets it."
 INCOMPLETE = "Give `when`, and `text` or `prompt`."
-
 
 ACTIONS = ("add", "list", "show", "edit", "pause", "resume", "run", "remove")
 ENDS = ("until", "count")
@@ -61,7 +61,7 @@ PARAMETERS = parameters(
     until="A repeat's last day, or never",
     count={"type": "integer"},
     insist="Resend a text at this gap (15m) until Done; or off",
-    to="Name of someone else to remind",
+    to="Name of someone else to remind, or everyone",
     session={
         "type": "string",
         "enum": [ISOLATED, CURRENT],
@@ -80,8 +80,7 @@ class ScheduleTool:
 
     def _question(self, tx: Tx, call: Call) -> Question | None:
         """Other people's text must not set the agent to work, or write to someone, unapproved."""
-        given, verb = call.arguments, call.arguments["action"]
-        watches = watch_tool.needs_approval(call)
+        verb, watches = call.arguments["action"], watch_tool.needs_approval(call)
         if not (call.origin.untrusted or watches) or verb not in ("add", "edit", "resume", "run"):
             return None
         self._check_may_schedule(tx, call.origin)
@@ -90,8 +89,8 @@ class ScheduleTool:
         if action is None or (verb == "add" and self._added_already(tx, call)):
             return None
         name = action.whom_name if action.whom != call.origin.sender else None
-        if verb == "add" and given.get("to") and not self._needs_tap(tx, call, action):
-            to = self._setting.reach.find(tx, call.origin, given["to"])
+        if verb == "add" and (other := _other(call)) and not self._needs_tap(tx, call, action):
+            to = self._setting.reach.find(tx, call.origin, other)
             name = to.name if to.sender != call.origin.sender else None
         if action.kind == Kind.TEXT and not (name or watches):
             return None
@@ -108,7 +107,7 @@ class ScheduleTool:
 
     def _needs_tap(self, tx: Tx, call: Call, action: Action) -> bool:
         """For a ping in a group, the asker's own yes will do: they could set it with /remind."""
-        origin, name = call.origin, call.arguments.get("to")
+        origin, name = call.origin, _other(call)
         if not (name and origin.untrusted and _may_offer(call, action)):
             return False
         to = self._setting.reach.find(tx, origin, name)
@@ -143,8 +142,6 @@ class ScheduleTool:
 
     def _commit(self, tx: Tx, call: Call) -> str:
         verb, origin = call.arguments["action"], call.origin
-        if verb not in ACTIONS:
-            raise Refusal(f"action is one of {', '.join(ACTIONS)}")
         if verb in ("list", "show"):
             return self._look(tx, call)
         if verb not in ("add", "edit") and (
@@ -286,7 +283,8 @@ class ScheduleTool:
             _when(call),
             _asked_at(tx, call),
             self._action(call, job),
-            to=given.get("to") or None,
+            to=_other(call),
+            whom=[EVERYONE, ""] if _is_for_all(call) else None,
             until=given.get("until"),
             count=None if given.get("count") is None else read_id(str(given["count"])),
             job=job.id if job else None,
@@ -312,6 +310,17 @@ class ScheduleTool:
         run = self._run_behind(tx, origin)
         if run and run.source and not Action.of(find(tx, run.source.id)).may_schedule:
             raise Refusal("this scheduled turn may not create or change jobs")
+
+
+def _is_for_all(call: Call) -> bool:
+    """Such a reminder pings nobody, and anyone may press Done."""
+    return call.origin.in_group and is_everyone(call.arguments.get("to") or "")
+
+
+def _other(call: Call) -> str | None:
+    """The name in `to`, if it is one other person's."""
+    name = call.arguments.get("to") or ""
+    return None if name.strip().lower() in ("", "me") or _is_for_all(call) else name
 
 
 def _may_offer(call: Call, action: Action) -> bool:
@@ -362,7 +371,5 @@ def _action(call: Call, job: JobRow | None = None) -> Action | None:
     if action and "insist" in given:
         action = replace(action, insist=read_insist(given["insist"]), ends_when_done=False)
     if action and (session := given.get("session")):
-        if session not in (ISOLATED, CURRENT):
-            raise Refusal(f"session is {ISOLATED} or {CURRENT}")
         action = replace(action, session=session)
     return action

@@ -46,6 +46,10 @@ def name_of(tx: Tx, sender: str, space: Space | None = None) -> str | None:
     return row.name if row else None
 
 
+def is_everyone(name: str) -> bool:
+    return name.strip().lower().lstrip("@") in ("all", "everyone", "everybody", "here", "channel")
+
+
 def matching(name: str, among: Iterable[Named]) -> list[Named]:
     """By id or @handle if that fits anyone. Else all whose names hold each word of it."""
     wanted, among = name.strip().casefold(), list(among)

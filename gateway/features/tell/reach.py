@@ -8,7 +8,7 @@ from automation import state
 from automation.db import Tx
 from automation.origin import OWNER, Origin
 from automation.refusal import Refusal
-from channels.words import tr
+from channels.words import join, tr
 from gateway.access.people import Standing
 from gateway.core import Core
 from gateway.features.tell import names
@@ -51,11 +51,11 @@ class Reach:
         unknown = tr("I cannot reach anyone called {name}.", name=name[:64]) + " "
         if origin.in_group:  # The owner's contacts are not for a group to read.
             raise Refusal(unknown + tr("In a group, I know those whom I have seen write there."))
+        hints = [tr("I can reach: {people}", people=_listed(contacts))] if contacts else []
         if speaker(origin) != OWNER:
-            raise Refusal(unknown + tr("You can reach other members in a group that you share."))
-        if not contacts:
-            raise Refusal(unknown + tr("They have to write to me, and you to approve them."))
-        raise Refusal(unknown + tr("I can reach: {people}", people=_listed(contacts)))
+            hints.insert(0, tr("You can reach other members in a group that you share."))
+        hint = join(" ", hints) or tr("They have to write to me, and you to approve them.")
+        raise Refusal(unknown + hint)
 
     def signature(self, tx: Tx, origin: Origin) -> str:
         """The name that the asker's messages bear."""

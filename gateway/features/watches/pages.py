@@ -4,7 +4,8 @@ from urllib.parse import urlsplit
 
 import sqlalchemy as sa
 
-from automation.cron.tables import LIVE, State, has_option, jobs
+from automation.cron.lookup import IS_WATCH
+from automation.cron.tables import LIVE, State, jobs
 from automation.db import Row, Tx
 from automation.sources import names
 from automation.watches.tables import view, watches
@@ -34,7 +35,7 @@ def _watches(core: Core, list_jobs: ListJobs, tx: Tx, query: Query) -> Page:
     of_accounts = tx.all(known.where(~watches.c.source.contains("//")))
     servers = {(names.MAIL, name): each.imap for name, each in core.config.mail.items()}
     servers |= {(names.CALENDAR, name): each.url for name, each in core.config.calendar.items()}
-    return list_jobs(tx, query, has_option("watch", "if_changed")) | {
+    return list_jobs(tx, query, IS_WATCH) | {
         "checklists": [
             view(row, None) | {"heartbeat": row.heartbeat, "source": names.shown(row.source)}
             for row in in_checklists

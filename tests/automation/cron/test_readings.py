@@ -48,7 +48,7 @@ a giorni alterni alle 8 pillola | every 2 days at 08:00
 un giorno sì e uno no alle 8 pillola | every 2 days at 08:00
 every 2 weeks on mon and thu at 7 bins | every 2 weeks on Monday and Thursday at 07:00
 every morning and evening pills | every day at 09:00 and 19:00
-ogni fine mese fatture | on the last day of every month at 09:00
+ogni fine mese fatture | the last day of every month at 09:00
 tomorrow 2-3pm plumber | Thu 7 Jan, 14:00
 tomorrow at 8 meeting from 9 to 10 | Thu 7 Jan, 08:00
 in 10m book a hotel for 3 days | Wed 6 Jan, 10:10
@@ -178,8 +178,8 @@ CRONTABS = """
 */5 * * * * | every 5 minutes
 */10 * * * * * | every 10 seconds
 30 * * * * | every hour at 30 past
-0 9 1,15,L * * | on the 1st, the 15th and the last day of every month at 09:00
-0 9 13 * 5 | on the 13th of every month and every Friday at 09:00
+0 9 1,15,L * * | the 1st, the 15th and the last day of every month at 09:00
+0 9 13 * 5 | the 13th of every month and every Friday at 09:00
 0 9 * 6,7 1#2 | every year on the second Monday of June and July at 09:00
 0 9 * 8 * | every day in August at 09:00
 0 9 */2 * 1 | on the crontab schedule 0 9 */2 * 1

@@ -110,7 +110,7 @@ def test_schedules_describe_themselves_and_survive_storage():
         Schedule.every(14 * DAY, first, ROME): "every 2 weeks on Monday at 09:00 (Europe/Rome)",
         Schedule.cron("0 9 * * 1-5", ROME): "every weekday at 09:00 (Europe/Rome)",
         Schedule.cron("0 9 * * 7,1", ROME): "every Monday and Sunday at 09:00 (Europe/Rome)",
-        Schedule.cron("0 9 4 * *", ROME): "on the 4th of every month at 09:00 (Europe/Rome)",
+        Schedule.cron("0 9 4 * *", ROME): "the 4th of every month at 09:00 (Europe/Rome)",
     }.items():
         loaded = Schedule.load(json.loads(json.dumps(schedule.dump())))
         assert (loaded, loaded.describe()) == (schedule, words)

@@ -20,6 +20,13 @@ async def test_a_flow_is_changed_by_answering_then_saved_and_scheduled(world, ow
     await world.advance(hours=9)
     assert owner.new_replies() == ["Total: 7"]
 
+    world.model.will(Use("flow", {"action": "show", "name": "Tally"}), saving("Sum:"), "Done.")
+    assert "becomes the schedule of job 1" in (await owner.says("now say Sum"))[0]
+    assert "Total: {{ steps.n.output }}" in world.model.tool_results()[-1]
+    await owner.presses("Allow once")
+    await world.advance(days=1)
+    assert owner.new_replies() == ["Sum: 7"]
+
 
 async def test_a_running_flows_draft_is_changed_by_answering(world, owner):
     world.write(

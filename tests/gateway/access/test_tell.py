@@ -35,7 +35,7 @@ async def test_the_owner_and_members_reach_each_other_and_members_only_in_a_grou
     assert "Already sent" in twice and "I can reach: Anna Rossi (telegram:2), Bob" in nobody
 
     by_name, by_id, _ = await asks(world, bob, tell("Anna"), remind("telegram:2"), tell("owner"))
-    assert "in a group that you share" in by_name and "cannot reach" in by_id
+    assert "in a group that you share" in by_name and "I can reach: Olga" in by_id
     assert anna.new_replies() == [] and olga.new_replies() == ["Message from Bob: dinner at *8*"]
 
     await introduced(world, MEMBER, "-5")
@@ -108,6 +108,15 @@ async def test_after_outside_content_a_group_is_pinged_only_after_a_yes(world):
         assert call.arguments["text"] not in "".join(bob.new_replies())
         await olga.presses("Allow once")
         assert call.arguments["text"] in "".join(bob.new_replies())
+
+
+async def test_the_model_can_remind_the_asker_or_a_whole_group_which_pings_nobody(world):
+    anna, bob = [await introduced(world, user, "-5") for user in (MEMBER, OTHER_MEMBER)]
+    await asks(world, anna, remind("me"), remind("everyone"), mention=True)
+    await world.advance(hours=1)
+    own, everyones = anna.shown[-2:]
+    assert own.text.startswith("User2") and everyones.text == "Reminder: bins"
+    assert (await bob.presses("Done"))[-1] == "Done: bins"
 
 
 async def test_a_request_for_a_job_is_in_plain_words_and_only_for_a_time_that_can_be_read(world):
