@@ -33,7 +33,7 @@ class Anthropic(Server):
     SIGNS_REASONING = True
 
     def __init__(self, config: ModelConfig, name: str) -> None:
-        super().__init__(config, name, Client(anthropic, anthropic.AsyncAnthropic, config))
+        super().__init__(config, name, Client(anthropic.AsyncAnthropic, config))
 
     async def window(self) -> Window | None:
         return None

@@ -1,18 +1,19 @@
-"""Requests through an SDK, read as raw JSON. Every failure leaves as a ModelError.
+"""Requests as an SDK writes them, read as raw JSON. Every failure leaves as a ModelError.
 
-The SDKs build a model object for every event, which costs more than the rest of a turn.
+An SDK takes as long to write a request as the rest of a turn takes, and longer to build an object
+for each event. So it writes each path's address and headers once, and aiohttp sends them each time.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from functools import partial
-from ssl import PROTOCOL_TLS_CLIENT, SSLContext
+from functools import cached_property
 from typing import Any
 
+import aiohttp
 import httpx2
 import orjson
-from aiohttp import ClientError, ServerDisconnectedError
+from yarl import URL
 
 from channels import network
 from channels.words import tr
@@ -22,54 +23,53 @@ from gateway.agent.models.provider import ModelError, TimedOut, Unreachable
 from gateway.config.models import ModelConfig, is_openai
 
 LONGEST_RESPONSE = 64_000_000
+READ_AT_ONCE = 16_384  # bytes
 NOT_A_MODEL = tr("the server's reply is not a model's answer; check `base_url` and `provider`")
+# These depend on the body or the connection, so aiohttp writes them.
+TRANSPORT_HEADERS = {"host", "content-length", "accept-encoding", "connection"}
+HUNG_UP = (aiohttp.ServerDisconnectedError, ConnectionResetError, BrokenPipeError)
 
 
 class Client:
-    def __init__(self, sdk: Any, kind: type, config: ModelConfig) -> None:
-        self._sdk, self.address = sdk, address_of(config)
-        # This context trusts nobody. `network.Request` replaces it, when a request needs TLS.
-        http = sdk.DefaultAioHttpClient(verify=SSLContext(PROTOCOL_TLS_CLIENT), trust_env=False)
-        http._transport.client = network.session  # One set of rules for proxies and certificates.
-        self._client = kind(
+    def __init__(self, kind: type, config: ModelConfig) -> None:
+        self.address, self._headers = address_of(config), config.headers
+        nowhere = httpx2.MockTransport(lambda _: httpx2.Response(200))
+        self._sdk = kind(
             api_key=config.api_key or "none",
             base_url=self.address.url,
             default_query=self.address.query,
-            timeout=httpx2.Timeout(config.timeout, connect=min(config.timeout, 10)),
+            timeout=config.timeout,
             max_retries=0,
-            http_client=http,
+            http_client=httpx2.AsyncClient(transport=nowhere, trust_env=False),
         )
-        # Here headers replace the SDK's, in any case. What is left out, it deep-copies each time.
-        self._options = {
-            "headers": config.headers,
-            "max_retries": 0,
-            "timeout": self._client.timeout,
-        }
-        self.url: httpx2.URL = self._client.base_url
-        self._base = str(self.url).rstrip("/")  # The SDK is slow to join a path to it.
+        self._timeout = aiohttp.ClientTimeout(
+            connect=config.timeout, sock_connect=min(config.timeout, 10), sock_read=config.timeout
+        )
+        self._written: dict[tuple[str, str], tuple[URL, dict[str, str]]] = {}
+        self.url: httpx2.URL = self._sdk.base_url
         self.is_openais = is_openai(str(self.url)) or bool(AZURE.fullmatch(self.url.host))
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return network.session(timeout=self._timeout)
 
     @asynccontextmanager
     async def stream(self, path: str, body: bytes) -> AsyncIterator[AsyncIterator[list[Any]]]:
         """Events, as many as have arrived at a time. Failing to read one is the server's fault."""
         with self._translating():
-            response = await self._send(
-                self._client.post, self._base + path, content=body, stream=True
-            )
-            try:
+            async with await self._send("post", path, body) as response:
                 if "html" in (kind := response.headers.get("content-type", "")):
                     raise ModelError(NOT_A_MODEL)
-                yield _events(response.aiter_bytes(), streamed="application/json" not in kind)
-            finally:
-                await response.aclose()
+                chunks = response.content.iter_chunked(READ_AT_ONCE)
+                yield _events(chunks, streamed="application/json" not in kind)
 
     async def get(self, path: str) -> Any:
         with self._translating():
-            return (await self._send(self._client.get, path)).json()
+            return orjson.loads(await (await self._send("get", path)).read())
 
     async def post(self, path: str, body: object) -> None:
         with self._translating():
-            await self._send(self._client.post, path, content=orjson.dumps(body))
+            await (await self._send("post", path, orjson.dumps(body))).read()
 
     async def names(self, path: str) -> list[str]:
         listed = await self.get(path)
@@ -77,39 +77,48 @@ class Client:
             return [str(model["id"]) for model in listed["data"] or ()]
 
     async def close(self) -> None:
-        await self._client.close()
+        if session := vars(self).pop("_session", None):
+            await session.close()
+
+    async def _write(self, method: str, path: str) -> tuple[URL, dict[str, str]]:
+        """The config's headers replace the SDK's, in any case."""
+        call, options = getattr(self._sdk, method), {"headers": self._headers}
+        request = (await call(path, cast_to=httpx2.Response, options=options)).request
+        left_out = TRANSPORT_HEADERS - {name.lower() for name in self._headers}
+        headers = {name: value for name, value in request.headers.items() if name not in left_out}
+        url = URL(str(request.url), encoded=True).with_user(None)  # A login is a header by now.
+        self._written[method, path] = url, headers
+        return url, headers
 
     async def _send(
-        self, method: Callable[..., Awaitable[httpx2.Response]], path: str, **options: Any
-    ) -> httpx2.Response:
+        self, method: str, path: str, body: bytes | None = None
+    ) -> aiohttp.ClientResponse:
         """A server may close a kept connection as we reuse it. llama.cpp does, after a stream."""
-        send = partial(method, path, cast_to=httpx2.Response, options=self._options, **options)
+        url, headers = self._written.get((method, path)) or await self._write(method, path)
         try:
-            return await send()
-        except self._sdk.APIConnectionError as error:
-            if not _hung_up(error):
+            response = await self._session.request(method, url, headers=headers, data=body)
+        except aiohttp.ClientError as error:
+            if not isinstance(error, HUNG_UP) and not isinstance(error.__cause__, HUNG_UP):
                 raise
-            return await send()
+            response = await self._session.request(method, url, headers=headers, data=body)
+        if response.status >= 300:
+            complaint: object = (text := (await response.text("utf-8", "replace")).strip())
+            with suppress(orjson.JSONDecodeError):
+                complaint = orjson.loads(text)
+            raise failure(response.status, complaint, response.headers)
+        return response
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
         try:
             yield
-        except self._sdk.APIStatusError as error:
-            raise failure(error.status_code, error.body, error.response.headers) from error
-        except (self._sdk.APIError, httpx2.HTTPError, ClientError) as error:
-            cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__
-            if isinstance(cause, httpx2.ReadTimeout):
-                raise TimedOut from error
+        except aiohttp.SocketTimeoutError as error:
+            raise TimedOut from error
+        except aiohttp.ClientError as error:
             trouble = network.explain(error, str(self.url))
             raise Unreachable(trouble.cause, trouble.fix) from error
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise ModelError(NOT_A_MODEL) from error
-
-
-def _hung_up(error: BaseException | None) -> bool:
-    closed = (ServerDisconnectedError, ConnectionResetError, BrokenPipeError)
-    return error is not None and (isinstance(error, closed) or _hung_up(error.__cause__))
 
 
 async def _events(chunks: AsyncIterator[bytes], streamed: bool) -> AsyncIterator[list[Any]]:

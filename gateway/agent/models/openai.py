@@ -13,14 +13,7 @@ from gateway.agent.models.server import Server
 from gateway.config.models import ModelConfig
 
 with deferring("openai", "openai.lib", then_whole="openai"):
-    import openai
-    from openai import (  # noqa: F401 (all that `Client` uses)
-        APIConnectionError,
-        APIError,
-        APIStatusError,
-        AsyncOpenAI,
-        DefaultAioHttpClient,
-    )
+    from openai import AsyncOpenAI
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +25,7 @@ _NO_RESPONSES = re.compile(
 class OpenAi:
     def __init__(self, config: ModelConfig, name: str) -> None:
         self.name, self._config = name, config
-        self._client = Client(openai, AsyncOpenAI, config)
+        self._client = Client(AsyncOpenAI, config)
         self._local = None if self._client.is_openais else LocalWindow(self._client, name)
         self._chat = Chat(config, name, self._client)
         self._responses = Responses(config, name, self._client)
