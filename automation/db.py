@@ -68,6 +68,10 @@ def driver_error(error: Exception) -> Exception:
     return getattr(error, "orig", error)
 
 
+class WouldWrite(BaseException):
+    """A unit that was only to read went to write or lock. No unit's handler may catch it."""
+
+
 class Tx:
     """One unit of work's view of a transaction.
 
@@ -75,9 +79,10 @@ class Tx:
     because it may run again, and on another thread.
     """
 
-    def __init__(self, connection: sa.Connection, now: float) -> None:
+    def __init__(self, connection: sa.Connection, now: float, *, may_write: bool = True) -> None:
         self.connection = connection
         self.now = now
+        self.may_write = may_write
         self.signals: list[tuple[str, str]] = []
         self.callbacks: list[Callable[[], object]] = []
         # Rows that this unit has read, from tables that no `Prepared` writes. `execute` drops them.
@@ -92,6 +97,8 @@ class Tx:
         return self.connection.dialect.name == "postgresql"
 
     def execute(self, statement: sa.Executable, params: Any = None) -> sa.CursorResult[Any]:
+        if not self.may_write:
+            raise WouldWrite
         self.known.clear()
         return self.connection.execute(statement, params)
 
@@ -127,6 +134,8 @@ class Tx:
 
     def savepoint(self) -> "_Savepoint":
         """An exception undoes only what was done inside."""
+        if not self.may_write:
+            raise WouldWrite
         return _Savepoint(self)
 
 
@@ -181,6 +190,8 @@ class Prepared:
         key = (dialect.name, *params)
         if (plan := self._plans.get(key)) is None:
             plan = self._plans[key] = _Plan(self._statement, dialect, params)
+        if plan.writes and not tx.may_write:
+            raise WouldWrite
         for name, write in plan.writers:
             params[name] = write(params[name])
         tx.cursor.execute(plan.sql, plan.constants | params)
@@ -192,6 +203,7 @@ class _Plan:
         compiled = statement.compile(dialect=dialect, column_keys=list(params))
         expanded = compiled.construct_expanded_state(params)
         self.sql: str = expanded.statement
+        self.writes = statement.is_dml or " FOR " in self.sql  # as in FOR UPDATE
         self.constants = {k: v for k, v in expanded.parameters.items() if k not in params}
         self.writers = []
         for bind, name in compiled.bind_names.items():

@@ -58,7 +58,8 @@ class Thinking:
         self._is_ours = self._session.space == self._origin.space
 
     async def run(self, then: Callable[[Tx, Outcome], None]) -> None:
-        history, self._progress, refusal, self._language = await self._claim.commit(self._begin)
+        begun = await self._claim.read_or_commit(self._begin)
+        history, self._progress, refusal, self._language = begun
         parts = (self._agent, self._claim, self._session, history, self._model)
         self._window = Window(*parts, may_compact=self._turn.keep)
         try:

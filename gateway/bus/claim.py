@@ -8,8 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.db import Prepared, Tx
-from automation.ports import Args, Store, T, Work
+from automation.ports import Args, T, Work
 from gateway.bus.inbox import DUE, UPDATE
+from gateway.store.base import Store
 from gateway.store.rows import ConversationRow
 from gateway.store.tables import inbox
 
@@ -47,7 +48,17 @@ class Claim:
     async def finish(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
         return await self._fenced(True, unit, args)
 
-    async def _fenced(self, finish: bool, unit: Callable[..., T], args: tuple[Any, ...]) -> T:
+    async def read_or_commit(self, unit: Callable[[Tx], T]) -> T:
+        """For a unit that seldom writes. Unless it does, the lease may go unchecked."""
+        return await self._fenced(False, unit, (), seldom_writes=True)
+
+    async def _fenced(
+        self,
+        finish: bool,
+        unit: Callable[..., T],
+        args: tuple[Any, ...],
+        seldom_writes: bool = False,
+    ) -> T:
         def under_lease(tx: Tx) -> T:
             self.postponed, self._progress = False, self.work.progress
             lease = {"work": self.work.id, "epoch": self.work.attempts}
@@ -57,7 +68,11 @@ class Claim:
                 raise LeaseLost
             return unit(tx, *args)
 
-        result = await self._store.run(under_lease)
+        if seldom_writes:
+            self.postponed, self._progress = False, self.work.progress
+            result = await self._store.run_reading(unit, under_lease)
+        else:
+            result = await self._store.run(under_lease)
         self.released = finish or self.postponed
         self.finished = finish and not self.postponed
         if self._progress is not self.work.progress:

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from hashlib import blake2s
 from pathlib import Path
 from typing import Any
@@ -116,9 +117,15 @@ class Courier:
         # By message: when an attempt last ended unclearly. Another holder's ended before we began.
         self._doubted_at: dict[int, float] = {}
         self._began_at = clock.now()
+        # By address: the transaction that is finding its next message, and then that message.
+        self._finding: dict[str, Tx] = {}
+        self._found: dict[str, OutboxRow] = {}
 
     def start(self) -> None:
-        self._unsubscribe = [self._store.subscribe(POSTED, self._drains.wake)]
+        self._unsubscribe = [
+            self._store.subscribe(POSTED, self._drains.wake),
+            self._store.take(POSTED, self._find_at_once),
+        ]
         if self._editor:
             self._unsubscribe += self._editor.start()
         self._supervisor.spawn(self._store.run(lambda tx: tx.wake(DUE, 0)))
@@ -127,8 +134,26 @@ class Courier:
         while self._unsubscribe:
             self._unsubscribe.pop()()
 
+    def _find_at_once(self, tx: Tx, addresses: list[str]) -> list[str]:
+        """In the transaction that posts it, so that a message waits for one commit less."""
+        taken = []
+        with suppress(LeaseLost):
+            for address in filter(self._drains.is_idle, addresses):
+                self._finding[address] = tx
+                if self._drains.is_idle(address):  # A drain that starts from here on finds `tx`.
+                    tx.after(partial(self._begin, tx, address, self._next(tx, address)))
+                    taken.append(address)
+        return taken
+
+    def _begin(self, tx: Tx, address: str, row: OutboxRow | None) -> None:
+        """If a drain has run meanwhile, it may have sent that message."""
+        if self._finding.pop(address, None) is tx and self._drains.is_idle(address) and row:
+            self._found[address] = row
+        self._drains.wake(address)
+
     async def _drain(self, address: str) -> None:
-        row = await self._store.run(self._next, address)
+        self._finding.pop(address, None)
+        row = self._found.pop(address, None) or await self._store.run(self._next, address)
         while row and self._unsubscribe:
             row = await self._deliver(row)
 

@@ -13,6 +13,9 @@ class Drains:
         self._prefix, self._drain, self._supervisor = f"{channel}:", drain, supervisor
         self._active: dict[str, bool] = {}  # address: whether it was woken meanwhile
 
+    def is_idle(self, address: str) -> bool:
+        return address.startswith(self._prefix) and address not in self._active
+
     def wake(self, address: str | None) -> None:
         if address and address.startswith(self._prefix):
             if address not in self._active:

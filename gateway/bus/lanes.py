@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 
@@ -56,6 +57,7 @@ class _Pool:
         self.waiting: dict[str, None] = {}  # conversations, oldest first
         self.active: set[str] = set()
         self.woken: set[str] = set()  # signalled while active
+        self.claimed: dict[str, list[Claim]] = {}  # as they were queued, and not yet begun
 
 
 class Lanes:
@@ -81,6 +83,7 @@ class Lanes:
         for pool in self._pools:
             self._store.subscribe(pool.topic, partial(self._hear, pool))
         self._store.subscribe(box.ENDED, self._interrupt)
+        self._store.take(box.PEOPLE, partial(self._claim_at_once, self._pools[0]))
 
     def close(self) -> None:
         """Take no more work."""
@@ -91,6 +94,22 @@ class Lanes:
             self._wake(pool, conversation)
         elif conversation:
             asyncio.get_running_loop().call_later(HEAD_START, self._wake, pool, conversation)
+
+    def _claim_at_once(self, pool: _Pool, tx: Tx, lanes: list[str]) -> list[str]:
+        """In the transaction that queues it, so that a person waits for one commit less."""
+        room = CAPACITY[pool.topic] - len(pool.active) - len(pool.waiting) if self._open else 0
+        idle = [lane for lane in lanes if lane not in pool.active and self._node.prefers(lane)]
+        taken = []
+        for lane in idle[: max(room, 0)]:
+            with suppress(_Locked):
+                if claim := self._claim(tx, pool.topic, lane):
+                    tx.after(partial(self._begin, pool, lane, claim))
+                    taken.append(lane)
+        return taken
+
+    def _begin(self, pool: _Pool, conversation: str, claim: Claim) -> None:
+        pool.claimed.setdefault(conversation, []).append(claim)
+        self._wake(pool, conversation)
 
     def _wake(self, pool: _Pool, conversation: str) -> None:
         for each in self._pools:  # Work that finds its lane busy is left to the pool that has it.
@@ -109,7 +128,10 @@ class Lanes:
 
     async def _drive(self, pool: _Pool, conversation: str) -> None:
         try:
-            if claim := await self._store.run(self._claim, pool.topic, conversation):
+            if not (claims := pool.claimed.pop(conversation, None)):
+                claim = await self._store.run(self._claim, pool.topic, conversation)
+                claims = [claim] if claim else []
+            for claim in claims:  # Of several, all but one have been stopped.
                 await self._run(claim)
                 if not (claim.was_alone and claim.finished):
                     pool.woken.add(conversation)

@@ -128,5 +128,9 @@ class Node:
         return held.epoch if held else None
 
     def hold_channel(self, name: str, epoch: int, tx: Tx) -> None:
-        if self._store.shared and _HOLD.all(tx, name=name, node=self.id) != [(epoch,)]:
+        if not self._store.shared:
+            return
+        if (key := ("receivers", name)) not in tx.known:
+            tx.known[key] = _HOLD.first(tx, name=name, node=self.id)
+        if tx.known[key] != (epoch,):
             raise LeaseLost

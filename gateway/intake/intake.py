@@ -85,8 +85,21 @@ class Intake:
     def allows(self, tx: Tx, message: Incoming) -> bool:
         return self._directory.identify(tx, message)[1]
 
-    def accept(self, tx: Tx, message: Incoming) -> None:
+    def accept(self, tx: Tx, *messages: Incoming) -> None:
         """One odd message must not hold up all that follow it, even if it cannot be stored."""
+        if len(messages) > 1:
+            try:
+                with tx.savepoint():  # One for all is cheaper, and nearly always enough.
+                    for message in messages:
+                        self._accept(tx, message)
+                return
+            except Exception as error:
+                if tx.failed_to_store(error):
+                    raise
+        for message in messages:
+            self._accept_alone(tx, message)
+
+    def _accept_alone(self, tx: Tx, message: Incoming) -> None:
         for step in (self._accept, self._apologise):
             try:
                 with tx.savepoint():

@@ -76,8 +76,7 @@ class Receiver:
 
     def _accept(self, tx: Tx, messages: Sequence[Incoming], remember: Mapping[str, Any]) -> None:
         self._hold_lease(tx)
-        for message in messages:
-            self._intake.accept(tx, message)
+        self._intake.accept(tx, *messages)
         for key, value in remember.items():
             state.put(tx, self._prefix + key, value)
 

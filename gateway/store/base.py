@@ -14,6 +14,10 @@ from automation.ports import Args, Clock, T
 
 log = logging.getLogger(__name__)
 
+# Given a transaction and the keys of its signals on one topic, returns those that it has seen to.
+Taker = Callable[[Tx, list[str]], list[str]]
+MOST_TAKEN = 128  # bounds how much longer a transaction gets
+
 
 class Store(ABC):
     shared: ClassVar[bool]  # whether several nodes may use it at once
@@ -22,6 +26,7 @@ class Store(ABC):
         self.engine = engine
         self._clock = clock
         self._subscribers: defaultdict[str, list[Callable[[str | None], None]]] = defaultdict(list)
+        self._takers: dict[str, tuple[Taker, ...]] = {}
 
     def __enter__(self) -> Self:
         """For use with no event loop. A running gateway awaits `close`."""
@@ -37,6 +42,10 @@ class Store(ABC):
     async def run_ahead(self, unit: Callable[[Tx], T]) -> T:
         """As `run`, for a unit that must not queue behind others."""
         return await self.run(unit)
+
+    async def run_reading(self, unit: Callable[[Tx], T], otherwise: Callable[[Tx], T]) -> T:
+        """Run `otherwise`. Where it saves a transaction, first try `unit` with reads alone."""
+        return await self.run(otherwise)
 
     @abstractmethod
     def run_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
@@ -57,6 +66,26 @@ class Store(ABC):
         """Hear each signal's key, or None when anything may have changed. Returns the undo."""
         self._subscribers[topic].append(subscriber)
         return lambda: self._subscribers[topic].remove(subscriber)
+
+    def take(self, topic: str, taker: Taker) -> Callable[[], None]:
+        """Act on this node's signals in their own transaction, to save the next. Returns the undo.
+
+        Nobody hears a signal that is taken. If a taker fails, all takers' writes are undone.
+        """
+
+        def undo() -> None:
+            self._takers[topic] = tuple(each for each in self._takers[topic] if each is not taker)
+
+        self._takers = self._takers | {topic: (*self._takers.get(topic, ()), taker)}
+        return undo
+
+    def _offer_signals(self, tx: Tx) -> None:
+        for topic, takers in self._takers.items():
+            keys = [*dict.fromkeys(key for name, key in tx.signals if name == topic)][:MOST_TAKEN]
+            if keys:
+                raised = len(tx.signals)
+                taken = {(topic, key) for taker in takers for key in taker(tx, keys)}
+                tx.signals[:raised] = [each for each in tx.signals[:raised] if each not in taken]
 
     async def close(self) -> None:
         self.engine.dispose()

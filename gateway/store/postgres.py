@@ -5,7 +5,7 @@ import logging
 import secrets
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 
-from automation.db import Tx
+from automation.db import Tx, WouldWrite
 from automation.ports import Args, Clock, T
 from automation.times import DAY
 from gateway.redact import one_line
@@ -33,11 +33,12 @@ TIMEOUTS: dict[str, Any] = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_use
 # Gateways in different schemas of one database must not hear each other.
 TOPIC = "'gateway.' || current_schema()"
 NOTIFY = f"SELECT count(pg_notify({TOPIC}, notice)) FROM unnest(%(notices)s::text[]) notice"
-MARK_AND_NOTIFY = (
-    "WITH marked AS (INSERT INTO commits (slot, mark, made_at) SELECT %(slot)s, %(mark)s, %(now)s "
+MARK = (
+    "INSERT INTO commits (slot, mark, made_at) SELECT %(slot)s, %(mark)s, %(now)s "
     "WHERE pg_current_xact_id_if_assigned() IS NOT NULL ON CONFLICT (slot) "
-    f"DO UPDATE SET mark = excluded.mark, made_at = excluded.made_at) {NOTIFY}"
+    "DO UPDATE SET mark = excluded.mark, made_at = excluded.made_at"
 )
+MARK_AND_NOTIFY = f"WITH marked AS ({MARK}) {NOTIFY}"
 # Unlike a SELECT, this waits for a commit that is still under way.
 READ_MARK = (
     "INSERT INTO commits (slot, mark, made_at) VALUES (%(slot)s, '', %(now)s) "
@@ -76,9 +77,13 @@ def _configure(driver: psycopg.Connection, _: object) -> None:
     driver.commit()
 
 
+class _Again(Exception):
+    """The unit is to run again, without takers."""
+
+
 def _may_pass(error: BaseException | None) -> bool:
     """A lost connection, a deadlock or a full disk, even behind a rollback that then failed."""
-    passing = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
+    passing = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout, _Again)
     return error is not None and (isinstance(error, passing) or _may_pass(error.__context__))
 
 
@@ -88,6 +93,7 @@ class _Attempt:
     result: Any = None
     slot: str | None = None  # its row of `commits`, which no other uses until it is settled
     mark: str | None = None  # set once a COMMIT may have been sent
+    offers: bool = True  # its signals to their takers
 
 
 class PostgresStore(Store):
@@ -123,6 +129,18 @@ class PostgresStore(Store):
         self._committed(attempt.tx)
         return result
 
+    async def run_reading(self, unit: Callable[[Tx], T], otherwise: Callable[[Tx], T]) -> T:
+        def look() -> tuple[Tx, T] | None:
+            with suppress(WouldWrite):
+                return self._read(lambda tx: (tx, unit(tx)), (), may_write=False)
+            return None
+
+        found = await self._persist(self._threads, look)
+        if found is None or found[0].signals:
+            return await self.run(otherwise)
+        self._committed(found[0])
+        return found[1]
+
     async def read(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
         return await self._persist(self._threads, lambda: self.read_blocking(unit, *args))
 
@@ -140,9 +158,12 @@ class PostgresStore(Store):
             await asyncio.sleep(pause := min(pause * 2, 1))
 
     def read_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
+        return self._read(unit, args, may_write=True)
+
+    def _read(self, unit: Callable[..., T], args: tuple[Any, ...], *, may_write: bool) -> T:
         with self._connection() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")  # A long read is no pause.
-            return unit(Tx(connection, self._clock.now()), *args)
+            return unit(Tx(connection, self._clock.now(), may_write=may_write), *args)
 
     def run_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
         with self._connection() as connection, connection.begin():
@@ -171,9 +192,18 @@ class PostgresStore(Store):
             if not (attempt.mark and _did_commit(tx, attempt)):
                 attempt.mark = None
                 attempt.tx, attempt.result = tx, unit(tx, *args)
+                if attempt.offers:
+                    try:
+                        self._offer_signals(tx)
+                    except Exception as error:  # The signals' subscribers will meet it too.
+                        attempt.offers = False
+                        raise _Again from error
                 attempt.slot, attempt.mark = attempt.slot or self._slot(), secrets.token_hex(8)
                 marked = {"slot": attempt.slot, "mark": attempt.mark, "now": tx.now}
-                tx.cursor.execute(MARK_AND_NOTIFY, marked | {"notices": self._notices(tx)})
+                if tx.signals:
+                    tx.cursor.execute(MARK_AND_NOTIFY, marked | {"notices": self._notices(tx)})
+                else:
+                    tx.cursor.execute(MARK, marked)
             connection.commit()
         assert attempt.slot is not None
         self._free_slots.append(attempt.slot)

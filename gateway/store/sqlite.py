@@ -116,6 +116,8 @@ class SqliteStore(Store):
                 if _passing_cause(error) or not driver.in_transaction:
                     raise
                 outcomes.append((result.set_exception, error))
+        if tx.signals:
+            self._offer_signals_safely(tx, driver)
         if driver.total_changes == changes:
             driver.commit()
         else:
@@ -124,6 +126,16 @@ class SqliteStore(Store):
             if not result.done():
                 settle(outcome)
         self._committed(tx)
+
+    def _offer_signals_safely(self, tx: Tx, driver: sqlite3.Connection) -> None:
+        signals = tx.signals.copy()
+        try:
+            with tx.savepoint():
+                self._offer_signals(tx)
+        except Exception as error:
+            if _passing_cause(error) or not driver.in_transaction:
+                raise
+            tx.signals = signals  # Their subscribers will meet the fault, and report it.
 
     async def watch(self) -> None:
         driver: Any = self._writer.connection.driver_connection
