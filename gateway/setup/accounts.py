@@ -31,7 +31,7 @@ async def _calendar(config: Config, name: str) -> str:
 
     calendar = Calendar.of(config.calendar[name], config.tools.fetch_allow)
     period = Period(now := time.time(), now + 7 * DAY, config.timezone or host_zone())
-    events, unread = await occurrences((await calendar.read(period)).texts or [], period)
+    events, unread = await occurrences(await calendar.read(period), period)
     names = ", ".join(each.name for each in await calendar.collections())
     kind = f"CalDAV, with {names}" if names else "an ICS address, which is read-only"
     left_out = f"; unreadable: {', '.join(unread)}" if unread else ""

@@ -8,7 +8,7 @@ from aiohttp import web
 from automation.refusal import Refusal
 from automation.times import DAY, HOUR, MINUTE
 from gateway.config.accounts import CalendarAccount
-from gateway.features.calendar import events, source
+from gateway.features.calendar import dav, events, source
 from gateway.features.calendar.calendars import Calendar
 from gateway.features.calendar.source import Upcoming
 from tests.fakes.clock import START
@@ -22,7 +22,8 @@ DENTIST = "UID:d SUMMARY:dentist DTSTART:20270104T100000Z DTEND:20270104T103000Z
 
 @pytest.fixture(scope="module")
 def radicale(tmp_path_factory):
-    with accounts.radicale(tmp_path_factory.mktemp("radicale"), ["ann", "bob", "cy"]) as server:
+    users = ["ann", "bob", "cy", "dee"]
+    with accounts.radicale(tmp_path_factory.mktemp("radicale"), users) as server:
         yield server
 
 
@@ -76,6 +77,15 @@ async def test_a_quiet_look_at_caldav_is_one_request(radicale):
     assert late.text == "Started at 13:00: dentist" and late.id != due.items[0].id
     [bins] = (await watch.look(moved.cursor, START + 22 * HOUR)).items
     assert bins.text == "Today: bins"
+
+
+async def test_a_server_without_a_ctag_is_asked_for_its_sync_token(radicale, monkeypatch):
+    monkeypatch.setattr(dav, "CTAG", "<s:unknown/>")
+    radicale.put("dee", "Home", "d", calendar(DENTIST))
+    watch = upcoming(radicale.account("dee"))
+    first, before = await watch.look(None, START), len(radicale.requests)
+    await watch.look(first.cursor, START + MINUTE)
+    assert radicale.requests[before:] == ["PROPFIND"]
 
 
 async def test_an_ics_address_is_asked_politely_and_read_once(monkeypatch):

@@ -37,7 +37,7 @@ class Calendar:
         self._url, self._allowed, self._client = web_address(url), allowed, client
         self._stays, self._has_login = stays, False
         self._place: dav.Place | None = None
-        self._is_file = client is None
+        self._is_file, self._tags = client is None, dav.CTAG
 
     @classmethod
     def of(cls, account: CalendarAccount, allowed: Sequence[str]) -> "Calendar":
@@ -48,31 +48,42 @@ class Calendar:
         calendar._is_file = url.path.lower().endswith(".ics") or "export" in url.query
         return calendar
 
-    async def collections(self) -> list[dav.Collection]:
+    async def collections(self, tags: str = "") -> list[dav.Collection]:
         """Empty for an ICS address."""
         if self._is_file or not self._client:
             return []
         try:
             self._place = self._place or await dav.discover(self._client, URL(self._url))
-            return await dav.collections(self._client, self._place) if self._place else []
+            return await dav.collections(self._client, self._place, tags) if self._place else []
         except Refusal:
             was_found, self._place = self._place, None  # It may have moved.
             if was_found or self._has_login:
                 raise
             return []  # A public file's server may refuse DAV in any way.
 
-    async def read(self, period: Period, known: Version | None = None, part: str = "") -> Contents:
+    async def read(self, period: Period, part: str = "") -> list[str]:
         """`part` names one of an account's calendars."""
-        if not (found := await self.collections()):
-            if part:
-                raise Refusal(f"that is a single calendar, so leave out '/{part}'")
+        if found := await self.collections():
+            return await self._texts(_called(part, found), period)
+        if part:
+            raise Refusal(f"that is a single calendar, so leave out '/{part}'")
+        return (await self._read_file({})).texts or []
+
+    async def read_if_changed(self, period: Period, known: Version | None) -> Contents:
+        found = await self.collections(self._tags)
+        if self._tags == dav.CTAG and not all(each.version for each in found):
+            self._tags += dav.SYNC_TOKEN
+            found = await self.collections(self._tags)
+        if not found:
             return await self._read_file(known or {})
         version = {"tags": _digest(str(found).encode())}
         if version == known and all(each.version for each in found):
             return Contents(version, None)
+        return Contents(version, await self._texts(found, period))
+
+    async def _texts(self, found: list[dav.Collection], period: Period) -> list[str]:
         assert self._client
-        texts = [t for c in _called(part, found) for t in await dav.texts(self._client, c, period)]
-        return Contents(version, texts)
+        return [text for each in found for text in await dav.texts(self._client, each, period)]
 
     async def writable(self, part: str) -> dav.Collection:
         if not (found := _called(part, await self.collections())):

@@ -18,14 +18,16 @@ from gateway.features.calendar.events import Period
 NAMES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav", "s": "http://calendarserver.org/ns/"}
 _DECLARED = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in NAMES.items())
 PLACES = "<d:resourcetype/><c:calendar-home-set/><d:current-user-principal/>"
-FACTS = "<d:resourcetype/><d:displayname/><c:supported-calendar-component-set/><s:getctag/>"
+FACTS = "<d:resourcetype/><d:displayname/><c:supported-calendar-component-set/>"
+# Either tells of a change. Radicale reads every event for each, so they are asked for sparingly.
+CTAG, SYNC_TOKEN = "<s:getctag/>", "<d:sync-token/>"
 XML = {"Content-Type": "application/xml; charset=utf-8"}
 
 
 class Collection(NamedTuple):
     url: URL
     name: str
-    version: str | None  # changes with any of its events; None if the server does not say
+    version: str | None  # changes with any of its events; None if not asked for, or not given
 
 
 class Place(NamedTuple):
@@ -54,9 +56,9 @@ async def discover(client: Client, url: URL) -> Place | None:
     return None
 
 
-async def collections(client: Client, place: Place) -> list[Collection]:
+async def collections(client: Client, place: Place, tags: str) -> list[Collection]:
     """One request, which names no event."""
-    wanted, found = f"{FACTS}<d:sync-token/>", []
+    wanted, found = FACTS + tags, []
     reply = await _properties(client, place.url, wanted, 0 if place.is_calendar else 1)
     for url, facts in _responses(reply):
         kinds = [kind.get("name") for kind in facts.iterfind(".//c:comp", NAMES)]

@@ -44,7 +44,7 @@ class Upcoming:
     async def _read(self, kept: Any, now: float) -> Any:
         period = Period(now - LATE, now + self.before + AHEAD, self.zone)
         known = kept["version"] if kept and now < kept["renew_at"] else None
-        version, texts = await self.calendar.read(period, known)
+        version, texts = await self.calendar.read_if_changed(period, known)
         if texts is None:
             return kept | {"version": version}
         found, unread = await occurrences(texts, period)
