@@ -41,6 +41,7 @@ for _name in ("mcp", "client"):  # The SDK's loggers quote what a server sent, s
 class Connection:
     def __init__(self, client: mcp.Client, closed: asyncio.Event, scratch: Path | None) -> None:
         self._client, self.closed, self._scratch = client, closed, scratch
+        self.is_logged_out = False
 
     async def tools(self) -> list[dict[str, Any]]:
         tools, cursor = [], None
@@ -61,7 +62,8 @@ class Connection:
                 "the server went away; the call may or may not have taken effect"
             ) from None
         except AuthorizationRequiredError:
-            self.closed.set()  # Connecting again tells the owner.
+            self.is_logged_out = True
+            self.closed.set()
             raise Refusal(
                 "not run: the owner has to log in again, with `gateway mcp login`"
             ) from None
@@ -71,6 +73,10 @@ class Connection:
         if result.is_error:
             raise Refusal(text or "the tool failed")
         return text
+
+
+def logged_out(name: str) -> PermissionError:
+    return PermissionError(f"its login has ended; run `gateway mcp login {name}`")
 
 
 def _facts(tool: mcp.Tool) -> dict[str, Any]:
@@ -173,7 +179,7 @@ async def _over_http(
         return await stack.enter_async_context(_open(server, transport))
     except Exception as error:
         if ExceptionGroup("", [error]).subgroup(AuthorizationRequiredError):
-            raise ConnectionError(f"its login has ended; run `gateway mcp login {name}`") from None
+            raise logged_out(name) from None
         if status < 400:
             raise
     if status in MAY_BE_SSE:

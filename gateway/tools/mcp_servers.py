@@ -69,18 +69,20 @@ class Server:
 
     async def stay(self) -> None:
         clock, alarm, failures = self._core.clock, Ref.to("mcp", self._name), 0
+        was_shut_out = False
         while True:
             began, stderr = clock.now(), StderrTail()
             try:
                 await self._serve(stderr)
             except Exception as error:
-                problem = stderr.explain(error)
+                problem, is_shut_out = stderr.explain(error), isinstance(error, PermissionError)
             failures = 1 if clock.now() - began > STEADY_AFTER else failures + 1
             pause = min(2 ** (failures - 1), LONGEST_PAUSE)
             clock.alarm(alarm, clock.now() + pause, self._retry.set)
-            if failures == 1:
+            if failures == 1 or (is_shut_out and not was_shut_out):  # No restart will mend that.
                 log.warning("MCP server %s is down and will be started again", self._name)
                 await self._core.store.run(self._report, problem)
+            was_shut_out = is_shut_out
             if not self._retry.is_set():  # A call that asked for a retry waits for that one.
                 self._attempted.set()
             await self._retry.wait()
@@ -103,6 +105,8 @@ class Server:
                     await connection.closed.wait()
                 finally:
                     self._connection = None
+        if connection.is_logged_out:
+            raise client.logged_out(self._name)
         raise ConnectionError("its connection closed")
 
     def _report(self, tx: Tx, problem: str) -> None:

@@ -99,6 +99,7 @@ async def test_a_login_is_used_refreshed_and_asked_for_again(stopped, owner, acc
     world.model.will(Use("notes_read", {}), "ok")
     assert "ok" in await owner.says("go")  # The notice that it is down comes before or after.
     assert "log in again" in world.model.tool_results()[-1]
+    await until(lambda: "its login has ended" in " ".join(shown.text for shown in owner.shown))
 
     def elsewhere(url):
         return httpx2.get(url, trust_env=False).headers["Location"]
