@@ -23,7 +23,8 @@ def list_(limit: Limit = 200, as_json: AsJson = False) -> None:
     from gateway.features.memory import spaces
 
     columns = ["id", "agent", "kind", "name", "turns", "jobs", "last_turn_at"]
-    print_list(at_most(limit, read_stored(spaces.listed)), columns, as_json, "Nothing is kept.")
+    rows = read_stored(lambda tx: spaces.first(tx, limit + 1))
+    print_list(at_most(limit, rows), columns, as_json, "Nothing is kept.")
 
 
 @app.command()

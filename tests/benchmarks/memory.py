@@ -46,7 +46,7 @@ def _fill(tx, core, size):
         said = _exchange("A message from the accountant", "What was the quote?")
         theirs = {"space": space, "conversation": f"main/{space.person}", "messages": said}
         rows.fill(tx, "turns", first, each, **common | theirs)
-        [terms] = index.prepare(tx, space, [first])
+        [terms] = index.prepare(tx, [first])
         rows.fill(tx, "turn_terms", first, each, **terms | {"turn": rows.N})
     own = [_exchange(QUOTE, "Noted the message.")]
     own += [_exchange(prose(), prose()) for _ in range(OWN_MESSAGES // 2 - 1)]
@@ -66,6 +66,9 @@ async def recall(rig, size):
     ask = (rig.ask, "recall?", "Found: True")
     await rig.time("chat: the first recall, which indexes 10,000 messages", *ask)
     await rig.time("chat: recall in 10,000 messages", *ask, repeat=10)
+    words = {"words": "accountant quote message", "space": "main/owner"}
+    search = (rig.request, "/api/conversations/search", QUOTE, words)
+    await rig.time("HTTP: search them", *search, repeat=5)
 
 
 @benchmark(100)

@@ -111,7 +111,10 @@ class MemoryCommands:
 
     def _say(self, tx: Tx, work: Work, text: str, file: Path | None = None) -> None:
         ref = Ref.to("inbox", work.payload["asked"])
-        self._core.outbox.post(tx, work.origin, text, ref=ref, unprompted=False, file=file)
+        post = partial(self._core.outbox.post, tx, work.origin, ref=ref, unprompted=False)
+        post(text)
+        if file:  # A platform shows it in place of its message's text.
+            post(escape(file.name), file=file)
 
     async def _forget(self, claim: Claim) -> str:
         notes, text = self._notes(claim.work.origin), claim.work.payload["text"]

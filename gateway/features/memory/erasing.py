@@ -8,6 +8,7 @@ import asyncio
 import logging
 import re
 import shutil
+import time
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -25,7 +26,7 @@ from automation.ref import Ref
 from automation.refusal import Refusal
 from automation.times import DAY, MINUTE, local
 from channels.contract import Address
-from channels.words import join, tr
+from channels.words import escape, join, tr
 from gateway.access import languages
 from gateway.bus import snapshots
 from gateway.core import Core
@@ -40,7 +41,17 @@ log = logging.getLogger(__name__)
 ERASING = "erasing"  # the chore, and in `state` each space that is being erased
 SCRUB = "scrub"  # in `state`: how many erases were done, how many scrubbed, and when last tried
 SCRUB_GAP = 10 * MINUTE  # A scrub holds up every write, so no member may cause one after another.
-ACCESS = ("id", "status", "address", "code", "expires_at", "told_at")  # of a row in `people`
+BUSY_FOR = 30  # seconds for which a scrub waits for other connections
+ACCESS = (
+    "id",
+    "status",
+    "address",
+    "code",
+    "expires_at",
+    "told_at",
+)  # of a row in `people`
+LEASES = {"nodes", "receivers", "commits"}  # These tables must go on, and hold nobody's words.
+
 _NOBODY = Origin("", Space("/erased"), "", Address("local", "erased"))
 _UNSCRUBBED = {"erased": 0, "scrubbed": 0, "at": 0}
 
@@ -78,7 +89,8 @@ def erase(core: Core, spaces: Collection[Space]) -> None:
     pending = core.store.run_blocking(_erase_rows, core)
     left = _erase_files(core, pending)
     core.store.run_blocking(_finish, core, pending, left)
-    _scrub(core.store)
+    if refused := _scrub(core.store):
+        raise Refusal(refused)
     if left:
         raise Refusal(f"All else is erased, but this could not be deleted: {min(left.values())}")
 
@@ -99,8 +111,12 @@ class Eraser:
         if known["at"] <= tx.now < known["at"] + SCRUB_GAP:
             return float(known["at"] + SCRUB_GAP)
         state.put(tx, SCRUB, known | {"at": tx.now})
-        tx.after(lambda: spawn(asyncio.to_thread(_scrub, self._core.store)))
+        tx.after(lambda: spawn(self._rewrite()))
         return tx.now + SCRUB_GAP
+
+    async def _rewrite(self) -> None:
+        if refused := await asyncio.to_thread(_scrub, self._core.store):
+            await self._core.store.run(self._core.outbox.tell_owner, escape(refused))
 
     async def _go_on(self) -> None:
         async with self._busy:
@@ -193,7 +209,10 @@ def _finish(tx: Tx, core: Core, done: dict[str, Any], left: Collection[str]) -> 
     # Another process may have been first, and a space may have been asked for again.
     for space in [Space(name) for name in done if pending.get(name) == done[name]]:
         if tell := pending.pop(space)["tell"]:
-            outcome = tr("It is all erased.")
+            outcome = tr(
+                "It is erased. Next I clear its last traces from the database's free space, "
+                "which can take ten minutes."
+            )
             if space in left:
                 outcome = tr("It is erased, except for some files that the owner must delete.")
             text = join(" ", [outcome, out_of_reach(space)])
@@ -212,24 +231,45 @@ def _finish(tx: Tx, core: Core, done: dict[str, Any], left: Collection[str]) -> 
     tx.wake(ERASING, 0)
 
 
-def _scrub(store: Store) -> None:
-    """Rewrites the database, since what was deleted at any time may lie in its free pages."""
+def _scrub(store: Store) -> str | None:
+    """Rewrites the database, since what was deleted at any time may lie in its free pages.
 
-    def rewrite(tx: Tx) -> int:
-        erased: int = state.get(tx, SCRUB)["erased"]
-        if tx.is_postgres:  # One table at a time, so that it cannot deadlock.
-            for table in all_tables().tables.values():
-                if table.name not in ("nodes", "receivers", "commits"):  # Leases must go on.
-                    tx.cursor.execute(f'VACUUM (FULL, ANALYZE) "{table.name}"')
-            return erased
-        fulltext.drop_deleted(tx)
-        tx.cursor.execute("VACUUM")
-        if tx.cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            raise Refusal("The database is busy. The gateway will clear its free pages later.")
-        return erased
+    Returns what to tell the owner, if it is not allowed to. Another try would meet the same.
+    """
 
     def record(tx: Tx, erased: int) -> None:
         known = state.lock(tx, SCRUB, _UNSCRUBBED)
         state.put(tx, SCRUB, known | {"scrubbed": max(erased, known["scrubbed"])})
 
-    store.run_blocking(record, store.read_blocking(rewrite))
+    erased = store.read_blocking(state.get, SCRUB)["erased"]
+    is_whole = store.read_blocking(_rewrite_postgres if store.shared else _rewrite_sqlite)
+    store.run_blocking(record, erased)
+    if is_whole:
+        return None
+    return tr(
+        "The erased rows are gone, but traces stay in PostgreSQL's files, because the gateway's "
+        "role does not own its tables. Have their owner run VACUUM FULL."
+    )
+
+
+def _rewrite_sqlite(tx: Tx) -> bool:
+    fulltext.drop_deleted(tx)
+    tx.cursor.execute("VACUUM")
+    deadline = time.monotonic() + BUSY_FOR
+    # It does not wait for another checkpoint, which any commit after the VACUUM begins.
+    while tx.cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        if time.monotonic() > deadline:
+            raise Refusal("The database is busy. The gateway will clear its free pages later.")
+        time.sleep(0.05)
+    return True
+
+
+def _rewrite_postgres(tx: Tx) -> bool:
+    """VACUUM skips with a mere warning what the role may not rewrite. A rewrite has a new file."""
+    is_whole = True
+    for name in sorted(all_tables().tables.keys() - LEASES):  # One at a time cannot deadlock.
+        file = sa.select(sa.func.pg_relation_filenode(sa.text(f"'{name}'")))
+        before = tx.scalar(file)
+        tx.cursor.execute(f'VACUUM (FULL, ANALYZE) "{name}"')
+        is_whole &= tx.scalar(file) != before
+    return is_whole

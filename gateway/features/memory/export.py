@@ -53,7 +53,7 @@ def export(core: Core, spaces: Sequence[Space], file: Path, room: float = float(
 
 
 def _add_rows(tx: Tx, core: Core, space: Space, zipped: ZipFile, top: Path) -> None:
-    zone = core.directory.zone(tx, _as_owner(space))
+    zone = core.directory.zone(tx, as_owner(space))
     if space.is_owners or tx.first(sa.select(turns.c.id).filter_by(space=space).limit(1)):
         for name, write in (("history.md", _readable), ("history.jsonl", _whole)):
             with zipped.open(str(top / name), "w", force_zip64=True) as out:
@@ -72,7 +72,7 @@ def _add_rows(tx: Tx, core: Core, space: Space, zipped: ZipFile, top: Path) -> N
             zipped.writestr(str(top / name), redact(text))
 
 
-def _as_owner(space: Space) -> Origin:
+def as_owner(space: Space) -> Origin:
     return Origin(space.agent, space, OPERATOR, TERMINAL, is_owner=True)
 
 
@@ -103,7 +103,7 @@ def _public(message: Message) -> dict[str, Any]:
 
 def _files(core: Core, space: Space) -> list[tuple[Path, Path]]:
     """What the space's own tools could read, with memory first."""
-    folders, origin = Folders(core.config, core.home, core.directory), _as_owner(space)
+    folders, origin = Folders(core.config, core.home, core.directory), as_owner(space)
     root, found = folders.root(origin), []
 
     def is_reachable(path: Path) -> bool:

@@ -1,13 +1,15 @@
 """The index of a space's turns. A search brings it up to date, so no turn or start pays for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Any
 
 import sqlalchemy as sa
 
-from automation.db import Prepared, Row, Tx, upsert
+from automation.db import Row, Tx, upsert
 from automation.origin import Space
+from automation.ports import Store
 from gateway.features.memory import terms
 from gateway.sessions.archive import STAMPED
 from gateway.sessions.transcript import UNPROMPTED, Message
@@ -16,11 +18,16 @@ from gateway.store.tables import turn_terms, turns
 
 BATCH = 100  # turns for one commit
 MOST_TERMS = 4000  # in one row
+SPACES_AT_ONCE = 100  # in one query
 RECALL = "recall"
 
-_ADD = Prepared(upsert(turn_terms).on_conflict_do_nothing(["turn", "part"]))
+Commit = Callable[..., Awaitable[object]]  # runs a unit
+
+# RETURNING makes a batch one statement, and FTS5 writes a segment for each statement.
+_ADD = upsert(turn_terms).on_conflict_do_nothing(["turn", "part"]).returning(turn_terms.c.id)
 
 
+@lru_cache(256)
 def _prefix(space: Space) -> str:
     """Each space has terms of its own, so a search costs the same however large the others are."""
     return blake2b(f"{terms.VERSION} {space}".encode(), digest_size=4).hexdigest()
@@ -37,24 +44,34 @@ def said(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
                 yield f"result of {tool}", text
 
 
-def missing(tx: Tx, space: Space) -> list[int]:
+async def catch_up(store: Store, space: Space | None, commit: Commit) -> None:
+    """Index what is new in a space or, with None, in all."""
+    ids = await store.read(_missing, space)
+    for start in range(0, len(ids), BATCH):
+        await commit(add, await store.read(prepare, ids[start : start + BATCH]))
+
+
+def _missing(tx: Tx, space: Space | None) -> list[int]:
     """Not just the newest: on PostgreSQL, ids commit out of order.
 
     Nor one join: until it has statistics for a new prefix, PostgreSQL plans that as a nested loop.
     """
-    stored = sa.select(turns.c.id).filter_by(space=space)
-    indexed = sa.select(turn_terms.c.turn).filter_by(space=space, prefix=_prefix(space))
-    return sorted(set(tx.execute(stored).scalars()) - set(tx.execute(indexed).scalars()))
+    which = {"space": space} if space else {}
+    stored = tx.execute(sa.select(turns.c.id).filter_by(**which)).scalars().all()
+    indexed = sa.select(turn_terms.c.turn, turn_terms.c.space, turn_terms.c.prefix)
+    rows = tx.all(indexed.filter_by(**which))
+    return sorted({*stored} - {turn for turn, whose, prefix in rows if prefix == _prefix(whose)})
 
 
-def prepare(tx: Tx, space: Space, ids: Sequence[int]) -> list[dict[str, Any]]:
+def prepare(tx: Tx, ids: Sequence[int]) -> list[dict[str, Any]]:
     """The rows for these turns. This is the slow part, and only reads."""
-    prefix, rows = _prefix(space), []
-    for turn in load(tx, space, ids):
+    rows = []
+    for turn in tx.all(sa.select(turns).where(turns.c.id.in_(ids))):
         is_summary = turn.covers is not None  # The turns that it covers are all still there.
         text = "" if is_summary else "\n".join(text for _, text in said(turn.messages))
+        prefix = _prefix(turn.space)
         found = [prefix + term for term in terms.terms_of(text)]
-        facts = {"turn": turn.id, "space": space, "prefix": prefix, "at": turn.created_at}
+        facts = {"turn": turn.id, "space": turn.space, "prefix": prefix, "at": turn.created_at}
         for part, start in enumerate(range(0, len(found) or 1, MOST_TERMS)):
             some = " ".join(found[start : start + MOST_TERMS])
             rows.append(facts | {"part": part, "size": len(found), "terms": some})
@@ -66,23 +83,23 @@ def add(tx: Tx, rows: Sequence[dict[str, Any]]) -> None:
     tx.execute(turn_terms.delete().where(turn_terms.c.turn.in_(ids)))  # under an earlier prefix
     unpruned = sa.select(turns.c.id).where(turns.c.id.in_(ids)).with_for_update(read=True)
     kept = set(tx.execute(unpruned).scalars())
-    for row in rows:
-        if row["turn"] in kept:
-            _ADD.run(tx, **row)
+    if wanted := [row for row in rows if row["turn"] in kept]:
+        tx.execute(_ADD, wanted)
 
 
-def having(tx: Tx, space: Space, word: terms.Word) -> list[Row]:
-    """The `turn`, `size` and `at` of each of the space's turns with this word."""
-    prefix = _prefix(space)
-    query = sa.select(turn_terms.c.turn, turn_terms.c.size, turn_terms.c.at)
-    has_it = fulltext.has_any(tx, (prefix + term for term in word))
-    return tx.all(query.where(has_it, _in_space(turn_terms, space)))
+def having(tx: Tx, spaces: Sequence[Space], word: terms.Word) -> Iterator[Row]:
+    """The `space`, `turn`, `size` and `at` of each turn of these spaces that has this word."""
+    query = sa.select(turn_terms.c.space, turn_terms.c.turn, turn_terms.c.size, turn_terms.c.at)
+    for start in range(0, len(spaces), SPACES_AT_ONCE):
+        some = spaces[start : start + SPACES_AT_ONCE]
+        has_it = fulltext.has_any(tx, (prefix + t for prefix in map(_prefix, some) for t in word))
+        yield from tx.all(query.where(has_it, _among(turn_terms, some)))
 
 
 def load(tx: Tx, space: Space, ids: Sequence[int]) -> list[Row]:
-    return tx.all(sa.select(turns).where(turns.c.id.in_(ids), _in_space(turns, space)))
+    return tx.all(sa.select(turns).where(turns.c.id.in_(ids), _among(turns, [space])))
 
 
-def _in_space(table: sa.Table, space: Space) -> sa.ColumnElement[bool]:
+def _among(table: sa.Table, spaces: Sequence[Space]) -> sa.ColumnElement[bool]:
     """As an expression, which keeps the planner from walking the whole space."""
-    return sa.type_coerce(table.c.space, sa.Text) + "" == space
+    return (sa.type_coerce(table.c.space, sa.Text) + "").in_(spaces)

@@ -1,14 +1,17 @@
 """People, and their conversations."""
 
 import asyncio
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
+from heapq import nsmallest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from automation.db import Row, Tx
+from automation.db import Prepared, Row, Tx
 from automation.origin import OWNER, Space
 from automation.refusal import Refusal
 from automation.times import iso
@@ -17,14 +20,20 @@ from gateway.access import naming
 from gateway.access.people import Standing
 from gateway.core import Core
 from gateway.features.memory import erasing, export, index, recall, spaces
+from gateway.features.memory.notes import Note, Notes
 from gateway.features.memory.terms import words_of
-from gateway.features.pages import Api, Done, Fields, Page, Query, number_in, paged
+from gateway.features.memory.tool import on_disk
+from gateway.features.pages import MOST_ROWS, Api, Done, Fields, Page, Query, number_in, paged
 from gateway.sessions import archive
 from gateway.store.tables import conversations, people, turns
+from gateway.tools.folders import Folders
 
 TURNS_SHOWN = 50
 LONGEST_QUERY = 300
 ORDER = {OWNER: 0, "group": 2}  # People share one rank, so that a ban moves no row.
+
+_decided = people.c.status.in_((Standing.MEMBER, Standing.REVOKED))
+_DECIDED = Prepared(sa.select(people.c.id, people.c.status).where(_decided))
 
 
 def add(api: Api, core: Core) -> None:
@@ -38,27 +47,34 @@ def add(api: Api, core: Core) -> None:
 
 def _people(core: Core, tx: Tx, query: Query) -> Page:
     owners, channels = core.directory.owners(tx), core.config.channels
-    access = {f"{c}:{user}": "member" for c in channels for user in core.directory.configured_on(c)}
-    decided = people.c.status.in_((Standing.MEMBER, Standing.REVOKED))
-    for sender, status in tx.all(sa.select(people.c.id, people.c.status).where(decided)):
-        access[sender] = "banned" if status == Standing.REVOKED else "member"
-    rows: dict[str, Page] = {OWNER: {"access": OWNER, "name": "You", "accounts": owners}}
-    rows |= {sender: {"access": given} for sender, given in access.items() if sender not in owners}
     open_on = [name for name, channel in channels.items() if "*" in channel.allow_from]
-    for kept in spaces.listed(tx):
-        unlisted = "member" if kept["id"].partition(":")[0] in open_on else "no access"
-        is_group = kept["kind"] == "group"
-        row = rows.setdefault(kept["id"], {"access": "group" if is_group else unlisted})
-        row |= {count: row.get(count, 0) + kept[count] for count in ("turns", "jobs")}
-        if (kept["last_turn_at"] or "") >= (row.get("last_turn_at") or ""):
-            row |= {"last_turn_at": kept["last_turn_at"], "space": kept["space"]}
-    ranked = sorted(rows, key=lambda who: (ORDER.get(rows[who]["access"], 1), who))
+    access = {f"{c}:{user}": "member" for c in channels for user in core.directory.configured_on(c)}
+    for sender, status in _DECIDED.all(tx):
+        access[sender] = "banned" if status == Standing.REVOKED else "member"
+    access = {who: given for who, given in access.items() if who not in owners} | {OWNER: OWNER}
+    theirs = defaultdict(list)
+    for space in spaces.stored(tx):
+        theirs[who := spaces.name_of(space)].append(space)
+        if who not in access:
+            unlisted = "member" if who.partition(":")[0] in open_on else "no access"
+            access[who] = "group" if space.group else unlisted
 
-    def named(who: str) -> Page:
-        return {"id": who, "name": naming.own_name(tx, who) or who} | rows[who]
+    def first(count: int) -> list[Page]:
+        shown = nsmallest(count, access, key=lambda who: (ORDER.get(access[who], 1), who))
+        rows: dict[str, Page] = {
+            who: {"id": who, "name": naming.own_name(tx, who) or who, "access": access[who]}
+            for who in shown
+        }
+        rows[OWNER] |= {"name": "You", "accounts": owners}
+        for kept in spaces.listed(tx, [space for who in shown for space in theirs[who]]):
+            row = rows[kept["id"]]
+            row |= {count: row.get(count, 0) + kept[count] for count in ("turns", "jobs")}
+            if (kept["last_turn_at"] or "") >= (row.get("last_turn_at") or ""):
+                row |= {"last_turn_at": kept["last_turn_at"], "space": kept["space"]}
+        return list(rows.values())
 
     facts = {"open": open_on, "out_of_reach": erasing.out_of_reach(Space.of_person("", ""))}
-    return paged(query, lambda n: ranked[:n], named) | facts
+    return paged(query, first) | facts
 
 
 def _erase(core: Core, tx: Tx, fields: Fields) -> Done:
@@ -74,18 +90,16 @@ def _export(core: Core, fields: Fields) -> BinaryIO:
         return file.open("rb")
 
 
-def _spaces(tx: Tx) -> list[Space]:
-    query = sa.select(conversations.c.space).distinct().order_by(conversations.c.space)
-    return list(tx.execute(query).scalars())
-
-
 def _sessions(tx: Tx, query: Query) -> Page:
     def named(session: Page) -> Page:
         return session | {"whose": naming.of_space(tx, session["space"])}
 
     space = Space(query.get("space", ""))
     page = paged(query, lambda n: archive.latest(tx, n, space=space), named)
-    return page | {"spaces": {str(each): naming.of_space(tx, each) for each in _spaces(tx)}}
+    some = sa.select(conversations.c.space).distinct().order_by(conversations.c.space)
+    choices = list(tx.execute(some.limit(MOST_ROWS)).scalars())
+    choices += [space] if space and page["rows"] else []
+    return page | {"spaces": {str(each): naming.of_space(tx, each) for each in choices}}
 
 
 def _session(tx: Tx, query: Query) -> Page:
@@ -115,34 +129,46 @@ async def _search(core: Core, fields: Fields) -> Page:
     store, text = core.store, fields.get("words", "")
     if len(text) > LONGEST_QUERY:
         raise Refusal(f"A search has at most {LONGEST_QUERY} characters.")
-    chosen = [Space(fields["space"])] if fields.get("space") else await store.read(_spaces)
-    for space in chosen:
-        ids = await store.read(index.missing, space)
-        for start in range(0, len(ids), index.BATCH):
-            batch = ids[start : start + index.BATCH]
-            await store.run(index.add, await store.read(index.prepare, space, batch))
-    return await store.read(_matches, chosen, recall.Query(words_of(text)), fields)
+    only = Space(fields["space"]) if fields.get("space") else None
+    await index.catch_up(store, only, store.run)
+    chosen = {only} if only else await store.read(spaces.stored)
+    notes = {space: list[Note]() for space in chosen} | await on_disk(partial(_notes, core, only))
+    return await store.read(_matches, notes, recall.Query(words_of(text)), fields)
 
 
-def _matches(tx: Tx, chosen: list[Space], wanted: recall.Query, fields: Fields) -> Page:
-    """Scores compare only within a space, so each space's best come first."""
-    found = sorted(
-        (place, -turn, space)
-        for space in chosen
-        for place, turn in enumerate(recall.ranked(tx, space, wanted, ()))
-        if isinstance(turn, int)
-    )
+def _notes(core: Core, only: Space | None) -> dict[Space, list[Note]]:
+    folders = Folders(core.config, core.home, core.directory)
+    return {
+        space: list(Notes(folders, export.as_owner(space), 0).searchable(core.config.timezone))
+        for space in spaces.with_folders(core)
+        if only in (None, space)
+    }
 
-    def match(turn: Row) -> Page:
-        return {
-            "session": f"{turn.conversation}#{turn.session}",
-            "turn": turn.id,
-            "whose": naming.of_space(tx, turn.space),
-            "at": iso(turn.created_at),
-            "lines": recall.excerpts(turn, wanted.words),
-        }
 
-    def best(count: int) -> list[Row]:
-        return [row for _, turn, space in found[:count] for row in index.load(tx, space, [-turn])]
+def _matches(tx: Tx, notes: dict[Space, list[Note]], wanted: recall.Query, fields: Fields) -> Page:
+    """Scores compare only within a space, so each space's best come first, newest turn first."""
+    found = [
+        ((place, -key if isinstance(key, int) else 0), space, key)
+        for space, keys in recall.ranked(tx, notes, wanted).items()
+        for place, key in enumerate(keys[: MOST_ROWS + 1])
+    ]
 
-    return paged(fields, best, match)
+    def matches(space: Space, key: recall.Key) -> Iterator[Page]:
+        whose = {"whose": naming.of_space(tx, space)}
+        if isinstance(key, Note):
+            lines = [recall.excerpt(key.text, wanted.words)]
+            yield whose | {"file": key.file, "at": iso(key.at), "lines": lines}
+            return
+        for turn in index.load(tx, space, [key]):  # none, if it has just been erased
+            yield whose | {
+                "session": f"{turn.conversation}#{turn.session}",
+                "turn": turn.id,
+                "at": iso(turn.created_at),
+                "lines": recall.excerpts(turn, wanted.words),
+            }
+
+    def best(count: int) -> list[Page]:
+        first = nsmallest(count, found, key=lambda each: each[:2])
+        return [match for _, space, key in first for match in matches(space, key)]
+
+    return paged(fields, best)

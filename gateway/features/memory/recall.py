@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -18,11 +18,13 @@ from gateway.redact import redact
 from gateway.store.tables import turns
 
 MOST_SHOWN = 8
+LONGEST_QUERY = 2000
 PIECE = 200  # characters; an excerpt is three pieces, and a neighbouring message one
 USUAL_SIZE = 60  # terms of a turn
 _PIECES = re.compile(rf".{{1,{PIECE}}}(?: |$)|.{{{PIECE}}}")
 
 Key = int | Note  # a turn's id, or a note
+Hits = dict[Key, tuple[int, float]]  # of one word, each with its size and time
 
 
 class Query(NamedTuple):
@@ -37,14 +39,14 @@ class Found(NamedTuple):
 
 
 def search(tx: Tx, space: Space, query: Query, notes: Sequence[Note], zone: str | None) -> Found:
-    keys = ranked(tx, space, query, notes)
+    keys = ranked(tx, {space: notes}, query).get(space, [])
     best = keys[:MOST_SHOWN]
     rows = {row.id: row for row in index.load(tx, space, [k for k in best if isinstance(k, int)])}
     parts, shown = [], set(rows)
     for key in best:
         if isinstance(key, Note):
             heading = f"[{local(key.at, zone):%a %Y-%m-%d}, in {key.file}]"
-            parts.append(Found(f"{heading}\n{_excerpt(key.text, query.words)}", key.untrusted))
+            parts.append(Found(f"{heading}\n{excerpt(key.text, query.words)}", key.untrusted))
         elif key in rows:
             parts.append(_in_context(tx, rows[key], query.words, shown, zone))
     texts = [part.text for part in parts] or ["Nothing found. Try other words."]
@@ -53,16 +55,24 @@ def search(tx: Tx, space: Space, query: Query, notes: Sequence[Note], zone: str 
     return Found("\n\n".join(texts), any(part.untrusted for part in parts))
 
 
-def ranked(tx: Tx, space: Space, query: Query, notes: Sequence[Note]) -> list[Key]:
+def ranked(tx: Tx, notes: Mapping[Space, Sequence[Note]], query: Query) -> dict[Space, list[Key]]:
+    """The best first, for each of the spaces in `notes` that has a match."""
+    hits: dict[Space, list[Hits]] = defaultdict(lambda: [{} for _ in query.words])
+    noted = [(space, note, terms_of(note.text)) for space in notes for note in notes[space]]
+    for number, word in enumerate(query.words):
+        for space, turn, size, at in index.having(tx, list(notes), word):
+            hits[space][number][turn] = size, at
+        for space, note, has in noted:
+            if word & has:
+                hits[space][number][note] = len(has), note.at
+    return {space: _in_order(found, query) for space, found in hits.items()}
+
+
+def _in_order(hits: list[Hits], query: Query) -> list[Key]:
     """Rare words and short texts count most, and then the newest.
 
     The databases' own rankings differ, and SQLite's depends on what other spaces hold.
     """
-    noted = [(note, terms_of(note.text)) for note in notes]
-    hits: list[dict[Key, tuple[int, float]]] = []
-    for word in query.words:
-        hits.append({turn: (size, at) for turn, size, at in index.having(tx, space, word)})
-        hits[-1] |= {note: (len(has), note.at) for note, has in noted if word & has}
     total = len(set().union(*hits))
     scores: Counter[tuple[float, Key]] = Counter()
     for having in filter(None, hits):
@@ -88,12 +98,12 @@ def _in_context(
             shown.add(row.id)
             untrusted |= row.untrusted
             when = f"{local(row.created_at, zone):%Y-%m-%d %H:%M}"
-            lines += [f"({when}) {who}: {_excerpt(text)}" for who, text in _telling(row)]
+            lines += [f"({when}) {who}: {excerpt(text)}" for who, text in _telling(row)]
     return Found("\n".join(lines), untrusted)
 
 
 def excerpts(turn: Row, words: Sequence[Word]) -> list[str]:
-    return [f"{who}: {_excerpt(text, words)}" for who, text in _telling(turn, words)]
+    return [f"{who}: {excerpt(text, words)}" for who, text in _telling(turn, words)]
 
 
 def _neighbour(
@@ -117,7 +127,7 @@ def _count(text: str, words: Sequence[Word]) -> int:
     return sum(bool(word & has) for word in words)
 
 
-def _excerpt(text: str, words: Sequence[Word] = ()) -> str:
+def excerpt(text: str, words: Sequence[Word] = ()) -> str:
     """On one line, so that it cannot pass for another excerpt. Without words, just the start."""
     pieces = _PIECES.findall(" ".join(redact(text).split()))  # A cut could halve a secret.
     start, end = 0, 1

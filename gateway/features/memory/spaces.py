@@ -1,12 +1,14 @@
 """The spaces that hold something, and which of them a name stands for."""
 
+from collections.abc import Collection
+from heapq import nsmallest
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import sqlalchemy as sa
 
 from automation.cron.tables import LIVE, jobs
-from automation.db import Tx
+from automation.db import Prepared, Tx
 from automation.origin import OWNER, Origin, Space
 from automation.refusal import Refusal
 from automation.spelling import did_you_mean
@@ -16,21 +18,31 @@ from gateway.store.tables import conversations, people, turns
 if TYPE_CHECKING:  # `gateway people list` does without it.
     from gateway.core import Core
 
+MOST_NAMED = 1000  # in a query; for more, it reads all
 
-def _stored(tx: Tx) -> set[Space]:
-    query = sa.union(*(sa.select(table.c.space) for table in (conversations, turns, jobs)))
-    return {Space(space) for (space,) in tx.all(query)}
+_SPACES = [Prepared(sa.select(table.c.space).distinct()) for table in (conversations, turns, jobs)]
 
 
-def listed(tx: Tx) -> list[dict[str, Any]]:
+def stored(tx: Tx) -> set[Space]:
+    return {space for query in _SPACES for (space,) in query.all(tx)}
+
+
+def first(tx: Tx, count: int) -> list[dict[str, Any]]:
+    return listed(tx, nsmallest(count, stored(tx)))
+
+
+def listed(tx: Tx, spaces: Collection[Space]) -> list[dict[str, Any]]:
     said = sa.select(turns.c.space, sa.func.count(), sa.func.max(turns.c.created_at))
-    history = {row[0]: row[1:] for row in tx.all(said.group_by(turns.c.space))}
     live = sa.select(jobs.c.space, sa.func.count()).where(jobs.c.status.in_(LIVE))
-    scheduled = dict(tx.all(live.group_by(jobs.c.space)))
-    names = dict(tx.all(sa.select(people.c.id, people.c.name)))
+    known = sa.select(people.c.id, people.c.name)
+    if len(spaces) <= MOST_NAMED:
+        said, live = said.where(turns.c.space.in_(spaces)), live.where(jobs.c.space.in_(spaces))
+        known = known.where(people.c.id.in_([space.person for space in spaces]))
+    history = {row[0]: row[1:] for row in tx.all(said.group_by(turns.c.space))}
+    scheduled, names = dict(tx.all(live.group_by(jobs.c.space))), dict(tx.all(known))
     return [
         {
-            "id": _name(space),
+            "id": name_of(space),
             "space": space,
             "agent": space.agent,
             "kind": OWNER if space.is_owners else "member" if space.person else "group",
@@ -39,11 +51,11 @@ def listed(tx: Tx) -> list[dict[str, Any]]:
             "jobs": scheduled.get(space, 0),
             "last_turn_at": iso(history[space][1]) if space in history else None,
         }
-        for space in sorted(_stored(tx))
+        for space in sorted(spaces)
     ]
 
 
-def _name(space: Space) -> str:
+def name_of(space: Space) -> str:
     return space.holder.partition(":")[2] or OWNER
 
 
@@ -52,16 +64,21 @@ def _chat(space: Space) -> str | None:
     return str(space.group._replace(thread=None)) if space.group else None
 
 
+def with_folders(core: "Core") -> set[Space]:
+    """Reads the disk."""
+    folders = (core.home.root / "spaces").glob("[!.]*/*+*")
+    found = {Space.of(f.parent.name, unquote(f.name.replace("+", ":"))) for f in folders}
+    return found | {Space.of(agent) for agent in core.config.all_agents}
+
+
 def named(tx: Tx, core: "Core", who: str) -> list[Space]:
     """Under every agent. `who` is a member, a group's address or `owner`. Reads the disk."""
-    who, folders = who.strip(), (core.home.root / "spaces").glob("[!.]*/*+*")
-    known = _stored(tx) | {Space.of(agent) for agent in core.config.all_agents}
-    known |= {Space.of(f.parent.name, unquote(f.name.replace("+", ":"))) for f in folders}
-    if found := [space for space in known if who in (_name(space), _chat(space))]:
+    who, known = who.strip(), stored(tx) | with_folders(core)
+    if found := [space for space in known if who in (name_of(space), _chat(space))]:
         return sorted(found)
     if who in core.directory.owners(tx):
         raise Refusal(f"{who} is the owner, whose accounts share their data. Write `{OWNER}`.")
-    hint = did_you_mean(who, [*map(_name, known)]) or " `gateway people list` shows who has data."
+    hint = did_you_mean(who, [*map(name_of, known)]) or " `gateway people list` shows who has data."
     raise Refusal(f"Nothing is kept about '{who[:80]}'.{hint}")
 
 

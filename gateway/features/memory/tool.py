@@ -22,7 +22,7 @@ from gateway.features.memory import index, recall
 from gateway.features.memory.notes import Entry, Notes, is_one, matching
 from gateway.features.memory.terms import MOST_WORDS, words_of
 
-LONGEST_MEMORY = LONGEST_QUERY = 2000
+LONGEST_MEMORY = 2000
 MOST_LISTED = 10
 
 
@@ -57,7 +57,7 @@ class MemoryTools:
 
     async def _recall(self, call: Call) -> str:
         origin, store, text = call.origin, self._core.store, call.arguments["query"]
-        if len(text) > LONGEST_QUERY or not 0 < len(words := words_of(text)) <= MOST_WORDS:
+        if len(text) > recall.LONGEST_QUERY or not 0 < len(words := words_of(text)) <= MOST_WORDS:
             raise Refusal(f"a query has 1 to {MOST_WORDS} words")
         zone = await store.run(self._core.directory.zone, origin)
         query = recall.Query(words)
@@ -67,10 +67,8 @@ class MemoryTools:
             query = query._replace(end=_span(until, zone)[1])
         if query.start >= query.end:
             raise Refusal("since is later than until")
-        ids = await store.read(index.missing, origin.space)
-        for start in range(0, len(ids), index.BATCH):
-            rows = await store.read(index.prepare, origin.space, ids[start : start + index.BATCH])
-            await call.claim.commit(index.add, rows)  # An erase ends the claim, so none follow it.
+        # An erase ends the claim, so no terms follow it.
+        await index.catch_up(store, origin.space, call.claim.commit)
         notes = await on_disk(lambda: list(self._notes(origin).searchable(zone)))
         found = await store.read(recall.search, origin.space, query, notes, zone)
         if found.untrusted:

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from zipfile import ZipFile
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 
@@ -72,7 +73,7 @@ async def test_a_member_exports_and_erases_their_own(world, owner, member, datab
 
     await member.says("/language en")
     await member.says("/tz Asia/Tokyo")
-    await member.says("/export")
+    assert "Here are the history" in (await member.says("/export"))[0]
     with ZipFile(io.BytesIO(member.shown[-1].file[1])) as zipped:
         saved = {name: zipped.read(name).decode() for name in zipped.namelist()}
     names = ("history.md", "history.jsonl", "jobs.json", "files/MEMORY.md")
@@ -93,7 +94,8 @@ async def test_a_member_exports_and_erases_their_own(world, owner, member, datab
     member.types("/forget all")
     assert "backups" in (await member.next_replies())[-1]
     [done] = await member.presses("Erase everything")
-    assert "all erased" in done and held.hung_up.is_set()
+    assert done.startswith("It is erased. Next") and held.hung_up.is_set()
+    assert "VACUUM" not in str(owner.new_replies())
 
     stored = str(await world.run(everything))
     assert MARK not in stored and "kilimanjaro" in stored
@@ -156,6 +158,24 @@ async def test_the_command_line_lists_exports_and_erases(world, owner, member, t
     assert files_with(world, MARK) == [] and (world.home.root / "workspace/project/key").exists()
     await owner.says("still there?")
     assert MARK not in world.model.seen()
+
+
+@pytest.mark.postgres
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+async def test_the_owner_hears_that_the_role_may_not_rewrite(world, owner, member, database):
+    await member.says(MARK)
+    await world.stop()
+    with psycopg.connect(database, autocommit=True) as admin:
+        [(role,)] = admin.execute("SELECT current_schema()")
+        admin.execute(f"CREATE ROLE {role} LOGIN; GRANT USAGE ON SCHEMA {role} TO {role}")
+        for kind in ("TABLES", "SEQUENCES"):
+            admin.execute(f"GRANT ALL ON ALL {kind} IN SCHEMA {role} TO {role}")
+    await world.start(database=database.replace("//postgres@", f"//{role}@"))
+    await member.says("/forget all")
+    await member.presses("Erase everything")
+    assert "run VACUUM FULL" in owner.new_replies()[-1]
+    done = await world.cli("people", "forget", "owner", "--yes")
+    assert done.code and "run VACUUM FULL" in done.err
 
 
 async def test_history_and_received_files_go_only_when_told_to(world, member):

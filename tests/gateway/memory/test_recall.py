@@ -95,8 +95,7 @@ def test_no_query_returns_another_spaces_text(tmp_path, database, collide, monke
         for _ in range(3):
             for number, space in enumerate(spaces):  # side by side, in one session
                 add_turn(tx, space, f"mark{number}x {' '.join(chance.sample(shared, 4))}")
-        for space in spaces:
-            index.add(tx, index.prepare(tx, space, range(100)))
+        index.add(tx, index.prepare(tx, range(100)))
         for _ in range(25):
             mine = chance.randrange(len(spaces))
             marks = [f"mark{number}x" for number in range(len(spaces))]

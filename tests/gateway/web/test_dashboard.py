@@ -159,6 +159,10 @@ async def test_people_sessions_watches_and_repeats(http, world, member):
     assert "command line" in (await http.post("jobs/1/edit", watch="command:ls"))["error"]
     (found,) = (await http.post("conversations/search", words="cat"))["rows"]
     assert found["whose"] == (await http.get("usage"))["spenders"][0]["name"]
+    world.write("spaces/main/person+telegram+2/memory/pets.md", "- The vet is Dr Rossi")
+    (note,) = (await http.post("conversations/search", words="vets"))["rows"]
+    assert (note["file"], note["whose"]) == ("memory/pets.md", found["whose"])
+    assert not (await http.post("conversations/search", words="vets", space="main/owner"))["rows"]
     session = await http.get(f"session?session={found['session'].replace('#', '%23')}")
     assert session["rows"][0]["said"][0]["text"] == "my cats are asleep"
     await http.post("pairing/revoke", who="telegram:2")

@@ -45,8 +45,9 @@ function sessionRow({ id, title, whose, address, turns, status, updated_at }) {
   return row(link({ session: id }, title || id), facts(whose, address, plural(turns, "turn"), when(updated_at)), badge(status));
 }
 
-function match({ session, turn, whose, at, lines }) {
-  return row(link({ session, from: turn }, `${whose}, ${moment(at)}`), lines.map((line) => h("p", line)));
+function match({ session, turn, file, whose, at, lines }) {
+  const place = file ? `${whose}, in ${file}` : link({ session, from: turn }, `${whose}, ${moment(at)}`);
+  return row(place, lines.map((line) => h("p", line)));
 }
 
 function session(page, route) {
