@@ -11,7 +11,9 @@ import argparse
 import signal
 import subprocess
 import sys
+import time
 import traceback
+from collections import Counter
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
@@ -75,6 +77,7 @@ def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave no server behind.
     platform.SPECS = Path("/dev/null")  # Checking calls against a specification would be timed.
     names, failed = options.names or list(BENCHMARKS), False
+    took = Counter()
     on_postgres = [name for name in names if options.postgres or BENCHMARKS[name].needs_postgres]
     with ExitStack() as stack:
         server = start_postgres(stack) if on_postgres else None
@@ -87,12 +90,16 @@ def main():
             if (program := BENCHMARKS[name].needs) and not Path(program).exists():
                 show(name, f"skipped: no {program}")
                 continue
+            began = time.monotonic()
             try:
                 report(name, server if name in on_postgres else None)
             except Exception:
                 traceback.print_exc()
                 show(name, "FAILED")
                 failed = True
+            took[name] = time.monotonic() - began
+    each = ", ".join(f"{name} {seconds:.0f}" for name, seconds in took.most_common())
+    print(f"\nIt took {took.total():.0f} s: {each}")
     sys.exit(failed)
 
 

@@ -1,9 +1,10 @@
-"""Looks at a mailbox or calendar of N entries, on the servers of `make integration`.
+"""A mailbox or calendar of N entries, on the servers of `make integration`.
 
-The look runs in this process. CPU is that and the children that read calendars, without Dovecot's
-or Radicale's. A quiet look is the median of nine.
+A look runs in this process. Its CPU is that and the children that read calendars, and a quiet look
+is the median of nine. A tool's CPU is the gateway's alone. Dovecot's and Radicale's is not counted.
 """
 
+import re
 import resource
 import time
 from functools import partial
@@ -18,7 +19,7 @@ from gateway.config.accounts import CalendarAccount, MailAccount
 from gateway.features.calendar.calendars import Calendar
 from gateway.features.calendar.source import Upcoming
 from gateway.features.mail.source import Inbox
-from tests.benchmarks.rig import benchmark
+from tests.benchmarks.rig import benchmark, calling
 from tests.gateway.accounts.helpers import calendar
 from tests.gateway.tools.helpers import Site
 from tests.integration import accounts
@@ -56,6 +57,11 @@ async def looks(rig, kind, account):
     await timed(rig, f"{kind}: quiet look", source, cursor, 0, 9)
 
 
+async def use(rig, label, answer, name, repeat=3, **arguments):
+    rig.model.default = calling(name, **arguments)
+    await rig.time(f"chat: {label}", rig.ask, "go", answer, repeat=repeat)
+
+
 async def serve(text, request):
     if request.headers.get("If-None-Match"):
         return web.Response(status=304)
@@ -64,13 +70,25 @@ async def serve(text, request):
 
 @benchmark(5000, needs="/usr/sbin/dovecot")
 async def mailbox(rig, size):
-    with accounts.dovecot() as server:
+    with accounts.dovecot() as server, accounts.aiosmtpd() as postbox:
         server.fill(account := server.account(), size)
         inbox = Inbox("a", MailAccount(**account))
         cursor = await timed(rig, "IMAP: first look", inbox, None)
         await timed(rig, "IMAP: quiet look", inbox, cursor, 0, 9)
         server.deliver(account, NOW, accounts.letter("New"))
         await timed(rig, "IMAP: one new mail", inbox, cursor, 1)
+
+        rig.configure(mail={"a": account | {"smtp": postbox.url}})
+        await rig.ready()
+        await use(rig, "the newest mail", "Subject: New", "mail", action="search")
+        await use(rig, "search by subject", "1 found", "mail", action="search", query="subject:New")
+        new = re.findall(r"id (a:\S+)", rig.telegram.shown[-1].text)[0]
+        await use(rig, "read one", "Subject: New", "mail", action="read", id=new)
+        reply = {"to": "ann@example.org", "subject": "Re: New", "text": "Yes.", "id": new}
+        rig.model.default = calling("mail", action="send", **reply)
+        await rig.ask("go", "May I send")
+        await rig.time("chat: approve a reply", rig.ask, "/approve", "Result: Sent.")
+        assert len(postbox.mails) == 1
 
 
 @benchmark(500)
@@ -81,3 +99,9 @@ async def calendars(rig, size):
         for number, event in enumerate(events(size)):
             server.put("ann", "Home", number, calendar(event))
         await looks(rig, "CalDAV", server.account("ann"))
+
+        rig.configure(calendar={"a": server.account("ann")}, timezone="UTC")
+        await rig.ready()
+        tea = {"title": "Tea", "start": f"{local(NOW + DAY, None):%F}"}
+        await use(rig, "add an event", "Added", "calendar", 1, action="add", **tea)
+        await use(rig, "list a week", "Event", "calendar", action="list")

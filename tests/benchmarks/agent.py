@@ -8,9 +8,9 @@ from functools import partial
 import sqlalchemy as sa
 
 from automation.commitments.records import commitments
-from tests.benchmarks.rig import benchmark, people
+from tests.benchmarks.rig import benchmark, calling, people
 from tests.fakes.anthropic import FakeAnthropic
-from tests.fakes.model import Use, echo, text_of
+from tests.fakes.model import Use, text_of
 from tests.gateway.chat.test_attachments import Transcriber
 from tests.gateway.tools.helpers import Site, child
 
@@ -22,17 +22,6 @@ def register(api):
     api.on("before_prompt_build", lambda event: event.context.append("It is raining."))
     api.on("message_sending", lambda event: setattr(event, "text", event.text.replace("hi", "HI")))
 """
-
-
-def _calling(name, **arguments):
-    """A model that answers `go` with this call, and then quotes its result."""
-
-    def answer(request):
-        if (last := request["messages"][-1])["role"] == "tool":
-            return f"Result: {last['content'][:300]}."
-        return Use(name, arguments) if text_of(last).endswith(" go") else echo(request)
-
-    return answer
 
 
 async def _in_a_row(count, action, *args):
@@ -57,7 +46,7 @@ async def each_tool(rig, size):
         ("mail_add", {"a": 1, "b": 2}, "3."),
         ("fetch", {"url": f"{site.url}/news"}, "News"),
     ):
-        rig.model.default = _calling(name, **arguments)
+        rig.model.default = calling(name, **arguments)
         await rig.ask(go, answer)
         await rig.time(f"chat: N times {name}", _in_a_row, size, rig.ask, go, answer)
         assert not any("Error" in shown.text for shown in rig.telegram.shown), name
@@ -66,7 +55,7 @@ async def each_tool(rig, size):
 @benchmark(10)
 async def approvals(rig, size):
     await rig.ready()
-    rig.model.default = _calling("shell", command="echo ferns")
+    rig.model.default = calling("shell", command="echo ferns")
 
     async def ask_and_allow():
         await rig.ask("go", "echo ferns")
@@ -79,7 +68,7 @@ async def approvals(rig, size):
 async def acp(rig, size):
     rig.configure(acp={"coder": {"command": child("acp_agent.py")}})
     await rig.ready()
-    rig.model.default = _calling("spawn", task="make", acp="coder")
+    rig.model.default = calling("spawn", task="make", acp="coder")
     await rig.ask("go", '"command": "make"')
     await rig.ask("/approve 1 always", "make: allow")
 
@@ -179,11 +168,16 @@ async def pairing(rig, size):
     rig.configure(channels={"telegram": {"allow_from": []}})
     await rig.ready()
 
+    async def code_of(person):
+        await rig.ask("hi", "wants to talk", [person])
+        return re.findall(r"Code (\w+)", " ".join(m.text for m in rig.telegram.shown[-3:]))[-1]
+
     async def pair():
         for person in people(size):
-            await rig.ask("hi", "wants to talk", [person])
-            code = re.findall(r"Code (\w+)", " ".join(m.text for m in rig.telegram.shown[-3:]))[-1]
-            await rig.ask(f"/pair {code}", "You are approved")
+            await rig.ask(f"/pair {await code_of(person)}", "You are approved")
 
     await rig.time("chat: N strangers ask and are approved", pair)
-    await rig.ask("hi", "echo: hi", people(size))
+    await rig.time("CLI: one more", rig.command, f"pairing approve {await code_of('7')}")
+    who = {"who": await code_of("8")}
+    await rig.time("HTTP: one more", rig.request, "/api/pairing/approve", "Let in", who)
+    await rig.ask("hi", "echo: hi", ["7", "8", *people(size)])

@@ -15,7 +15,7 @@ from gateway.app import build
 from gateway.clock import SystemClock
 from gateway.config.load import load_config
 from gateway.status import running_nodes
-from tests.fakes.model import FakeModel
+from tests.fakes.model import FakeModel, Use, echo, text_of
 from tests.fakes.platforms import FAKES
 from tests.fakes.server import until
 from tests.fakes.telegram import FakeTelegram
@@ -47,6 +47,17 @@ def benchmark(size, *, needs_postgres=False, needs=None):
 
 def people(count):
     return [str(1000 + number) for number in range(count)]
+
+
+def calling(name, **arguments):
+    """A model that answers `go` with this call, and then quotes its result."""
+
+    def answer(request):
+        if (last := request["messages"][-1])["role"] == "tool":
+            return f"Result: {last['content'][:300]}."
+        return Use(name, arguments) if text_of(last).endswith(" go") else echo(request)
+
+    return answer
 
 
 class Rig(World):
@@ -140,7 +151,7 @@ class Rig(World):
 
     async def request(self, path, expected="", body=None):
         async with self.http.request("GET" if body is None else "POST", path, json=body) as reply:
-            text = await reply.text()
+            text = await reply.text(errors="replace")
         assert reply.ok and expected in text, f"{path}: {reply.status} {text[:300]}"
 
     def _cpu(self):

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from automation import state
 from automation.times import DAY
+from gateway.features.memory.erasing import ERASING, SCRUB
 from gateway.features.upkeep.sweeper import KEEP, SWEEP
 from gateway.store.tables import trail
 from tests.benchmarks import rows
@@ -31,6 +32,7 @@ CHAT = {
     "/followups": "Follow-ups",
     "/heartbeat": "Heartbeat",
     "/usage": "Tokens today",
+    "/memory": "exchanges since",
     "/resume": "earlier session",
     "/stop": "nothing to stop",
 }
@@ -46,6 +48,7 @@ CLI = {
     "commitments list": "Call",
     "sessions list": "Answer",
     "pairing list": "Person",
+    "people list": "owner",
     "approvals list": "echo",
     "heartbeat last": "main",
     "hooks list": "boot-md",
@@ -57,6 +60,8 @@ HTTP = (
     | {"/api/flows": "report", "/api/commitments": "Call", "/api/deliveries": "Reminder"}
     | {"/api/history": "hello", "/api/requests": "echo", "/api/usage": "input_tokens"}
     | {"/api/preview?at=every+day+at+9": "09:00", "/metrics": "gateway_inbox", "/readyz": "true"}
+    | {"/api/people": "Person", "/api/conversations": "Answer", "/api/workspace": "Standing"}
+    | {"/api/session?session=main/telegram:91%231": "Question", "/api/watches": "checklists"}
 )
 
 
@@ -105,6 +110,42 @@ async def pages(rig, size):
     await rig.request("/api/chat/say", body={"text": "hello"})
     for path, expected in HTTP.items():
         await rig.time(f"HTTP: {path}", rig.request, path, expected, repeat=5)
+    search = (rig.request, "/api/conversations/search", "Answer 7.", {"words": "7"})
+    await rig.time("HTTP: the first search of N/2 spaces, which indexes them", *search)
+    await rig.time("HTTP: the next search", *search)
+
+
+@benchmark(2000)
+async def erasing(rig, size):
+    """Each member has one row of each table, and the owner has half of all rows."""
+    _fill(rig, size)
+    await rig.ready()
+    exported = rig.home.root.with_name("export.zip")
+
+    async def rewritten(count):
+        scrubbed = sa.type_coerce(state.state.c.value, sa.Text).contains(f'"scrubbed":{count}')
+        await rig.stores(sa.select(scrubbed).where(state.state.c.key == SCRUB))
+
+    await rig.time("chat: a member's /export", rig.ask, "/export", "Here are", ["91"])
+    await rig.ask("/forget all", "Erase your", ["91"])
+    confirm = rig.telegram.shown[-1].buttons["Erase everything"]
+
+    async def forget():
+        await rig.ask(confirm, "It is", ["91"])
+        await rewritten(1)
+
+    await rig.time("chat: a member's /forget all, with the rewrite", forget)
+    export = (rig.request, "/api/people/export", "history.md", {"who": "owner"})
+    await rig.time("HTTP: export the owner", *export)
+    erase = partial(rig.request, "/api/people/erase", "Erasing", {"who": "telegram:92"})
+
+    async def erased():
+        await erase()
+        await rig.stores(sa.select(~state.state.select().filter_by(key=ERASING).exists()))
+
+    await rig.time("HTTP: erase a member, whose rewrite waits", erased)
+    await rig.time("CLI: export the owner", rig.command, f"people export owner {exported}", "Saved")
+    await rig.time("CLI: erase the owner", rig.command, "people forget owner --yes", "Erased")
 
 
 @benchmark(10_000)

@@ -213,6 +213,10 @@ async def feeds(rig, size):
     site.files["feed"] = rss(*titles, "Fresh")
     await asyncio.sleep(rig.commit(again) - time.time() - 0.002)
     await rig.time("N looks that send an entry", rig.shows, _nothing, "Fresh", size)
+    await rig.time("HTTP: /api/watches", rig.request, "/api/watches", "Fresh", repeat=5)
+    await rig.time("CLI: cron list", rig.command, "cron list", "/feed")
+    await rig.time("CLI: add one more", rig.command, f"cron add --watch {site.url}/feed")
+    await rig.time("chat: /watch one more", rig.ask, f"/watch {site.url}/feed", "Watch ")
 
 
 @benchmark(100)
