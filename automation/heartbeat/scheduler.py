@@ -181,8 +181,7 @@ class _Decision:
         """The checklist runs in its destination's space, and events only in the owner's."""
         tx, heartbeat, directory = self._tx, self._heartbeat, self._services.directory
         if heartbeat.origin:
-            # Anyone in the chat can have its file edited, so that lends no owner's authority.
-            chat = replace(Origin.load(heartbeat.origin), is_owner=heartbeat.checklist is not None)
+            chat = tables.own_chat(heartbeat)
             return [self._run(chat, chat, [], checks=True)]
         main = directory.main_session(tx, heartbeat.agent)
         to = (

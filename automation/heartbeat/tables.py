@@ -1,11 +1,13 @@
 """One row for each heartbeat: an agent's main one, or that of a chat with its own checklist."""
 
+from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
 from automation.db import Json, Prepared, Row, Time, Tx, Words, metadata, upsert
+from automation.origin import Origin
 from automation.ports import Bus
 from automation.proactive import Services
 from automation.ref import Ref
@@ -73,6 +75,11 @@ def ref_of(heartbeat: str) -> Ref:
 def owners_chat_of(heartbeat: str) -> str:
     """The key in `state` of the address in `heartbeat.to`, once that has been the owner's."""
     return f"heartbeat-to:{heartbeat}"
+
+
+def own_chat(heartbeat: Row) -> Origin:
+    """Anyone in the chat can have its file edited, so that lends no owner's authority."""
+    return replace(Origin.load(heartbeat.origin), is_owner=heartbeat.checklist is not None)
 
 
 def lock(tx: Tx, heartbeat: str) -> Row | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -84,7 +83,7 @@ class Watching:
         directory, to = self._services.directory, self._services.heartbeats[heartbeat.agent].to
         chat: Origin | None
         if heartbeat.origin:
-            chat = replace(Origin.load(heartbeat.origin), is_owner=heartbeat.checklist is not None)
+            chat = tables.own_chat(heartbeat)
         else:
             try:
                 chat = to and directory.origin_for(tx, to, heartbeat.agent)

@@ -17,16 +17,6 @@ from gateway.hooks.workers import BOOT, BootTurns
 from gateway.sessions import archive
 from gateway.store.rows import ConversationRow, OutboxRow
 
-# By the event's name, or by what comes before its last colon.
-KINDS: dict[str, type[events.Event]] = {
-    "command": events.Command,
-    "message": events.Message,
-    "session:compact": events.Compaction,
-    "session:patch": events.SessionPatch,
-    "after_tool_call": events.AfterToolCall,
-    "agent_end": events.AgentEnd,
-}
-
 
 class Notices:
     def __init__(self, core: Core, dispatcher: Dispatcher) -> None:
@@ -46,7 +36,7 @@ class Notices:
 
     def _tell(self, origin: Origin, name: str, facts: dict[str, Any]) -> None:
         if self._dispatcher.heard & {name, name.partition(":")[0]}:
-            kind = KINDS.get(name) or KINDS[name.rpartition(":")[0]]
+            kind = events.PLUGIN_EVENTS.get(name, events.Command)  # or any other command
             self._core.supervisor.spawn(self._dispatcher.tell(origin, kind(name=name, **facts)))
 
     def _received(self, tx: Tx, origin: Origin, message: Incoming) -> None:

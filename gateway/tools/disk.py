@@ -1,5 +1,6 @@
-"""Reads and writes of text files, bounded and all-or-nothing. These block: use a thread."""
+"""Reads and writes of text files, bounded and all-or-nothing. These block: use `on_disk`."""
 
+import asyncio
 import fcntl
 import os
 import secrets
@@ -10,11 +11,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from automation import marks
+from automation.ports import Args, T
 from automation.refusal import Refusal
+from channels.words import tr
 
 LARGEST_FILE = 2_000_000
 LOCK_TIMEOUT = 3  # seconds
 BLOCK = 4096  # The least that a file or folder is charged, so that empty ones are bounded too.
+
+
+async def on_disk(work: Callable[[*Args], T], *arguments: *Args) -> T:
+    """Run it on a thread."""
+    try:
+        return await asyncio.to_thread(work, *arguments)
+    except OSError as error:  # Its own text would give away where the folder is.
+        raise Refusal(tr("I could not use the files: {cause}.", cause=error.strerror)) from None
 
 
 def size_of_file(path: Path) -> int:

@@ -63,7 +63,7 @@ async def get(
             for _ in range(MOST_REDIRECTS + 1):
                 async with _get(url, allowed, {**HEADERS, **(headers or {})}) as response:
                     if response.status // 100 != 3 or "Location" not in response.headers:
-                        return await _page(response, url, most)
+                        return await page_of(response, url, most)
                     url = url.join(URL(response.headers["Location"]))
                 if stays and site_of(str(url)) != site_of(address):
                     raise Refusal(f"it redirects to another site; to go on, fetch {url}")
@@ -133,7 +133,7 @@ async def _resolve(url: URL, host: str, port: int, named: bool) -> list[ResolveR
     return []
 
 
-async def _page(response: aiohttp.ClientResponse, url: URL, most: int) -> Page:
+async def page_of(response: aiohttp.ClientResponse, url: URL, most: int) -> Page:
     body = bytearray()
     while response.status < 300 and (chunk := await response.content.read(most + 1 - len(body))):
         body += chunk

@@ -1,6 +1,5 @@
 """The file tools."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,7 @@ from automation import marks, orders
 from automation.db import Tx
 from automation.heartbeat import checklist
 from automation.origin import Origin
-from automation.ports import Call, Question, T, Tool
+from automation.ports import Call, Question, Tool
 from automation.refusal import Refusal
 from channels.words import escape, tr
 from gateway.access.wording import exactly
@@ -21,6 +20,7 @@ from gateway.bus import snapshots
 from gateway.core import Core
 from gateway.redact import MARK, holds_secret
 from gateway.tools import disk, edits, effects
+from gateway.tools.disk import on_disk
 from gateway.tools.documents import LARGEST, OFFSET, Documents, page
 from gateway.tools.folders import Folders, matches, real, under, with_links
 from gateway.tools.skills import with_base
@@ -28,7 +28,7 @@ from gateway.tools.skills import with_base
 PAGE = 40_000  # characters that one read returns
 MOST_LISTED = 500
 LARGEST_SENT = 50_000_000
-STANDING_ORDERS = (*orders.PUBLIC, "BOOT.md")
+STANDING_ORDERS = (*orders.PUBLIC, effects.BOOT)
 EXTRA_FILES = "bootstrap-extra-files"
 
 
@@ -64,7 +64,7 @@ class Files:
                 "list_files",
                 "List a folder.",
                 parameters(path=""),
-                run=partial(_in_thread, self._list),
+                run=lambda call: on_disk(self._list, call),
             ),
             Tool(
                 "send_file", "Send a file to the chat.", parameters("path", path=""), run=self._send
@@ -72,7 +72,7 @@ class Files:
         ]
 
     async def _read(self, call: Call) -> str:
-        path, data = await _in_thread(self._open, call)
+        path, data = await on_disk(self._open, call)
         if images.is_image(data):
             if len(data) > images.LARGEST:
                 raise Refusal(f"an image of over {images.LARGEST // 1_000_000} MB cannot be shown")
@@ -99,7 +99,7 @@ class Files:
         return "\n".join(lines) or "[Empty.]"
 
     async def _send(self, call: Call) -> str:
-        path = await _in_thread(self._sendable, call)
+        path = await on_disk(self._sendable, call)
         post = partial(self._core.outbox.post, file=path, unprompted=False)
         await call.claim.commit(post, call.origin, escape(path.name))
         return f"{path.name} is on its way to the chat."
@@ -169,17 +169,15 @@ class Files:
                 edits.restored(content, disk.current(path), literal) if MARK in content else content
             )
 
-        await self._change(call, name, content, compose)
         root = self._folders.root(call.origin)
-        path = await _in_thread(self._folders.locate, call.origin, name)
-        remark = await _in_thread(effects.remark, self._core.config, call.origin, path, root)
+        path = await on_disk(partial(self._folders.locate, writing=True), call.origin, name)
+        await self._change(call, path, partial(compose, path))
+        remark = await on_disk(effects.remark, self._core.config, call.origin, path, root)
         return f"Saved {name}. {remark}".strip()
 
-    async def _change(
-        self, call: Call, name: str, addition: str, compose: Callable[[Path], str]
-    ) -> None:
+    async def _change(self, call: Call, path: Path, compose: Callable[[], str]) -> None:
         origin, root = call.origin, self._folders.root(call.origin)
-        path = await _in_thread(partial(self._folders.locate, writing=True), origin, name)
+        name, addition = call.arguments["path"], call.arguments["content"]
         quota = None if origin.in_owner_space else self._core.config.tools.space_megabytes * 1e6
         if self._is(origin, path, marks.LIST, *([marks.RECEIVED] if quota else [])):
             raise Blocked(f"{name} is for the gateway to write; write somewhere else")
@@ -196,19 +194,12 @@ class Files:
             )
             post = partial(self._core.outbox.post, unprompted=False)
             await call.claim.commit(post, origin, notice + f"\n{exactly(addition)}")
-        await _in_thread(disk.write, path, partial(compose, path), root, quota, unseen)
+        await on_disk(disk.write, path, compose, root, quota, unseen)
 
     def _is(self, origin: Origin, path: Path, *names: str) -> bool:
         """Whether the path is, or lies in, one of these, by whatever link."""
         root = self._folders.root(origin)
         return under(path, (real(root / name) for name in names))
-
-
-async def _in_thread(work: Callable[..., T], *arguments: object) -> T:
-    try:
-        return await asyncio.to_thread(work, *arguments)
-    except OSError as error:  # Its own text would give away where the folder is.
-        raise Refusal(error.strerror or "the file system refused") from None
 
 
 def _entry(path: Path) -> str:

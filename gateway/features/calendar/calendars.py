@@ -12,7 +12,7 @@ from automation.refusal import Refusal
 from channels.words import tr
 from gateway.config.accounts import CalendarAccount, web_address
 from gateway.features.calendar import dav
-from gateway.features.calendar.client import LARGEST, TIMEOUT, Client, Reply
+from gateway.features.calendar.client import LARGEST, TIMEOUT, Client, check
 from gateway.features.calendar.events import Period
 from gateway.tools import download
 from gateway.tools.documents import Documents
@@ -105,13 +105,12 @@ class Calendar:
         if self._client and self._has_login:
             reply = await self._client.request("GET", URL(self._url), headers)
         else:
-            got = await download.get(
+            reply = await download.get(
                 self._url, self._allowed, TIMEOUT, headers, LARGEST, self._stays
             )
-            reply = Reply(got.status, got.headers, URL(got.url), got.body, got.charset, got.cut)
         if reply.status == 304 and known:
             return Contents(known, None)
-        reply.check()
+        check(reply)
         body, digest = await asyncio.to_thread(_unfolded, reply.body)
         given = {name: reply.headers.get(name, "") for name in CONDITIONS}
         version = {name: v for name, v in given.items() if v and v.isascii()} | {"digest": digest}

@@ -1,7 +1,6 @@
 """Requests to a calendar server that the config names, with its login."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import aiohttp
 from yarl import URL
@@ -10,33 +9,24 @@ from automation.refusal import Refusal
 from channels import network
 from channels.words import tr
 from gateway.config.accounts import CalendarAccount
-from gateway.tools.download import HEADERS, MOST_REDIRECTS
+from gateway.tools.download import HEADERS, MOST_REDIRECTS, Page, page_of
 
 LARGEST = 20 << 20
 TIMEOUT = 60
 
 
-@dataclass(frozen=True)
-class Reply:
-    status: int
-    headers: Mapping[str, str]
-    url: URL  # after redirects
-    body: bytes
-    charset: str
-    cut: bool
-
-    def check(self) -> None:
-        if self.status == 401:
-            raise Refusal(
-                tr(
-                    "the server refused the login; check the user and the password, "
-                    "which for most providers must be an app password"
-                )
+def check(reply: Page) -> None:
+    if reply.status == 401:
+        raise Refusal(
+            tr(
+                "the server refused the login; check the user and the password, "
+                "which for most providers must be an app password"
             )
-        if self.status // 100 != 2:
-            raise Refusal(tr("the server answered {status}", status=self.status))
-        if self.cut:
-            raise Refusal(tr("the calendar is over the limit of {size} MB", size=LARGEST >> 20))
+        )
+    if reply.status // 100 != 2:
+        raise Refusal(tr("the server answered {status}", status=reply.status))
+    if reply.cut:
+        raise Refusal(tr("the calendar is over the limit of {size} MB", size=LARGEST >> 20))
 
 
 class Client:
@@ -48,7 +38,7 @@ class Client:
 
     async def request(
         self, method: str, url: URL, headers: Mapping[str, str], body: bytes | None = None
-    ) -> Reply:
+    ) -> Page:
         """Redirects are followed here, since aiohttp would change the method or drop the login."""
         try:
             async with network.session(timeout=aiohttp.ClientTimeout(TIMEOUT)) as session:
@@ -59,7 +49,7 @@ class Client:
                         method, url, headers=sent, data=body, allow_redirects=False
                     ) as response:
                         if response.status // 100 != 3 or "Location" not in response.headers:
-                            return await _reply(response)
+                            return await page_of(response, url, LARGEST)
                         url = url.join(URL(response.headers["Location"]))
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise Refusal(str(network.explain(error, url))) from None
@@ -78,11 +68,3 @@ class Client:
                     other=f"{url.scheme}://{url.host_port_subcomponent}",
                 )
             )
-
-
-async def _reply(response: aiohttp.ClientResponse) -> Reply:
-    body = bytearray()
-    while len(body) <= LARGEST and (chunk := await response.content.readany()):
-        body += chunk
-    cut = len(body) > LARGEST
-    return Reply(response.status, response.headers, response.url, bytes(body), "", cut)

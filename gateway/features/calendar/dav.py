@@ -12,8 +12,9 @@ from yarl import URL
 from automation.refusal import Refusal
 from automation.times import DAY, local
 from channels.words import tr
-from gateway.features.calendar.client import Client, Reply
+from gateway.features.calendar.client import Client, check
 from gateway.features.calendar.events import Period
+from gateway.tools.download import Page
 
 NAMES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav", "s": "http://calendarserver.org/ns/"}
 _DECLARED = " ".join(f'xmlns:{prefix}="{name}"' for prefix, name in NAMES.items())
@@ -41,18 +42,18 @@ async def discover(client: Client, url: URL) -> Place | None:
     if reply.status != 207 and url.path == "/":
         reply = await _properties(client, url.with_path("/.well-known/caldav"), PLACES, 0)
     if reply.status == 401:  # Fastmail's root is a 404, which would hide the cause.
-        reply.check()
+        check(reply)
     if reply.status != 207:
         return None
     for _ in range(2):
         facts = _tree(reply)
         if facts.find(".//d:resourcetype/c:calendar", NAMES) is not None:
-            return Place(reply.url, True)
+            return Place(URL(reply.url), True)
         if home := facts.findtext(".//c:calendar-home-set/d:href", None, NAMES):
-            return Place(reply.url.join(URL(home.strip())), False)
+            return Place(_link(reply, home), False)
         if not (user := facts.findtext(".//d:current-user-principal/d:href", None, NAMES)):
             break
-        reply = await _properties(client, reply.url.join(URL(user.strip())), PLACES, 0)
+        reply = await _properties(client, _link(reply, user), PLACES, 0)
     return None
 
 
@@ -93,16 +94,16 @@ async def texts(client: Client, collection: Collection, period: Period) -> list[
 
 async def add(client: Client, collection: Collection, text: bytes) -> None:
     headers = {"Content-Type": "text/calendar; charset=utf-8", "If-None-Match": "*"}
-    (await client.request("PUT", collection.url / f"{uuid4()}.ics", headers, text)).check()
+    check(await client.request("PUT", collection.url / f"{uuid4()}.ics", headers, text))
 
 
-async def _properties(client: Client, url: URL, wanted: str, depth: int) -> Reply:
+async def _properties(client: Client, url: URL, wanted: str, depth: int) -> Page:
     body = f"<d:propfind {_DECLARED}><d:prop>{wanted}</d:prop></d:propfind>"
     return await client.request("PROPFIND", url, XML | {"Depth": str(depth)}, body.encode())
 
 
-def _tree(reply: Reply) -> Element:
-    reply.check()
+def _tree(reply: Page) -> Element:
+    check(reply)
     try:
         if (tree := ElementTree.fromstring(reply.body)).tag == "{DAV:}multistatus":
             return tree
@@ -111,6 +112,10 @@ def _tree(reply: Reply) -> Element:
     raise Refusal(tr("the server's answer is not CalDAV"))
 
 
-def _responses(reply: Reply) -> Iterator[tuple[URL, Element]]:
+def _responses(reply: Page) -> Iterator[tuple[URL, Element]]:
     for response in _tree(reply).iterfind("d:response", NAMES):
-        yield reply.url.join(URL(response.findtext("d:href", "", NAMES).strip())), response
+        yield _link(reply, response.findtext("d:href", "", NAMES)), response
+
+
+def _link(reply: Page, href: str) -> URL:
+    return URL(reply.url).join(URL(href.strip()))

@@ -21,9 +21,10 @@ from gateway.bus import snapshots
 from gateway.core import Core
 from gateway.features.memory import erasing, spaces
 from gateway.features.memory.notes import OLDER, Entry, Notes, is_one, matching
-from gateway.features.memory.tool import LONGEST_MEMORY, MOST_LISTED, on_disk
+from gateway.features.memory.tool import LONGEST_MEMORY, MOST_LISTED
 from gateway.intake.commands import Reply, Request, bullets
 from gateway.store.tables import turns
+from gateway.tools.disk import on_disk
 
 WORK = "memory"
 ASKED = "forget-asked:"  # with a space, a key in `state`: the open question and its time
@@ -94,7 +95,7 @@ class MemoryCommands:
         work, file = claim.work, None
         try:
             if work.payload["command"] == "export":
-                text, file = await on_disk(partial(self._pack, work.origin))
+                text, file = await on_disk(self._pack, work.origin)
             elif work.payload["command"] == "forget":
                 text = await self._forget(claim)
             else:
@@ -127,7 +128,7 @@ class MemoryCommands:
             several = tr("{count} entries match, so I forgot nothing. Which one?", count=len(found))
             return join("\n\n", [several, bullets(e.text for e in found[:MOST_LISTED])])
         await claim.commit(partial(claim.save, found=[list(entry) for entry in found]))
-        await on_disk(partial(notes.remove, found))
+        await on_disk(notes.remove, found)
         kept = tr("Our conversations are still kept. /forget all erases them too.")
         return join("\n\n", [tr("I forgot this:"), bullets([found[0].text]), kept])
 

@@ -22,10 +22,10 @@ from gateway.core import Core
 from gateway.features.memory import erasing, export, index, recall, spaces
 from gateway.features.memory.notes import Note, Notes
 from gateway.features.memory.terms import words_of
-from gateway.features.memory.tool import on_disk
 from gateway.features.pages import MOST_ROWS, Api, Done, Fields, Page, Query, number_in, paged
 from gateway.sessions import archive
 from gateway.store.tables import conversations, people, turns
+from gateway.tools.disk import on_disk
 from gateway.tools.folders import Folders
 
 TURNS_SHOWN = 50
@@ -132,7 +132,7 @@ async def _search(core: Core, fields: Fields) -> Page:
     only = Space(fields["space"]) if fields.get("space") else None
     await index.catch_up(store, only, store.run)
     chosen = {only} if only else await store.read(spaces.stored)
-    notes = {space: list[Note]() for space in chosen} | await on_disk(partial(_notes, core, only))
+    notes = {space: list[Note]() for space in chosen} | await on_disk(_notes, core, only)
     return await store.read(_matches, notes, recall.Query(words_of(text)), fields)
 
 

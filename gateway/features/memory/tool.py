@@ -1,6 +1,5 @@
 """`recall`, `remember` and `forget`."""
 
-import asyncio
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -10,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from automation import orders
 from automation.origin import Origin
-from automation.ports import Call, T, Tool
+from automation.ports import Call, Tool
 from automation.refusal import Refusal
 from automation.times import local
 from channels.words import tr
@@ -21,6 +20,7 @@ from gateway.core import Core
 from gateway.features.memory import index, recall
 from gateway.features.memory.notes import Entry, Notes, is_one, matching
 from gateway.features.memory.terms import MOST_WORDS, words_of
+from gateway.tools.disk import on_disk
 
 LONGEST_MEMORY = 2000
 MOST_LISTED = 10
@@ -85,7 +85,7 @@ class MemoryTools:
         await self._show(call, saving, fact)
         zone = await self._core.store.run(self._core.directory.zone, call.origin)
         today = local(self._core.clock.now(), zone).date()
-        moved = await on_disk(partial(notes.add, fact, today, replaced, person_wrote_mark(call)))
+        moved = await on_disk(notes.add, fact, today, replaced, person_wrote_mark(call))
         done = f"Remembered, in place of: {replaced[0]}" if replaced else "Remembered."
         if moved:
             done += f"\n{orders.MEMORY} was full. recall still finds its {moved} oldest entries."
@@ -94,7 +94,7 @@ class MemoryTools:
     async def _forget(self, call: Call) -> str:
         notes = self._notes(call.origin)
         entries = await self._to_remove(call, notes, call.arguments["text"])
-        await on_disk(partial(notes.remove, entries))
+        await on_disk(notes.remove, entries)
         return f"Forgot: {entries[0]}\nThe chat's history is kept. /forget all erases that too."
 
     async def _to_remove(self, call: Call, notes: Notes, text: str) -> Sequence[Entry]:
@@ -118,13 +118,6 @@ class MemoryTools:
         if call.origin.untrusted:
             post = partial(self._core.outbox.post, unprompted=False)
             await call.claim.commit(post, call.origin, notice + f"\n{exactly(text)}")
-
-
-async def on_disk(work: Callable[[], T]) -> T:
-    try:
-        return await asyncio.to_thread(work)
-    except OSError as error:  # Its own text would give away where the folder is.
-        raise Refusal(tr("I could not use the files: {cause}.", cause=error.strerror)) from None
 
 
 def _span(text: str, zone: str | None) -> tuple[float, float]:
