@@ -2,6 +2,7 @@ import pytest
 
 from automation.cron.enforcement import overview
 from gateway.features.tasks.audit import audit
+from gateway.web.api import api_of
 from tests.benchmarks.rows import fill_everything
 from tests.benchmarks.stored import CLI, ORDERS
 
@@ -16,10 +17,13 @@ async def test_the_benchmarks_rows_still_fit_the_tables_and_show_in_the_lists(wo
 
 
 async def test_the_audit_the_orders_and_the_usage_page_scan_no_table(world):
+    await world.run(fill_everything, world.core, 200)
+    usage_page = api_of(world.core).pages["usage"]
+
     def plans(tx):
-        driver, asked, usage = tx.connection.connection.driver_connection, [], world.core.usage
+        driver, asked = tx.connection.connection.driver_connection, []
         driver.set_trace_callback(asked.append)
-        audit(tx), overview(tx, {}), usage.by_day(tx, 1), usage.top_spaces(tx)
+        audit(tx), overview(tx, {}), usage_page(tx, {})
         driver.set_trace_callback(None)
         return [step[3] for sql in asked for step in driver.execute(f"EXPLAIN QUERY PLAN {sql}")]
 
