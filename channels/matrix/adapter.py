@@ -36,8 +36,7 @@ from channels.matrix.rooms import Room, Rooms, room_of
 from channels.transfer import PHOTO_TYPES, Json, down_on_failure, read_file
 from channels.words import tr
 
-KEY = "chat.gateway.key"  # in each message, to find it once its transaction id is forgotten
-TRANSACTION_TRUSTED_FOR = 1800  # Synapse keeps one for a day; the specification names no time.
+KEY = "chat.gateway.key"  # in each message, to find it if its transaction id is forgotten
 
 
 class Session(NamedTuple):
@@ -54,7 +53,7 @@ class Matrix:
         self._host: Host
         self._session: Session | None = None
         self._opening = asyncio.Lock()
-        self._me, self._opened_at = "", 0.0
+        self._me = ""
         self._typing_in: set[str] = set()
 
     def attach(self, host: Host) -> None:
@@ -70,7 +69,6 @@ class Matrix:
                 except Rejected as error:  # It says nothing of any chat or message.
                     raise RetryLater(tr("cannot log in to Matrix: {cause}", cause=error)) from error
                 self._session = Session(login, device, Encryption(login, device), Rooms(login))
-                self._opened_at = self._host.now()
             return self._session
 
     async def listen(self, host: Host) -> None:
@@ -151,11 +149,8 @@ class Matrix:
 
     async def _find(self, login: Login, room: str, message: Outgoing) -> str | None:
         """An earlier attempt that arrived. Later ones wait behind it, so it is among our last."""
-        since = message.maybe_sent_since
-        # Transaction ids belong to a device, and an earlier login may have had another.
-        if since is None or since > max(
-            self._opened_at, login.host.now() - TRANSACTION_TRUSTED_FOR
-        ):
+        # A transaction id does not outlive its device, nor on Dendrite the server's process.
+        if message.maybe_sent_since is None:
             return None
         ours = json.dumps({"senders": [login.user]})
         page = await self._api.get("rooms", room, "messages", dir="b", limit=100, filter=ours)

@@ -37,6 +37,12 @@ class NotFound(Rejected):
     """The room has no such event or state."""
 
 
+class ProofNeeded(Rejected):
+    """The server wants more than the token for this, and goes on under `session`."""
+
+    session: str | None = None
+
+
 class TokenExpired(TokenRefused):
     """Unlike after signing out, the server still has the device."""
 
@@ -113,6 +119,10 @@ def _send_error(response: aiohttp.ClientResponse, said: Json) -> SendError:
         return OutcomeUnknown(
             tr("{platform} answered HTTP {status}", platform="Matrix", status=status)
         )
+    if status == 401 and "flows" in said:
+        needed = ProofNeeded("the homeserver asks for proof of who this is")
+        needed.session = said.get("session")
+        return needed
     if not code and status != 413:
         return intercepted("Matrix", status)
     if status == 401:

@@ -11,7 +11,7 @@ from typing import Any
 
 import nio
 
-from channels.contract import Rejected, RetryLater, SendError, TokenRefused
+from channels.contract import Rejected, SendError, TokenRefused
 from channels.malformed import MALFORMED
 from channels.matrix.api import checked
 from channels.matrix.identity import cross_sign, signed
@@ -20,11 +20,13 @@ from channels.matrix.store import Store, pickled, room_key, usable
 from channels.transfer import Json
 from channels.words import tr
 
+log = logging.getLogger(__name__)
 logging.getLogger("nio").setLevel(logging.CRITICAL)  # It quotes malformed payloads, keys and all.
 
 ONE_TIME = "signed_curve25519"
 ENOUGH_KEYS = 25  # nio fills up to 50.
 REPAIR_EVERY = 3600
+_OFFERED = " offered"  # after the name of a room key whose device has yet to be found
 BROKEN = (*MALFORMED, AssertionError, StopIteration, nio.EncryptionError)  # nio, on odd input
 
 
@@ -62,7 +64,7 @@ class Device:
         self.curve = olm.account.identity_keys["curve25519"]
         self._keys = olm.share_keys()["device_keys"]
         known = await self._api.post("keys", "query", body={"device_keys": {user: []}})
-        published = known["device_keys"].get(user, {}).get(device)
+        published = known.get("device_keys", {}).get(user, {}).get(device)
         if not device or (published and published["keys"] != self._keys["keys"]):
             raise TokenRefused(
                 tr("the token belongs to another app's session; set `user` and `password` instead")
@@ -75,8 +77,10 @@ class Device:
         if not published:  # Last, since an app that finds no one-time key leaves the device out.
             await self._api.post("keys", "upload", body={"device_keys": self._keys})
         if not published or len(published["signatures"][user]) < 2:
-            with suppress(Rejected, TokenRefused):  # The server wants a person for it.
+            try:
                 await cross_sign(self._login, self._keys, known.get("master_keys", {}).get(user))
+            except (Rejected, TokenRefused) as error:  # The server wants a person for it.
+                log.warning("the device of %s stays unverified: %s", user, error)
 
     async def _withdraw_one_time_keys(self) -> None:
         """After a restore, the server may hand out keys that were made since the backup."""
@@ -102,23 +106,20 @@ class Device:
                 body["fallback_keys"] = {f"{ONE_TIME}:{name}": fallback}
             olm.save_account()
             await olm.store.commit()
-            await self._api.post("keys", "upload", body=body)
+            try:
+                await self._api.post("keys", "upload", body=body)
+            except Rejected:  # The database has been set back, so the server's have the same ids.
+                await self._withdraw_one_time_keys()
+                await self._api.post("keys", "upload", body=body)
             olm.mark_keys_as_published()
             await olm.store.commit()
 
     async def peers(self, users: Collection[str]) -> list[Any]:
         """Their devices that can decrypt, without ours."""
-        peers, has_failed = await self._query(users)
-        if has_failed and all(peer.user_id == self._login.user for peer in peers):
-            raise RetryLater(tr("the other homeserver did not hand over its keys"))
-        return peers
-
-    async def _query(self, users: Collection[str]) -> tuple[list[Any], bool]:
-        """And whether another homeserver failed to answer."""
         found = await self._api.post("keys", "query", body={"device_keys": {u: [] for u in users}})
         said = found.get("device_keys", {})
         peers = [self._peer(user, *each) for user in users for each in said.get(user, {}).items()]
-        return [peer for peer in peers if peer], bool(found.get("failures"))
+        return [peer for peer in peers if peer]
 
     def _peer(self, user: str, device: str, keys: Json) -> Any:
         """If it has signed its keys. One at a time, since nio stops at an odd one."""
@@ -161,30 +162,45 @@ class Device:
 
     async def receive(self, event: Json) -> None:
         """Store the room key that an Olm message carries, in one commit with its session."""
-        sealed, changes = nio.OlmEvent.from_dict(event), {}
+        sealed, name, changes = nio.OlmEvent.from_dict(event), "", {}
         async with self._lock:
             store = (olm := await self._machine()).store
             await store.fetch(sealed.sender_key, to_send=False)
             with suppress(*BROKEN):
-                opened = olm.decrypt_event(sealed)
-                changes = await self._vouched(opened, store.room_key) if store.room_key else {}
+                opened, key = olm.decrypt_event(sealed), store.room_key
+                name = room_key(key.room_id, sealed.sender, key.id) if key else ""
+                # The first copy reads furthest back.
+                if name and not any([await self._login.get(n) for n in (name, name + _OFFERED)]):
+                    about = opened.source.get("sender_device_keys")
+                    changes[name + _OFFERED] = pickled(key), key.sender_key, key.ed25519, about
             if store.used:
                 await store.commit(changes)
-                return
-        with suppress(SendError):
-            await self._repair(sealed.sender, sealed.sender_key)
+        if changes:
+            await self.room_key(name, sealed.sender)
+        elif not store.used:
+            with suppress(SendError):
+                await self._repair(sealed.sender, sealed.sender_key)
 
-    async def _vouched(self, event: Any, key: Any) -> Json:
-        """nio takes a key from anyone. We take it from one of its sender's devices."""
-        if said := event.source.get("sender_device_keys"):  # The device may have signed out since.
-            peers = [self._peer(event.sender, said["device_id"], said)]
-        else:
-            peers, _ = await self._query([event.sender])
-        if (key.sender_key, key.ed25519) not in [(p.curve25519, p.ed25519) for p in peers if p]:
-            return {}
-        name = room_key(key.room_id, event.sender, key.id)
-        # The first copy reads furthest back.
-        return {} if await self._login.get(name) else {name: pickled(key)}
+    async def room_key(self, name: str, sender: str) -> str | None:
+        """nio takes a key from anyone. We use it once we find it is from a device of its sender.
+
+        Their server may be down or behind when it arrives, so each use asks again until then.
+        """
+        if saved := await self._login.get(name):
+            return str(saved)
+        if not (offered := await self._login.get(name + _OFFERED)):
+            return None
+        key, curve, signing, about = offered
+        peers = []
+        with suppress(SendError, *BROKEN):
+            if about:  # The device may have signed out since.
+                peers = [self._peer(sender, about["device_id"], about)]
+            else:
+                peers = await self.peers([sender])
+        if (curve, signing) not in [(peer.curve25519, peer.ed25519) for peer in peers if peer]:
+            return None
+        await self._login.put({name: key, name + _OFFERED: None})
+        return str(key)
 
     async def _repair(self, user: str, curve: str) -> None:
         """Any message over a new session makes the other side use that one."""

@@ -44,6 +44,10 @@ class Encryption:
     async def seal(self, room: str, rules: Json, readers: Collection[str], content: Json) -> Json:
         async with self._locks[room]:
             key = await self._shared_key(room, rules, await self._device.peers(readers))
+            others = set(readers) - {self._login.user}
+            if others and others.isdisjoint(user for user, _ in key.users_shared_with):
+                # It would count as delivered, and stay unread.
+                raise RetryLater(tr("the other homeserver did not hand over its keys"))
             event = {"type": "m.room.message", "room_id": room, "content": content}
             return {
                 "algorithm": MEGOLM,
@@ -59,8 +63,8 @@ class Encryption:
         if (
             key is None
             or key.offered - present  # Whoever has left must not read on.
-            or key.message_count >= rules.get("rotation_period_msgs", MESSAGES_PER_KEY)
-            or (now - key.made_at) * 1000 >= rules.get("rotation_period_ms", MILLISECONDS_PER_KEY)
+            or key.message_count >= _rule(rules, "msgs", MESSAGES_PER_KEY)
+            or (now - key.made_at) * 1000 >= _rule(rules, "ms", MILLISECONDS_PER_KEY)
         ):
             key = _Key(now)
             ours = nio.crypto.InboundGroupSession(key.session_key, "", "", room)  # to read quotes
@@ -69,8 +73,6 @@ class Encryption:
         key.offered |= present
         if lacking := [p for p in peers if (p.user_id, p.id) not in key.users_shared_with]:
             await self._device.share(room, key, lacking)
-        if peers and not key.users_shared_with:  # It would count as delivered, and stay unread.
-            raise RetryLater(tr("the other homeserver did not hand over its keys"))
         key.mark_as_shared()
         return key
 
@@ -80,7 +82,9 @@ class Encryption:
             return event
         sealed = event["content"]
         with suppress(*BROKEN):
-            saved = await self._login.get(room_key(room, event["sender"], sealed["session_id"]))
+            name = room_key(room, event["sender"], sealed["session_id"])
+            if not (saved := await self._device.room_key(name, event["sender"])):
+                return None
             text, index = room_key_of(saved).decrypt(sealed["ciphertext"])
             if (inner := json.loads(text))["room_id"] == room:
                 relation = {name: sealed[name] for name in ("m.relates_to",) if name in sealed}
@@ -88,6 +92,10 @@ class Encryption:
                 content = inner["content"] | relation
                 return event | {"type": inner["type"], "content": content, "once": once}
         return None
+
+
+def _rule(rules: Json, unit: str, usual: int) -> int:
+    return period if isinstance(period := rules.get(f"rotation_period_{unit}"), int) else usual
 
 
 def open_file(sealed: bytes, file: Json) -> bytes:

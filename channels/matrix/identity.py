@@ -6,6 +6,7 @@ from typing import Any
 import nio
 
 from channels.contract import LASTING
+from channels.matrix.api import ProofNeeded
 from channels.matrix.login import Login
 from channels.matrix.store import account_of, pickled
 from channels.transfer import Json
@@ -28,7 +29,14 @@ async def cross_sign(login: Login, device_keys: Json, master: Json | None) -> No
             "master_key": described(root_id, "master"),
             "self_signing_key": signed(described(signer_id, "self_signing"), root, user, root_id),
         }
-        await login.api.post("keys", "device_signing", "upload", body=identity)
+        path = "keys", "device_signing", "upload"
+        try:
+            await login.api.post(*path, body=identity)
+        except ProofNeeded as asked:
+            if not login.proof:
+                raise
+            auth = login.proof | {"session": asked.session}
+            await login.api.post(*path, body=identity | {"auth": auth})
     elif root_id not in master["keys"].values():
         log.warning("%s has an identity from another app, so this device is unverified", user)
         return

@@ -1,7 +1,7 @@
 """Who the bot is on its homeserver, and what it stores as that account."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from channels.contract import LASTING, Account, Host, Rejected, TokenRefused
@@ -16,6 +16,7 @@ class Login:
     host: Host
     user: str
     device: str
+    proof: Json | None = field(default=None, repr=False)  # the password, as a request gives it
 
     def key(self, name: str) -> str:
         """Another account under the same channel name starts afresh."""
@@ -39,7 +40,7 @@ async def log_in(api: Api, account: Account, host: Host) -> Login:
         api.token = token
         try:
             me = await api.get("account", "whoami")
-            return Login(api, host, me["user_id"], saved["device"])
+            return Login(api, host, me["user_id"], saved["device"], _proof(account))
         except TokenExpired:
             pass
         except TokenRefused:  # Apps may never again send keys to a device that they saw deleted.
@@ -48,7 +49,7 @@ async def log_in(api: Api, account: Account, host: Host) -> Login:
         await host.remember(key, saved := {"device": secrets.token_hex(5).upper()})
     me = await by_password(api, account, {"device_id": saved["device"]})
     await host.remember(key, saved | {"token": api.token})
-    return Login(api, host, me["user_id"], saved["device"])
+    return Login(api, host, me["user_id"], saved["device"], _proof(account))
 
 
 async def borrow_token(api: Api, account: Account, host: Host) -> None:
@@ -59,12 +60,7 @@ async def borrow_token(api: Api, account: Account, host: Host) -> None:
 
 async def by_password(api: Api, account: Account, device: Json) -> Json:
     api.token = ""
-    body = {
-        "type": "m.login.password",
-        "identifier": {"type": "m.id.user", "user": account.settings["user"]},
-        "password": account.settings["password"],
-        "initial_device_display_name": "Gateway",
-    }
+    body = _proof(account) | {"initial_device_display_name": "Gateway"}
     try:
         me: Json = await api.post("login", body=body | device)
     except Rejected as error:
@@ -72,6 +68,14 @@ async def by_password(api: Api, account: Account, device: Json) -> Json:
         raise TokenRefused(advice) from None
     api.token = me["access_token"]
     return me
+
+
+def _proof(account: Account) -> Json:
+    return {
+        "type": "m.login.password",
+        "identifier": {"type": "m.id.user", "user": account.settings["user"]},
+        "password": account.settings["password"],
+    }
 
 
 def uses_password(account: Account) -> bool:

@@ -30,14 +30,22 @@ def room_of(person: str) -> str:
     return f"{LASTING}direct {person}"
 
 
-def opens_up(event: Json, pair: tuple[str, str]) -> bool:
-    """Whether this event lets anyone but these two read the room."""
+def record_of(room: str) -> str:
+    """It has `invited` until the room is first read, then its `last` event and whose chat it is."""
+    return f"{LASTING}room {room}"
+
+
+def ends_privacy(event: Json, pair: tuple[str, str]) -> bool:
+    """Whether this event shows that the room is no longer where these two talk alone."""
+    if event["sender"] not in pair:  # A sync may not have shown their joining.
+        return True
     if "state_key" not in event:
         return False
     kind, content = event["type"], event["content"]
     return bool(
         (kind == MEMBER and event["state_key"] not in pair)
         or kind == "m.room.third_party_invite"
+        or kind == "m.room.tombstone"  # Apps hide a room that has been upgraded.
         or (kind == "m.room.join_rules" and content.get("join_rule") not in ("invite", "private"))
         or (kind == "m.room.history_visibility" and "world_readable" in content.values())
     )
@@ -48,7 +56,7 @@ def only_other(state: list[Json], me: str) -> str | None:
     other = next(
         (e["state_key"] for e in state if e["type"] == MEMBER and e["state_key"] != me), ""
     )
-    return other if other and not any(opens_up(event, (me, other)) for event in state) else None
+    return other if other and not any(ends_privacy(event, (me, other)) for event in state) else None
 
 
 class Rooms:

@@ -36,7 +36,8 @@ class Store:
         kept = [crypto.Session(vodozemac.Session.from_pickle(each, PICKLE_KEY)) for each in saved]
         self._kept[curve] = kept
         if to_send:
-            kept = kept[:1] if await self._login.get(usable(self._login, curve)) else []
+            ids = await self._login.get(usable(self._login, curve)) or ()
+            kept = [each for each in kept if each.id in ids][:1]
         self._sessions[curve].extend(kept)
 
     async def commit(self, more: Json | None = None) -> None:
@@ -46,7 +47,8 @@ class Store:
         for curve, session in self.used.items():
             others = [each for each in self._kept[curve] if each.id != session.id]
             if others == self._kept[curve]:
-                changes[usable(self._login, curve)] = True
+                ids = await self._login.get(name := usable(self._login, curve)) or ()
+                changes[name] = [session.id, *(each.id for each in others if each.id in ids)]
             kept = [session, *others][:SESSIONS_KEPT]
             changes[f"{_device(self._login)} {curve}"] = list(map(pickled, kept))
         await self._login.put(changes)
@@ -87,8 +89,8 @@ def _device(login: Login) -> str:
 
 
 def usable(login: Login, curve: str) -> str:
-    """A restore drops this mark: a session that has been set back must not send."""
-    return f"usable {login.device} {curve}"
+    """The ids of those that may send. A restore drops them, since it sets their keys back."""
+    return f"may-send {login.device} {curve}"
 
 
 def room_key(room: str, sender: str, session: str) -> str:

@@ -2,21 +2,26 @@
 
 import json
 import logging
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import vodozemac as olm
+from aiohttp import web
 from nio import Api
 from nio.crypto import encrypt_attachment
 from unpaddedbase64 import decode_base64, encode_base64
 
-from channels.contract import Button, Rejected, RetryLater
+from channels.contract import LASTING, Account, Button, Rejected, RetryLater
 from channels.matrix import buttons
-from channels.matrix.device import Device
+from channels.matrix.api import Api as Requests
+from channels.matrix.device import ONE_TIME, Device
 from channels.matrix.encryption import Encryption, open_file
+from channels.matrix.login import log_in
 from channels.matrix.rooms import MEGOLM, Room
 from channels.matrix.store import room_key
+from tests.fakes.server import Server
 
 ANA, BOT, ROOM = "@ana:a.test", "@bot:a.test", "!room:a.test"
 OLM, SEALED = "m.olm.v1.curve25519-aes-sha2", "m.room.encrypted"
@@ -29,7 +34,7 @@ def canonical(value):
 class Ana:
     """Her device, and the bot's login to a server that knows it."""
 
-    user, device = BOT, "BOT"
+    user, device, proof = BOT, "BOT", None
 
     def __init__(self, name="A"):
         self.api, self.stored, self.uploaded, self.account = self, {}, {}, olm.Account()
@@ -67,7 +72,7 @@ class Ana:
         claimed = {ANA: {self.name: self.one_time}}
         return {"device_keys": {ANA: self.devices}, "one_time_keys": claimed}
 
-    def room_key(self, on="fallback_keys", **changes):
+    def room_key(self, on="fallback_keys", over=None, **changes):
         """Over a new session. Returns where it would be stored, too."""
         curve, signing = self.uploaded["device_keys"]["keys"].values()
         first, *_ = self.uploaded[on].values()
@@ -77,7 +82,7 @@ class Ana:
         payload |= {"recipient": BOT, "recipient_keys": {"ed25519": signing}}
         key = {"session_id": group.session_id, "session_key": group.session_key.to_base64()}
         payload["content"] = {"algorithm": MEGOLM, "room_id": ROOM} | key
-        session = self.account.create_outbound_session(*keys)
+        self.session = session = over or self.account.create_outbound_session(*keys)
         kind, sealed = session.encrypt(canonical(payload | changes)).to_parts()
         content = {"algorithm": OLM, "sender_key": self.curve}
         content["ciphertext"] = {curve: {"type": kind, "body": encode_base64(bytes(sealed))}}
@@ -172,6 +177,7 @@ async def test_a_key_is_replaced_by_the_rooms_rules(pair):
     ana.time += 7 * 86_400
     assert await keys(1, rotation_period_ms=10**10) == {second}
     assert len(await keys(1) | {first, second}) == len(ana.sent) == 3
+    assert len(await keys(2, rotation_period_ms=None, rotation_period_msgs="1")) == 1
 
 
 async def test_nothing_leaves_or_changes_without_its_commit(pair):
@@ -207,6 +213,95 @@ async def test_keys_whose_upload_failed_are_offered_again(pair):
     assert ana.uploaded["fallback_keys"] == first["fallback_keys"]
     assert first["one_time_keys"].items() <= ana.uploaded["one_time_keys"].items()
     assert len(first["one_time_keys"]) == 40 and len(ana.uploaded["one_time_keys"]) <= 41
+
+
+async def test_keys_that_clash_with_the_servers_replace_them(pair):
+    """As after a database was set back by other means than `restore`."""
+    ana, device = pair
+    held, post = [3], ana.post
+
+    async def server(*path, body):
+        held[0] -= path[1] == "claim"
+        if held[0] and path[1] == "upload" and body:
+            raise Rejected("already exists")
+        return await post(*path, body=body) | {"one_time_key_counts": {ONE_TIME: held[0]}}
+
+    ana.post, ana.uploaded = server, {}
+    await device.replenish(3, has_fallback=True)
+    assert held == [0] and ana.uploaded["one_time_keys"]
+
+
+async def test_a_key_is_kept_until_its_device_can_be_looked_up(pair):
+    ana, device = pair
+    encryption, devices = Encryption(ana, device), ana.devices
+    for ana.devices, ana.refuses in (({}, ""), (devices, "query")):
+        with suppress(RetryLater):
+            await device.receive(ana.room_key()[0])
+        assert await encryption.open(ROOM, message := ana.writes()) is None
+        ana.devices, ana.refuses = devices, ""
+        assert (await encryption.open(ROOM, message))["content"] == {"body": "hi"}
+
+
+async def test_a_message_waits_for_a_reader_who_has_no_device(pair):
+    ana, device = pair
+    ana.devices = {}
+    with pytest.raises(RetryLater):
+        await Encryption(ana, device).seal(ROOM, {}, [ANA, BOT], {})
+    assert "ciphertext" in await Encryption(ana, device).seal(ROOM, {}, [BOT], {})
+
+
+async def test_a_restored_session_never_sends_though_it_is_heard_from(pair):
+    ana, device = pair
+
+    async def sends():
+        await Encryption(ana, device).seal(ROOM, {}, [ANA], {})
+        sealed = ana.sent[-1]["ciphertext"][ana.curve]
+        return olm.AnyOlmMessage.from_parts(sealed["type"], decode_base64(sealed["body"]))
+
+    await device.receive(ana.room_key()[0])
+    await sends()
+    ana.stored = {name: each for name, each in ana.stored.items() if name.startswith(LASTING)}
+    ana.publish()
+    new = (await sends()).to_pre_key().session_id()
+    event, name = ana.room_key(over=ana.session)
+    await device.receive(event)
+    assert name in ana.stored
+    message = (await sends()).to_pre_key()
+    assert message and message.session_id() == new
+
+
+@pytest.mark.parametrize("password", ["open-sesame", ""])
+async def test_a_server_that_wants_the_password_for_an_identity(password):
+    stored, seen = {}, []
+
+    class Homeserver(Server):
+        async def handle(self, request):
+            seen.append((request.path.split("/")[-2], auth := (await request.json()).get("auth")))
+            if "device_signing" in request.path and not auth:
+                asked = {"flows": [{"stages": ["m.login.password"]}], "session": "s", "params": {}}
+                return web.json_response(asked, status=401)
+            return web.json_response({"device_keys": {}, "user_id": BOT, "access_token": "t"})
+
+    async def accept(_, values):
+        stored.update(values)
+
+    async def look_up(name):
+        return stored.get(name)
+
+    async def whoami(*_):
+        return {"user_id": BOT, "device_id": "BOT"}
+
+    host = SimpleNamespace(accept=accept, look_up=look_up, remember=lambda *p: accept([], [p]))
+    account = Account("matrix", "t", settings={"user": BOT, "password": password})
+    async with Homeserver() as server:
+        (api := Requests(server.url, "t")).get = whoami
+        try:
+            await Device(await log_in(api, account, host)).open()
+        finally:
+            await api.close()
+    given = [(auth["session"], auth["password"]) for _, auth in seen if auth]
+    assert given == [("s", password)] * bool(password)
+    assert (("signatures", None) in seen) == bool(password)
 
 
 async def test_a_key_opens_only_its_senders_messages_in_its_room(pair):

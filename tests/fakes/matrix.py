@@ -27,8 +27,11 @@ class FakeMatrix(FakePlatform):
         super().__init__(now)
         self.violations = []
         self._events = []  # of all rooms; a token is a position here
-        self._transactions, self._reactions, self._roots = {}, {}, {}
+        self.transactions, self._reactions, self._roots = {}, {}, {}
         self._waiting_at, self._arrived = None, asyncio.Event()
+        # How servers differ. Conduit and its forks read on past a sync token given as `to`.
+        self.heeds_to, self.hidden, self.also = True, set(), lambda rooms: None
+        self.counts = {"device_one_time_keys_count": {"signed_curve25519": 50}}
 
     async def __aenter__(self):
         await super().__aenter__()
@@ -51,17 +54,17 @@ class FakeMatrix(FakePlatform):
             content |= {"body": f"The Bot: {text}", "formatted_body": f"{pill}: {text}"}
         if thread:
             if (room, thread) not in self._roots:
-                self._roots[room, thread] = self._add(room, "1", {"msgtype": "m.text", "body": "."})
+                self._roots[room, thread] = self.add(room, "1", {"msgtype": "m.text", "body": "."})
             relation = {"rel_type": "m.thread", "event_id": self._roots[room, thread]}
         if reply_to:  # It is from before, so no sync shows it.
-            quoted = self._add(room, ME, {"msgtype": "m.text", "body": reply_to})
+            quoted = self.add(room, ME, {"msgtype": "m.text", "body": reply_to})
             relation["m.in_reply_to"] = {"event_id": quoted}
-        self._add(room, user, content | fields | ({"m.relates_to": relation} if relation else {}))
+        self.add(room, user, content | fields | ({"m.relates_to": relation} if relation else {}))
 
     def edit(self, chat, user, key, text):
         new = {"m.new_content": {"msgtype": "m.text", "body": text}}
         relation = {"m.relates_to": {"rel_type": "m.replace", "event_id": key}}
-        self._add(self._room(chat, user), user, {"body": f"* {text}"} | new | relation)
+        self.add(self._room(chat, user), user, {"body": f"* {text}"} | new | relation)
 
     def upload(self, kind, data, name=None, media_type=None):
         self._files[key := str(next(self._ids))] = data
@@ -73,20 +76,24 @@ class FakeMatrix(FakePlatform):
 
     def press(self, shown, user, label):
         relation = {"rel_type": "m.annotation", "event_id": shown.id, "key": label}
-        self._add(self._room(shown.chat, user), user, {"m.relates_to": relation}, "m.reaction")
+        self.add(self._room(shown.chat, user), user, {"m.relates_to": relation}, "m.reaction")
 
     def mute(self):
         self._arrived.set()
         return self.stall("sync")
 
+    def invite(self, chat, user):
+        room = f"!{chat}:fake.test"
+        self.add(room, user, {"membership": "join"}, "m.room.member", state_key=user_id(user))
+        invitation = {"membership": "invite", "is_direct": not str(chat).startswith("-")}
+        return self.add(room, user, invitation, "m.room.member", state_key=ME)
+
     def _room(self, chat, user):
         if not self._of(room := f"!{chat}:fake.test"):
-            self._add(room, user, {"membership": "join"}, "m.room.member", state_key=user_id(user))
-            invitation = {"membership": "invite", "is_direct": not chat.startswith("-")}
-            self._add(room, user, invitation, "m.room.member", state_key=ME)
+            self.invite(chat, user)
         return room
 
-    def _add(self, room, user, content, kind="m.room.message", **more):
+    def add(self, room, user, content, kind="m.room.message", **more):
         event = {"type": kind, "content": content, "room_id": room, **more}
         event |= {"sender": user if user == ME else user_id(user)}
         event |= {"event_id": f"${len(self._events)}", "origin_server_ts": int(self.now() * 1000)}
@@ -96,6 +103,9 @@ class FakeMatrix(FakePlatform):
 
     def _of(self, room, start=0, end=None):
         return [event for event in self._events[start:end] if event["room_id"] == room]
+
+    def _visible(self, room, start, end=None):
+        return [e for e in self._of(room, start, end) if e["event_id"] not in self.hidden]
 
     async def handle(self, request):
         path = request.path.split("/")[4:]
@@ -137,12 +147,12 @@ class FakeMatrix(FakePlatform):
             if len(ours) == 1:
                 rooms["invite"][room] = {"invite_state": {"events": ours}}
                 continue
-            news = self._of(room, since)
+            news = self._visible(room, since)
             last = news[-IN_A_SYNC:]
             timeline = {"events": last, "limited": last != news}
             rooms["join"][room] = {"timeline": timeline | {"prev_batch": last[0]["event_id"][1:]}}
-        counts = {"device_one_time_keys_count": {"signed_curve25519": 50}}
-        return {"next_batch": str(len(self._events)), "rooms": rooms} | counts
+        self.also(rooms)
+        return {"next_batch": str(len(self._events)), "rooms": rooms} | self.counts
 
     def _answer(self, path, body, query):
         match path:
@@ -157,7 +167,7 @@ class FakeMatrix(FakePlatform):
                 return {"content_uri": f"mxc://fake.test/{key}"}
             case "rooms", room, "join":
                 before = {"unsigned": {"prev_content": {"membership": "invite"}}}
-                self._add(room, ME, {"membership": "join"}, "m.room.member", state_key=ME, **before)
+                self.add(room, ME, {"membership": "join"}, "m.room.member", state_key=ME, **before)
             case "rooms", room, "state":
                 return list(
                     {e["state_key"]: e for e in self._of(room) if "state_key" in e}.values()
@@ -166,13 +176,14 @@ class FakeMatrix(FakePlatform):
                 return self._events[int(key[1:])]
             case "rooms", room, "messages":
                 end = int(query.get("from", len(self._events)))
-                page = self._of(room, int(query.get("to", 0)), end)[::-1][:IN_A_SYNC]
+                start = int(query.get("to", 0)) if self.heeds_to else 0
+                page = self._visible(room, start, end)[::-1][:IN_A_SYNC]
                 return {"chunk": page} | ({"end": page[-1]["event_id"][1:]} if page else {})
             case "rooms", room, "send", kind, transaction:
-                at, key = self._transactions.get(transaction, (0, None))
+                at, key = self.transactions.get(transaction, (0, None))
                 if at < self.now() - TRANSACTIONS_KEPT:
-                    self._show(key := self._add(room, ME, body, kind), room, body)
-                    self._transactions[transaction] = self.now(), key
+                    self._show(key := self.add(room, ME, body, kind), room, body)
+                    self.transactions[transaction] = self.now(), key
                 return {"event_id": key}
             case "rooms", _, "redact", key, _:
                 self._events[int(key[1:])]["content"] = {}
