@@ -16,18 +16,21 @@ class Reading(NamedTuple):
 
 
 class Ambiguous(Refusal):
-    """Two or more complete readings, all in the future and the likeliest first."""
+    """Complete readings to choose from, the likeliest first. A single one needs confirming."""
 
     def __init__(self, readings: Sequence[Reading]) -> None:
         self.readings = tuple(readings)
         self.labels = [reading.schedule.describe(zone=False) for reading in readings]
         """One for each reading, to put on its button."""
-        if len(set(self.labels)) < len(readings):  # Intervals that differ only in their start.
+        if len(set(self.labels)) < len({reading.schedule for reading in readings}):
+            # Intervals that differ only in their start.
             firsts = (Schedule.at(r.schedule.start, r.schedule.zone) for r in readings)
             self.labels = [
                 tr("{schedule}, from {day}", schedule=label, day=first.describe(zone=False))
                 for label, first in zip(self.labels, firsts, strict=True)
             ]
+        if len(set(self.labels)) < len(readings):  # Only their texts differ.
+            self.labels = [join(" ", [one, f"({n})"]) for n, one in enumerate(self.labels, 1)]
         super().__init__(tr("Which do you mean? {choices}", choices=join("; ", self.labels)))
 
 

@@ -16,7 +16,7 @@ def _settled(options: tuple[Wanted, ...], wanted: Wanted, language: str | None) 
     first, last = options[0], options[-1]
     if len(last.get("clocks", ())) > 1:  # "alle 8 e 20"
         return list(options) if language and "every" in wanted else [first]
-    if "delay" in last:  # "17h30"
+    if "delay" in last and "clocks" in first:  # "17h30"
         if wanted.keys() - {"either", "clocks"}:
             return [first]
         if not first["clocks"][0].minute:

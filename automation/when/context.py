@@ -1,12 +1,13 @@
 """What the rest of a phrase does to a piece of it."""
 
+import re
 from itertools import groupby
 
 from automation.times import DAY
 from automation.when import values
 from automation.when.answers import Unread
 from automation.when.once import halves
-from automation.when.scan import Piece, Run, is_limit
+from automation.when.scan import REACH, Piece, Run, is_limit
 from automation.when.wanted import (
     DAY_KEYS,
     LIMIT_KEYS,
@@ -18,17 +19,26 @@ from automation.when.wanted import (
 from channels.words import tr
 
 # In the text, these put the usual half of the day in doubt.
-_EVENING = {"dinner", "evening", "night", "bed", "party", "drinks", "aperitivo", "cinema", "movie"}
-_MORNING = {"morning", "wake", "alarm", "sveglia", "svegliarmi", "flight", "volo", "airport"}
+_EVENING = re.compile(
+    r"\b(?:dinner|supper|evening|night|bed|sleep|party|drinks|pub|cinema|movie|film|concert|gig"
+    r"|theat|show|match|game|watch|restaurant|pizz|aperi|cen[ae]|ser[ae]|notte|lett[oi]|dormi|nanna"
+    r"|festa|teatro|spettacolo|partita|calcetto|ristorante|birra|guardare|cook|cucinare|club|bath)",
+    re.IGNORECASE,
+)
+_MORNING = re.compile(
+    r"\b(?:morning|night|notte|wake|get up|alarm|flight|airport|taxi"
+    r"|mattin|svegli|alzar|volo|aer[eo])",
+    re.I,
+)
 
 
-def hinted(wanted: Wanted, terms: list[str]) -> Wanted:
+def hinted(wanted: Wanted, text: str) -> Wanted:
     """`dinner tomorrow at 8` and `wake up at 4` may be in the other half of the day."""
     clocks = wanted.get("clocks", ())
     if len(clocks) != 1 or clocks[0].exact or "daypart" in wanted or clocks[0].hour == 12:
         return wanted
     am, pm = halves(clocks[0])
-    if not (_EVENING if am.hour >= 7 else _MORNING).intersection(terms):
+    if not (_EVENING if am.hour >= 7 else _MORNING).search(text, 0, REACH):
         return wanted
     first, second = (pm, am) if am.hour >= 7 else (am, pm)
     both = values.either({"clocks": (first,)}, {"clocks": (second,)})

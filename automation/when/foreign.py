@@ -5,6 +5,7 @@ These are words to stop at, not a grammar. Such a phrase goes to the model.
 
 import re
 import unicodedata
+from typing import Literal
 
 from automation.when.words import TERMS
 
@@ -64,6 +65,8 @@ _OUR_WORDS = frozenset({*_USUAL.split(), *TERMS, *TERMS.values(), "dinner"}) - _
 _OUR_ENDING = re.compile(r"[a-z]{4,}(?:are|ere|zione|aggio|arsi|ing)")
 _SHORT_DAY = re.compile(r"\b(?:mo|di|mi|do|fr|sa|so|seg|ter|qua|qui|sex|jue|vie|jeu|sam|dim)\W*$")
 _IN_HOURS = re.compile(r"(?:0?[6-9]|1\d|2[0-3]) ?h(?:\d\d)?", re.IGNORECASE)  # a clock in French
+_OTHER_LETTER = re.compile(r"[^\W\d_a-zàèéìòù]", re.IGNORECASE)
+_AM_PM = re.compile(r"\d ?[ap]m$", re.IGNORECASE)
 _ONE_WORD = re.compile("[a-z]+")  # It is the text, so it is not the day.
 _DATE_LIKE = re.compile(r"\b\d\d?(?:[./]\d\d?\b|\.\s|\s+de\b)")
 
@@ -77,19 +80,26 @@ def _unaccented(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
 
 
+def is_time_word(word: str) -> bool:
+    return bool(_TIME_WORD.fullmatch(_unaccented(word)))
+
+
 def _is_ours(text: str) -> bool:
     """Whether it shows itself to be English or Italian. Names and borrowed words show nothing."""
     found = [w for w in _words(text) if len(w) > 1 and w not in _SHARED_WORDS]
     known = [w in _OUR_WORDS or bool(_OUR_ENDING.fullmatch(w)) for w in found if w not in _LOANS]
-    if re.search("[^\\W\\d_a-zàèéìòù]", text.lower()):
+    if _OTHER_LETTER.search(text):
         return 2 * sum(known) > len(known)
     return not known or known[0] or 2 * sum(known) >= len(known)
 
 
-def may_hide_time(time: str, before: str, after: str, language: str, *, complete: bool) -> bool:
+def may_hide_time(
+    time: str, before: str, after: str, language: str, *, complete: bool
+) -> bool | Literal["perhaps"]:
     """Whether the text on either side of `time` may hold more of it, in another language.
 
     A `complete` time lacks nothing that the text could add: `in 10m`, `5 March at 18:00`.
+    It is "perhaps" if the only sign of another language is that the words are not known.
     """
     text = f"{before} {after}"
     plain = _unaccented(text)
@@ -101,7 +111,7 @@ def may_hide_time(time: str, before: str, after: str, language: str, *, complete
     for found in _TIME_WORD.finditer(plain):
         if not (ours and found[0].title() in text and _is_ours(text)):  # "at 5pm call Domingo"
             return True
-    if ours:
+    if ours or (language == "en" and not before and _AM_PM.search(time) and text.isascii()):
         return False
     if _IN_HOURS.fullmatch(time):
         return not _is_ours(text)
@@ -109,4 +119,9 @@ def may_hide_time(time: str, before: str, after: str, language: str, *, complete
         return False
     if _SHORT_DAY.search(before.lower()) or _DATE_LIKE.search(text):
         return True
-    return not (_ONE_WORD.fullmatch(plain.strip()) or _is_ours(text))
+    if _ONE_WORD.fullmatch(plain.strip()) or _is_ours(text):
+        return False
+    lead = before.strip().lower() if after.strip() else ""  # as in "sutra 10:00 zubar"
+    if language not in ("en", "it") or _OTHER_LETTER.search(text) or _ONE_WORD.fullmatch(lead):
+        return True
+    return "perhaps"

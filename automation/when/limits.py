@@ -4,14 +4,27 @@ import re
 from typing import Literal
 
 from automation.when import values
-from automation.when.values import HALF, HOUR, MONTH, ORDINAL, SMALL, SPAN, UNIT, YEAR, Match, Rule
-from automation.when.wanted import Wanted, has_clock, has_day, merged, without
+from automation.when.values import (
+    HALF,
+    HOUR,
+    MONTH,
+    ORDINAL,
+    SMALL,
+    SPAN,
+    UNIT,
+    WEEKDAY,
+    YEAR,
+    Match,
+    Rule,
+)
+from automation.when.wanted import Clock, Wanted, has_clock, has_day, merged, without
 
 Side = Literal["begins", "until", "off"]
 
 _CLOCK = rf"{HOUR}(?:e (?:half |a quarter ))?"
 _NO_DATE = rf"(?!th |(?:of )?{MONTH}|{UNIT})"
 _TO = "(?:to |until (?:at )?|- |at |a )"
+_LAST_DAY = {"week": Wanted(weekdays=(6,), weeks_ahead=0), "month": Wanted(days=(-1,))}
 _DAY = f"{ORDINAL}|{SMALL}"
 
 
@@ -41,16 +54,26 @@ RULES = (
     Rule(rf"(?:from |(?<=hour )|(?<=min )|(?=\d\d?:\d\d-\d\d?:)){_DASHED}){_NO_DATE}", _window),
     Rule(f"from (?:the )?(?P<first>{_DAY})(?:to |until )+(?:the )?(?P<day>{_DAY})(?:of )?"
          f"(?P<month>{MONTH}){YEAR}", _dates),
-    Rule(f"for (?:the )?(?:next |prossimi |prossime )?{SPAN}(?:in a row |of fila )?",
+    Rule(f"for (?:the )?(?:next |prossimi |prossime |another |altri |altre )?{SPAN}"
+         "(?:in a row |of fila |straight |consecutivi )?",
          lambda m: {"lasting": values.span(m["span"])}),
+    Rule("for (?:the rest of|all|the whole) (?:the |this )?(week|month) ",
+         lambda m: {"until": _LAST_DAY[m[1]].copy()}),
+    Rule(f"for ({SMALL})more ({UNIT})", lambda m: {"lasting": values.span(m[1] + m[2])}),
     Rule(f"for the next ({UNIT})", lambda m: {"lasting": values.span(f"1 {m[1]}")}),
     Rule(rf"(?:for )?({values.NUMBER})(?:times|volte) (?!(?:a|for|to|at|every) {UNIT}|daily )"
-         "(?:in (?:total|all|tutto) )?", lambda m: {"count": values.number(m[1])}),
+         "(?:in (?:total|all) )?", lambda m: {"count": values.number(m[1])}),
     Rule(f"until (?:at )?(?P<clock>{_CLOCK}){_NO_DATE}", lambda m: {"until": values.clocks(m)}),
     Rule(f"(?:until to|until the) (?P<day>{SMALL}){_NO_DATE}", lambda m: {"until": values.date(m)}),
     Rule(f"from the (?P<day>{SMALL}){_NO_DATE}", lambda m: {"begins": values.date(m)}),
-    Rule("except (?:on |at )?(?:the )?(?:weekend |end week )",
-         lambda m: {"off": ({"weekdays": (5, 6)},)}),
+    Rule("(?:except|excluded|but not|but|not|ma non) (?:on |at |for )?(?:the |nei |every )?"
+         "(?:weekend |end week )", lambda m: {"off": ({"weekdays": (5, 6)},)}),
+    Rule("(?:during |in |durante )(?:the )?"
+         "(?:(?:work|working|office) hour|orario of (?:work|ufficio)) ",
+         lambda m: values.either(*(Wanted(window=(Clock(9), Clock(end))) for end in (17, 18)))),
+    Rule("(?<=hour )on the hour (?!from |between )", lambda m: {"window": (Clock(0), Clock(23))}),
+    Rule(f"(?:the )?(?:weekend |{WEEKDAY}(?:e {WEEKDAY})?)excluded ",
+         lambda m: {"off": ({"weekdays": values.weekdays(m[0]) or (5, 6)},)}),  # "sabato escluso"
     Rule("except (christmas|natale) (?!eve |day )",
          lambda m: {"off": ({"month": 12, "days": (25,)},)}),
 )  # fmt: skip
@@ -59,7 +82,10 @@ RULES = (
 OPENERS: dict[Side, re.Pattern[str]] = {
     "begins": re.compile("(?:a partire |a cominciare )?from (?:from )?"),
     "until": re.compile("(?:until (?:to |a )?|ending |up to )"),
-    "off": re.compile("(?:except (?:for |che )?|but not |ma non |not (?=on ))(?:of )?"),
+    "off": re.compile(
+        "(?:except (?:for |che )?|excluded |but not |ma non "
+        "|(?<=day )(?:but|minus) |not (?=on ))(?:of )?"
+    ),
 }
 
 

@@ -61,7 +61,7 @@ def _am_or_pm(clock: Clock) -> ForkError:
 def settled(clock: Clock, daypart: str) -> Clock:
     """On the 24-hour clock. The small hours of a night count from 24, as they end its day."""
     hour = clock.hour
-    if daypart == "night" and (hour < DAWN + 1 or (hour == 12 and not clock.exact)):
+    if daypart == "night" and (hour < DAWN + clock.exact or (hour == 12 and not clock.exact)):
         hour = hour % 12 + 24
     elif daypart == "evening" and hour in (0, 12):
         hour = 24
@@ -167,6 +167,12 @@ def _on_either(whole: Wanted, part: Wanted, days: tuple[date, date], today: date
     return [rest | {"year": day.year, "month": day.month, "days": (day.day,)} for day in days]
 
 
+def _days_in_month(whole: Wanted, part: Wanted) -> list[Wanted]:
+    if "every" in whole:
+        raise Unread(tr("Which day? Name one, as in 'monday next week' or '5 March'"))
+    return [part | {"days": (day,)} for day in (1, 15, -1)]
+
+
 def days_of(wanted: Wanted, today: date) -> list[date]:
     """The days that it can mean, best first. A later one serves if the hour has passed."""
     weekday = wanted["weekdays"][0] if "weekdays" in wanted else None
@@ -192,6 +198,8 @@ def days_of(wanted: Wanted, today: date) -> list[date]:
         days = [today + timedelta(7 * wanted["weeks_ahead"] - today.weekday())]
     elif wanted.keys() & DAY_KEYS == {"months_ahead"} and wanted["months_ahead"]:
         days = _dates(wanted | {"days": (1,)}, today)
+    elif wanted.keys() & DAY_KEYS - {"year"} == {"month"}:
+        raise ForkError(lambda all_of_it: _days_in_month(all_of_it, wanted))
     elif wanted.keys() & DAY_KEYS - {"weekdays"}:
         raise Unread(tr("Which day? Name one, as in 'monday next week' or '5 March'"))
     elif weekday is not None:
@@ -213,9 +221,7 @@ def _nearest(clock: Clock, now: datetime) -> datetime:
     waking = am.hour >= 7
     if now < am and (waking or (am - now).seconds <= 2 * HOUR):
         return am
-    if now < pm and (
-        am.hour < DAWN or (now > am and (not waking or (pm - now).seconds <= 8 * HOUR))
-    ):
+    if am <= now < pm and (not waking or (pm - now).seconds <= 8 * HOUR):
         return pm
     if now >= pm and (waking or (am + timedelta(1) - now).seconds <= 3 * HOUR):
         return am + timedelta(1)

@@ -10,8 +10,9 @@ from automation.times import DAY, LONGEST_DURATION, local, parse_zone, show_time
 from automation.when import once, repeats
 from automation.when.answers import Ambiguous, Reading, Unread
 from automation.when.choices import choices
-from automation.when.phrase import REACH, split, whole
-from automation.when.scan import scan
+from automation.when.phrase import Parting, split, whole
+from automation.when.request import unwrapped
+from automation.when.scan import REACH
 from automation.when.schedule import Schedule, ZoneNeeded
 from automation.when.wanted import THIS_TIME, Clock, Wanted, has_clock, without
 from channels.words import tr
@@ -20,31 +21,14 @@ __all__ = ["ZoneNeeded", "read_end", "read_moment", "read_schedule", "read_sente
 
 MOST_READINGS = 4
 _CRONTAB = re.compile(r"@[a-z]+$|(?:[\d*][\d*,/-]*\s+){2}(?:\S+\s+){2,3}\S+$|[^*]*\*", re.I)
-_ADDRESS = re.compile(
-    r"(?:please\s+|per favore,?\s+|(?:can|could) you\s+|puoi\s+)?"
-    r"(?:(?:remind\s+)?me|ricordar?mi|mi ricord(?:i|eresti)|mi puoi ricordare)[\s,]+",
-    re.IGNORECASE,
-)
-_LINK = re.compile(r"(?:[:;.\-–—](?!\S))?\s*(?:(?:to|that|di|che)\s+)?", re.I)
-_QUOTED = re.compile(r'([^"“«]{0,160})["“«](.*)["”»]([^"”»]{0,160})', re.DOTALL)
-_INSISTS = re.compile(
-    r"\b(?:(?:until|till?) (?:(?:it['’]?s|it is|i['’]?m|i am|i (?:say|press|tap)) )?done"
-    r"|(?:until|till?) i (?:do it|confirm)"
-    r"|(?:finch[eéè]['’]?|fino a (?:quando|che)) non (?:l[oae] faccio|confermo|(?:è|e['’]) fatto"
-    r"|(?:l['’])?ho fatt[oa]|premo fatto))(?!\w)[.!]?",
-    re.IGNORECASE,
-)
 _ITALIAN = re.compile(r"\b(?:il|dal|fino al|tranne il) \d\d?[-/.]\d|\d (?:alle|ore) \d", re.I)
 
 
 def read_sentence(phrase: str, now: float, zone: str | None, language: str = "en") -> Reading:
     """All that follows `/remind`. The text is empty if it gives only a time."""
-    phrase, insists = _insistence(_without(_ADDRESS, phrase.strip()))
-    meanings = [
-        (wanted, _without(_LINK, _without(_ADDRESS, text)).strip())
-        for wanted, text in _with_quoted_text(phrase) or split(phrase, language)
-    ]
-    return _one(meanings, now, zone, _language(phrase, language), insists=insists)
+    request = unwrapped(phrase)
+    meanings = split(request, language)
+    return _one(meanings, now, zone, _language(phrase, language), insists=request.insists)
 
 
 def read_schedule(
@@ -61,7 +45,7 @@ def read_schedule(
         if _CRONTAB.match(phrase[:300]):
             return Schedule.cron(phrase, zone)
         raise
-    return _one([(wanted, "")], now, zone, _language(phrase, language)).schedule
+    return _one([Parting(wanted)], now, zone, _language(phrase, language)).schedule
 
 
 def read_moment(phrase: str, now: float, zone: str | None, language: str | None = None) -> float:
@@ -72,7 +56,7 @@ def read_moment(phrase: str, now: float, zone: str | None, language: str | None 
     if wanted.keys() - {"either"} == {"year", "month", "days"}:
         wanted["clocks"] = (Clock(0),)
     language = _language(phrase, language)
-    schedule = _one([(wanted, "")], now, zone, language, past=True).schedule
+    schedule = _one([Parting(wanted)], now, zone, language, past=True).schedule
     if schedule.recurs:
         raise Refusal(tr("'{phrase}' repeats; give a single time", phrase=phrase))
     return schedule.start
@@ -84,11 +68,7 @@ def read_end(phrase: str, now: float, zone: str | None, language: str | None = N
     if has_clock(wanted) or wanted.keys() & {"daypart", "delay", "every"}:
         return read_moment(phrase, now, zone, language)
     last_second = wanted | {"clocks": (Clock(23, 59, 59),)}
-    return _one([(last_second, "")], now, zone, _language(phrase, language)).schedule.start
-
-
-def _without(prefix: re.Pattern[str], text: str) -> str:
-    return text[found.end() :] if (found := prefix.match(text)) else text
+    return _one([Parting(last_second)], now, zone, _language(phrase, language)).schedule.start
 
 
 def _language(phrase: str, language: str | None) -> str | None:
@@ -96,36 +76,8 @@ def _language(phrase: str, language: str | None) -> str | None:
     return "it" if _ITALIAN.search(phrase[:REACH] + phrase[-REACH:]) else language
 
 
-def _insistence(phrase: str) -> tuple[str, bool]:
-    """The phrase without an `until done` that stands at one of its ends or beside its time."""
-    found = _INSISTS.search(phrase, max(0, len(phrase) - REACH)) or _INSISTS.search(
-        phrase, 0, REACH
-    )
-    if not found:
-        return phrase, False
-    left, right = phrase[: found.start()].rstrip(" ,("), phrase[found.end() :].lstrip(" ,)")
-    if left and right:
-        before = scan(left, max(0, len(left) - REACH), len(left), limits=True)
-        after = scan(right, 0, REACH, limits=True)
-        beside = (before and before[-1][-1].end == len(left)) or (after and not after[0][0].start)
-        if not beside or len(re.findall('["“”«»]', left)) % 2:
-            return phrase, False
-    return f"{left} {right}".strip(), True
-
-
-def _with_quoted_text(phrase: str) -> list[tuple[Wanted, str]]:
-    """Quotes keep time words in the text, when all that stands outside them is the time."""
-    if not (found := _QUOTED.fullmatch(phrase)):
-        return []
-    outside = re.sub(r"(?i)\b(?:to|that|di|che)\s*$", "", found[1]) + found[3]
-    try:
-        return [(whole(outside.strip(" :,\n")), found[2])]
-    except Refusal:
-        return []
-
-
 def _one(
-    meanings: list[tuple[Wanted, str]],
+    meanings: list[Parting],
     now: float,
     zone: str | None,
     language: str | None,
@@ -134,28 +86,32 @@ def _one(
     insists: bool = False,
 ) -> Reading:
     """The only reading that can be kept. One that has passed or does not exist drops out."""
-    readings: dict[Schedule, Reading] = {}
+    readings: list[Reading] = []
     refusals = []
-    for wanted, text in meanings:
+    for wanted, text, _ in meanings:
         for choice in choices(wanted, local(now, zone), language):
             for found in _outcomes(choice, now, zone):
                 if isinstance(found, Refusal):
                     refusals.append(found)
                 elif past or found.recurs or found.start > now:
-                    readings.setdefault(found, Reading(found, text, insists))
+                    readings.append(Reading(found, text, insists))
                 else:
                     then, current = (show_time(at, found.zone) for at in (found.start, now))
                     said = tr("{then} is in the past; it is now {now}", then=then, now=current)
                     refusals.append(Refusal(said))
-    if unread := [refusal for refusal in refusals if isinstance(refusal, Unread | ZoneNeeded)]:
+    sure = all(parting.sure for parting in meanings)
+    stops = ZoneNeeded if readings and not sure else (Unread, ZoneNeeded)
+    if unread := [refusal for refusal in refusals if isinstance(refusal, stops)]:
         raise unread[0]
     if not readings:
         raise refusals[0]
+    if len(readings := list(dict.fromkeys(readings))) > MOST_READINGS:  # One text for each time.
+        readings = [r for n, r in enumerate(readings) if r[0] not in (e[0] for e in readings[:n])]
     if len(readings) > MOST_READINGS:
         raise Unread(tr("That has many readings. Name the month, and use 24 hours, as in 06:00"))
-    if len(readings) > 1:
-        raise Ambiguous(list(readings.values()))
-    return readings.popitem()[1]
+    if len(readings) > 1 or not sure:
+        raise Ambiguous(readings)
+    return readings[0]
 
 
 def _outcomes(wanted: Wanted, now: float, zone: str | None) -> Iterator[Schedule | Refusal]:
@@ -194,8 +150,8 @@ def _resolved(wanted: Wanted, now: float, home: str | None) -> Schedule:
     if wanted.keys() - {"count", "lasting", "zone"} == {"every"} and not wanted["every"].months:
         every = wanted["every"]
         if "zone" not in wanted or every.seconds % DAY:
-            plain = Schedule.every(every.seconds, once.later(every, now, reading), zone)
-            return repeats.ended(plain, without(wanted, {"zone"}), local(now, zone), [])
+            simple = Schedule.every(every.seconds, once.later(every, now, reading), zone)
+            return repeats.ended(simple, without(wanted, {"zone"}), local(now, zone), [])
     if "iso" in wanted:
         at = datetime.fromisoformat(wanted["iso"])
         if not (at.tzinfo or reading):

@@ -179,6 +179,8 @@ def schedule(wanted: Wanted, now: datetime, zone: str | None) -> Schedule:
     months, seconds, _ = wanted["every"]
     if wanted.keys() & {"delay", "shift", "starting"} or (months and seconds):
         raise Unread(tr("I see two times there. Give one, as in 'every 2 weeks starting friday'"))
+    if "nth" in wanted and not months:
+        raise _unfit()
     elapses = not months and (seconds % DAY or not seconds)
     if seconds % WEEK and len(wanted.get("weekdays", ())) > 1:
         wanted = without(wanted, {"weekdays"}) | {"only_on": wanted["weekdays"]}

@@ -9,13 +9,17 @@ from automation.when.limits import OPENERS, Side, extended, placed
 from automation.when.wanted import LIMIT_KEYS, Wanted, has_day, merged
 from automation.when.words import words
 
-_JOINT = re.compile(r"(?:[,(-] |\) |\. |of |for ){0,2}")
+REACH = 120
+"""How many characters at each end are searched. The middle of a long text is only text."""
+
+_JOINT = re.compile(r"(?:[,(-] |\) |\. |of |for |by ){0,2}")
 _OPENS = re.compile(r"(?<![^\s(,])")
 _CLOSES = re.compile(r"[.,;:!?)]*(?:\s|$)|,")
 _ALSO_A_WORD = re.compile(
     "(?:the )?(?:sat|sun|wed|dom|gio)|[pcm]t|uk|eastern|central|mountain|pacific", re.IGNORECASE
 )
 _CLOCK_OR_DELAY = re.compile(r"(?:0?[6-9]|1\d|2[0-3])h(?:[0-5]\d)?", re.IGNORECASE)
+_TO = re.compile("to |a ")
 _AND = re.compile(values.AND)
 
 
@@ -27,6 +31,7 @@ class Piece(NamedTuple):
     before: str
     after: str
     """The terms on either side."""
+    opening: str
 
 
 Run = list[Piece]
@@ -68,8 +73,8 @@ def _piece(terms: str, at: int, run: Run, limits: bool) -> tuple[int, Wanted, bo
     best = grammar.longest(terms, at, zones=bool(run), bounds=limits)
     for name, pattern in OPENERS.items() if limits else ():
         start = opener.end() if (opener := pattern.match(terms, at)) else 0
-        if name == "until" and run and "begins" in run[-1].wanted and terms.startswith("to ", at):
-            start = at + len("to ")
+        if name == "until" and run and "begins" in run[-1].wanted and (to := _TO.match(terms, at)):
+            start = to.end()
         bound = _bound(name, terms, start, total(run) or {}) if start else None
         if bound and (not best or bound[0] > best[0]):
             best = *bound, False
@@ -78,6 +83,27 @@ def _piece(terms: str, at: int, run: Run, limits: bool) -> tuple[int, Wanted, bo
 
 def is_limit(piece: Piece) -> bool:
     return bool(piece.wanted.keys() & LIMIT_KEYS)
+
+
+def is_adverb(piece: Piece) -> bool:
+    """`daily`, which also describes things."""
+    return piece.weak and piece.wanted.keys() == {"every"}
+
+
+def says_something(run: Run) -> bool:
+    return any(piece.wanted for piece in run)
+
+
+def is_weak(run: Run) -> bool:
+    return all(piece.weak for piece in run)
+
+
+def are_adjacent(first: Run, second: Run) -> bool:
+    return 0 <= second[0].start - first[-1].end < 3
+
+
+def typed(phrase: str, run: Run) -> str:
+    return phrase[run[0].start : run[-1].end][:60]
 
 
 def scan(phrase: str, start: int, end: int, *, limits: bool = False) -> list[Run]:
@@ -111,12 +137,12 @@ def scan(phrase: str, start: int, end: int, *, limits: bool = False) -> list[Run
                     if clock
                     else said
                 )
-            run.append(Piece(*edges, said, weak, names[at - 1], names[stop]))
+            run.append(Piece(*edges, said, weak, names[at - 1], names[stop], names[at]))
             at = stop
         while run and (not _CLOSES.match(phrase, run[-1].end) or "starting" in run[-1].wanted):
             run.pop()  # "monday's", "5pm.txt"
         index += 1
-        if run:
+        if says_something(run):
             runs.append(run)
             while index < len(flat) and flat[index].start < run[-1].end:
                 index += 1

@@ -28,11 +28,16 @@ UNIT = f"(?:{'|'.join(UNITS | MONTHS_IN)}) "
 DAYPART = "(morning|afternoon|evening|night) "
 AND = "(?:, and |, |and |e )"
 ON = "(?:on )?(?:the )?"
-EVERY = "(?:only |solo )?(?:on )?(?:every (?:single )?|all the )"
+AFTER_DAY = f"(?:(?<=tomorrow )|(?<=today )|(?<={WEEKDAY}))"
+EVERY = (
+    "(?:only |solo |once |~1 volta )?(?:on )?"
+    "(?:(?:every (?:single |santo )?|all the (?:santi )?)(?:every )?|(?:the|all|nei) every )"
+)
 YEAR = r"(?:(?:, |of |in |- |/ )?(?P<year>(?:19|20)\d\d) (?![ap]m ))?"
 NOT_A_COUNT = rf"(?![ap]m |oclock |{UNIT})"
 AMOUNT = (
-    r"(?:half (?:a )?|(?:a |~3 )?quarter (?:of |d' )(?:a )?|a couple (?:of |d' )?|a "
+    r"(?:(?:a |~1 )?half (?:a )?|1/2 (?:a )?|(?:a |~3 )?quarter (?:of |d' )(?:a )?"
+    r"|(?:a )?couple (?:of |d' )?|a "
     rf"|\d{{1,9}}(?:\.\d{{1,6}}| , \d\d?) |{NUMBER}(?:and a half )?|(?:a|~1) ~\d\d of ){UNIT}"
     rf"(?:(?:and|e) (?:a )?(?:half|quarter) (?!a |{UNIT}))?"
 )
@@ -42,17 +47,20 @@ DIGITS = r"\d\d?[:.]\d\d(?::\d\d)? "
 HALF = r"(?:\. )?(?:[ap]m |p )"
 HOUR = (
     rf"(?:{DIGITS}|\d{{4}} |\d{{3}} (?={HALF})"
-    rf"|~1?\d (?:- (?=~))?(?:~[2-5]0 (?:- )?(?:~\d )?|~1\d )|{SMALL}|noon |midnight )"
+    rf"|~1?\d (?:- (?=~))?(?:~[2-5]0 (?:- )?(?:~\d )?|~1\d |oh ~\d )"
+    rf"|(?:12 )?(?:noon |midnight )|{SMALL})"
     rf"(?:oclock |hour (?!of |italian )(?:\d\d min )?)?(?:{HALF})?"
 )
 CLOCK = (
-    rf"(?:{MINUTES}(?:past |to |after |before ))?{HOUR}"
-    rf"(?:minus {MINUTES}|e (?:half |(?:a |~3 )quarter |~5 |5 |~?[0-5]\d )(?:min )?)?"
+    rf"(?:{MINUTES}(?:past |to |after |before )|half (?=~?\d))?{HOUR}"
+    rf"(?:minus {MINUTES}|e (?:half |(?:a |~3 )quarter |3/4 |~5 |5 |~?[0-5]\d )(?:min )?)?"
 )
-AT = "(?:at (?:around |about |the )?|around (?:the )?)(?:hour )?"
+ROUGHLY = "(?:(?:around|about|circa|like|exactly|precisely|just|only|another|tipo|massimo) )"
+AT = f"(?:at (?:{ROUGHLY}|the )?|(?:around |circa )(?:the |at )?)(?:hour )?"
 
 HOLIDAYS = {
     "christmas eve ": (12, 24),
+    "eve of natale ": (12, 24),
     "christmas ": (12, 25),
     "new year ' sec eve ": (12, 31),
     "new year eve ": (12, 31),
@@ -67,31 +75,12 @@ HOLIDAYS = {
     "santo stefano ": (12, 26),
     "boxing ": (12, 26),
     "epifania ": (1, 6),
+    "befana ": (1, 6),
+    "last of year ": (12, 31),
     "international workers ": (5, 1),
     "apr fools ": (4, 1),
 }
 MEALS = {"breakfast": Clock(8), "lunch": Clock(12, 30), "dinner": Clock(19, 30)}
-VAGUE_HOURS = {
-    "after breakfast": (8.5, 9.5),
-    "before lunch": (11.5, 12),
-    "after lunch": (13.5, 14, 15),
-    "before dinner": (18, 19),
-    "after dinner": (20, 21, 22),
-    "before work": (7, 8),
-    "about early": (7, 8),
-    "about late": (18, 21, 22),
-    "after work": (17, 18, 19),
-    "before bed": (22, 23),
-    "at bedtime": (22, 23),
-    "early morning": (6, 7, 8),
-    "morning early": (6, 7, 8),
-    "late morning": (11, 12),
-    "early afternoon": (13, 14),
-    "late afternoon": (17, 18),
-    "early evening": (18, 19),
-    "late evening": (22, 23),
-    "evening late": (22, 23),
-}
 ZONES = ZONE_ABBREVIATIONS | {
     "eastern": "America/New_York",
     "central": "America/Chicago",
@@ -107,11 +96,6 @@ def either(*options: Wanted) -> Wanted:
     return options[0] | {"either": (options,)}
 
 
-def around(*hours: float) -> Wanted:
-    """A vague time of day, as the times to choose from."""
-    return either(*(Wanted(clocks=(Clock(*divmod(round(hour * 60), 60)),)) for hour in hours))
-
-
 def number(terms: str) -> int:
     return sum(map(int, re.findall(r"\d+", terms))) + 2 * terms.endswith("sec ")
 
@@ -124,11 +108,13 @@ def span(terms: str, sign: int = 1) -> Length:
             count = float(decimal[0])
         elif about := re.search(r"~(\d\d) of $", before):  # "una decina di minuti"
             count = int(about[1])
+        elif before.startswith(("1/2", "a half", "~1 half")):
+            count = 0
         elif "quarter" in before:
             count = (number(before) or 1) / 4
         else:
             count = {"a ": 1}.get(before, number(before)) + 2 * ("couple" in before)
-        count += 0.5 * ("half" in amount) + 0.25 * ("quarter" in after)
+        count += 0.5 * ("half" in amount or "1/2" in amount) + 0.25 * ("quarter" in after)
         months += count * MONTHS_IN.get(unit.strip(), 0)
         seconds += count * UNITS.get(unit.strip(), 0)
     if minutes := re.search(r"hour e ~?(\d\d) $", terms):
@@ -145,7 +131,8 @@ def _minutes(terms: str) -> int:
 
 
 def clock(terms: str) -> Clock | None:
-    extra = 0
+    extra, terms = 0, re.sub(r"^half (?=~?\d)", "half past ", terms).replace("3/4", "45")
+    terms = re.sub("12 (?=noon|midnight)", "", terms)
     if len(parts := re.split("(past|after|to|before) ", terms)) == 3:
         extra, terms = _minutes(parts[0]) * (1 if parts[1] in ("past", "after") else -1), parts[2]
     if len(parts := re.split(r"\b(e|minus) ", terms, maxsplit=1)) == 3:
@@ -174,15 +161,15 @@ def clocks(found: Match) -> Wanted:
     # The Italian "e" joins minutes to an hour, and also ends a list: "alle 8, 14 e 20".
     pair = re.search(r"(?:^|, )(\d\d?) e (1[3-9]|2[0-3]) $", typed)
     if pair and int(pair[1]) < int(pair[2]):
-        listed = _clocks(re.sub(r"e (\d\d )$", r"and \1", typed))
+        listed = clocks_in(re.sub(r"e (\d\d )$", r"and \1", typed))
         if pair.start():
             return listed
         if pair[2] != "15":
-            return either(_clocks(typed), listed)
-    return _clocks(typed)
+            return either(clocks_in(typed), listed)
+    return clocks_in(typed)
 
 
-def _clocks(typed: str) -> Wanted:
+def clocks_in(typed: str) -> Wanted:
     read = [clock(terms) for terms in re.findall(CLOCK, typed)]
     return {"problem": "clock"} if None in read else {"clocks": tuple(filter(None, read))}
 

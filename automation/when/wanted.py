@@ -84,6 +84,15 @@ def has_day(wanted: Wanted) -> bool:
     return bool(wanted.keys() & {*DAY_KEYS, "iso", "delay", "every"})
 
 
+def is_complete(wanted: Wanted) -> bool:
+    return "delay" in wanted or (has_clock(wanted) and has_day(wanted))
+
+
+def is_vague(wanted: Wanted) -> bool:
+    """Whether "evening" would change its hour."""
+    return not has_clock(wanted) or any(not clock.exact for clock in wanted.get("clocks", ()))
+
+
 def _elapses(wanted: Wanted) -> bool:
     return wanted.get("delay", Length()).elapsed or bool(
         wanted.get("every", Length()).seconds % DAY

@@ -11,10 +11,10 @@ MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", 
 UNITS = {"sec": 1, "min": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY, "fortnight": 14 * DAY}
 MONTHS_IN = {"month": 1, "year": 12}
 
-# Terms, then the words that mean them. A term also stands for itself.
+# Terms, then the words that mean them, with _ for a space. A term also stands for itself.
 _SYNONYMS = """
 mon: monday lunedì lunedi lun | tue: tuesday tues martedì martedi | sat: saturday sabato sab
-wed: wednesday weds mercoledì mercoledi mer | thu: thursday thur thurs giovedì giovedi gio
+wed: wednesday weds mercoledì mercoledi mer merc | thu: thursday thur thurs giovedì giovedi gio giov
 fri: friday venerdì venerdi ven | sun: sunday domenica dom
 every mon: mondays | every tue: tuesdays | every wed: wednesdays | every thu: thursdays
 every fri: fridays | every sat: saturdays sabati | every sun: sundays domeniche
@@ -24,34 +24,49 @@ jan: january gennaio gen | feb: february febbraio | mar: march marzo | apr: apri
 may: maggio mag | jun: june giugno giu | jul: july luglio lug | aug: august agosto
 sep: september sept settembre | oct: october ottobre ott | nov: november novembre
 dec: december dicembre dic
-sec: secondo secondi | min: minuto minuti | hour: ora ore oretta orette | day: giorno giorni gg
+sec: secondo secondi | min: minuto minuti minutini minutino | hour: ora ore oretta orette
+day: giorno giorni gg
 week: wk wks settimana settimane | fortnight: fortnights
-month: months mese mesi | year: years yr yrs anno anni
-today: oggi | tomorrow: tmr tmrw tmw tmrow tomoz tomorow tommorow tommorrow domani | yesterday: ieri
+month: months mth mths mese mesi mesetto | year: years yr yrs anno anni annetto
+today: oggi tdy
+tomorrow: tmr tmrw tmw tmrow tomoz tomo 2moro 2morrow dmn tomorow tommorow tommorrow domani
+yesterday: ieri
 day after tomorrow: dopodomani | tomorrow morning: domattina | now: adesso
-today night: tonight tonite stanotte | today evening: stasera
-today morning: stamattina stamani stamane
-morning: mattina mattino mattine mattinata | afternoon: pomeriggio pomeriggi
-evening: sera sere serata | night: notte notti | every night: nightly | every morning: mornings
+today night: tonight tn tonite 2nite stanotte sta_notte | today evening: stasera sta_sera
+today morning: stamattina stamani stamane sta_mattina
+morning: morn mattina mattino mattine mattinata
+afternoon: arvo pomeridiane pom pome pomeriggio pomeriggi
+evening: sera sere serata | night: nite notte notti | every night: nightly | every morning: mornings
 every afternoon: afternoons | every evening: evenings | every weekday night: weeknights
 noon: midday mezzogiorno | midnight: mezzanotte | lunch: pranzo | dinner: cena supper
 breakfast: colazione | work: lavoro | school: scuola | easter: pasqua | easter mon: pasquetta
 half hour: mezzora mezzoretta | is: è are starts inizia | day: giornata
 late: tardo tarda tardi | early: presto
-at: @ alle all' alla | in: tra fra | and: & | e: ed | the: il la lo l' i le gli nel
-of: di del della dell' | from: da dal dalla starting beginning | from at: dalle
+at: @ alle all' alla | in: tra fra | and: & | e: ed | the: il la lo l' i le gli | in the: nel nella
+of: di del della dell' delle dello dei degli | from: da dal dalla starting beginning as_of
+from at: dalle
 to: al | a: an un uno un'
-this: questo questa quest' | next: prossimo prossima following | coming: upcoming
+this: sto questo questa quest' | next: nxt prox prossimo prossima following | coming: upcoming
 last: ultimo ultima previous | past: scorso scorsa | ago: fa | after: dopo | before: prima
-every: each ogni | all: tutti tutte | until: till til fino sino through thru | or: o oppure
-except: excluding tranne eccetto escluso esclusa esclusi escluse salvo
-for: per | by: entro | about: su sul sulla
-around: circa verso | half: mezzo mezza mezz' | quarter: quarto quarti | minus: meno
+every: each ogni | all: tutti tutte tutto tutta | until: till til up_until fino sino through thru
+or: o oppure
+except: excluding tranne eccetto salvo apart_from other_than
+excluded: escluso esclusa esclusi escluse
+for: per x | by: entro | about: su sul sulla
+around: verso sulle intorno attorno approx approximately roughly ~
+mid: middle metà meta | si: sì | piu: più | few: qualche | break: pausa | eve: vigilia
+every mon wed fri: mwf | fortnightly: biweekly
+other: altro | half: ½ mezzo mezza mezz' mezz | quarter: quarters quarto quarti | minus: meno
 ~10: decina | ~15: quindicina | ~20: ventina | ~30: trentina
 couple: paio | end: fine | start: inizio | same: stessa | th: st nd rd ° º | christmas: xmas
-every day: everyday | end of day: eod | yearly: annually annualmente | oclock: o'clock
-quarterly: trimestralmente | alternate: alterni alterne | weekend: finesettimana
-daily: quotidianamente | weekly: settimanalmente | monthly: mensilmente
+every day: everyday | end of day: eod by_cob close_of_business | end of month: eom
+end of week: eow | yearly: annually annualmente | oclock: o'clock o_clock
+quarterly: trimestralmente | alternate: alterni alterne | weekend: wknd wkend finesettimana
+daily: quotidianamente giornalmente | weekly: settimanalmente | monthly: mensilmente
+at: entro_le entro_e_non_oltre_le
+at breakfast: a_colazione | at lunch: a_pranzo | at dinner: a_cena
+early morning: prima_mattina | early afternoon: primo_pomeriggio | before at: prima_delle
+next week: settimana_che_viene | next month: mese_che_viene | sometime: in_giornata | of hour: d_ora
 """
 _CARDINALS = """
 one/una two/due three/tre four/quattro five/cinque six/sei seven/sette eight/otto nine/nove
@@ -64,20 +79,17 @@ _ORDINALS = """
 first/primo second third/terzo fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
 thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth
 """
-_PAIRS = {"entro le": "at", "a colazione": "at breakfast", "a pranzo": "at lunch"}
-_PAIRS |= {"a cena": "at dinner", "primo pomeriggio": "early afternoon", "prima delle": "before at"}
 
 
 def _terms() -> Iterator[tuple[str, str]]:
     """A number that was spelled out is marked `~`, and an ordinal is followed by `th`."""
     for entry in re.split(r"[|\n]", _SYNONYMS.strip()):
         term, _, words = entry.strip().partition(": ")
-        yield from ((word, term) for word in words.split())
+        yield from ((word.replace("_", " "), term) for word in words.split())
     for spellings, step, suffix in ((_CARDINALS, 1, ""), (_ORDINALS, 1, " th"), (_TENS, 10, "")):
         for index, words in enumerate(spellings.split(), 1 if step == 1 else 2):
             yield from ((word, f"~{index * step}{suffix}") for word in words.split("/"))
     yield "thirtieth", "~30 th"
-    yield from _PAIRS.items()
     units = "uno due tre quattro cinque sei sette otto nove"
     for tens, word in enumerate(re.findall(r"/(\w+)", _TENS), 2):
         for count, unit in enumerate(units.split(), 1):  # ventidue, but ventuno and ventotto
@@ -88,20 +100,28 @@ def _terms() -> Iterator[tuple[str, str]]:
 
 TERMS = dict(_terms())
 
+_COMPOUNDS = "|".join(re.escape(word) for word in TERMS if re.search(r"[ \d]", word))
 _WORD = re.compile(
     r"""\d{4}-?\d\d-?\d\dt\d[\d:.]*(?:z|[+-]\d\d(?::?\d\d)?)?
-    | (?P<minutes>(?<=\dh)\d\d\b) | (?<=alle\ )\d\d?,[0-5]\d\b(?!,|\ e\ \d) | \d+(?:[:./-]\d+)*
-    | (?P<on_the>^il(?=\ \d\d?\ )) | (?P<from_the>\bdal(?=\ \d))
+    | (?P<minutes>(?:(?<=\dh)|(?<=\dhr))\d\d\b) | (?<=alle\ )\d\d?,[0-5]\d\b(?!,|\ e\ \d)
+    | (?:COMPOUNDS)\b | \d+(?:[:./-]\d+)*
+    | (?P<on_the>^il(?=\ \d\d?\ )
+        | (?<!per\ )\bil(?=\ \d\d?\ (?:mattina|pomeriggio|sera|per(?!\ cento))\b))
+    | (?P<from_the>\bdal(?=\ \d))
     | (?P<prime>(?<=\d)['’](?!\S)) | [a-z]{3,6}di['’](?!\w)
-    | (?:entro\ le|a\ (?:colazione|pranzo|cena)|primo\ pomeriggio|prima\ delle)\b
+    | (?P<aug>(?<=\d\ )ago\b) | (?P<sep>(?:(?<=\bil\ \d\ )|(?<=\bil\ \d\d\ ))set\b)
+    | (?P<tue>(?:(?<=ogni\ )|(?<=lun.)|(?<=lun,\ )|(?<=\be\ ))mar\b
+        | (?<!\d\ )\bmar(?=\W+(?:e\ )?(?:mer|gio|ven|sab|matt|pom|sera
+            |(?:\d\d?\ )?(?:alle|ore)\b)))
+    | (?P<times>(?<=\d)x\b)
     | (?P<half>[ap])(?:\ ?\.?\ ?m\b(?:\ ?\.)?|(?<=:\d\d[ap])\b)
     | (?:africa|america|asia|atlantic|australia|europe|indian|pacific)(?:/[a-z_-]+)+
     | o['’]clock | (?:all|dell|l|un|mezz|quest|d)['’](?=\w)
-    | [^\W\d_]+ | \S | \n""",
+    | [^\W\d_]+ | \S | \n""".replace("COMPOUNDS", _COMPOUNDS),
     re.VERBOSE | re.IGNORECASE,
 )
 _SHAPES: dict[str | None, str] = {"minutes": "{} min", "prime": "min", "on_the": "on the"}
-_SHAPES["from_the"] = "from the"
+_SHAPES |= {"from_the": "from the", "aug": "aug", "sep": "sep", "times": "times", "tue": "tue"}
 
 
 class Word(NamedTuple):
@@ -113,8 +133,12 @@ class Word(NamedTuple):
 def words(phrase: str, start: int, end: int) -> Iterator[Word]:
     for found in _WORD.finditer(phrase, start, end):
         typed = f"{found['half']}m" if found["half"] else found[0].replace("’", "'")
-        typed = typed.lower().replace("di'", "di")
+        typed = typed.lower().replace("di'", "di").replace("dí", "di")
         term = _SHAPES.get(found.lastgroup, "{}").format(TERMS.get(typed, typed))
         if term[0].isdigit():
             term = term.replace(",", ":")  # alle 9,30
         yield Word(term if term.isascii() and term != "\n" else "?", *found.span())
+
+
+def terms_of(phrase: str, start: int, end: int) -> str:
+    return "".join(f"{word.term} " for word in words(phrase, start, end))

@@ -1,6 +1,8 @@
 """Ends, windows, choices and foreign phrases. The phrases are model-written and model-labelled."""
 
+import json
 from datetime import datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -12,6 +14,7 @@ from automation.when.reading import read_end, read_schedule, read_sentence
 from automation.when.schedule import Schedule
 from channels.words import Phrase
 from tests.automation.cron.test_when import NOW, ROME, rows
+from tests.benchmarks import phrases
 
 
 def said(phrase, language="en", clock="10:00"):
@@ -84,9 +87,32 @@ today call | Wed 6 Jan, 12:00 / Wed 6 Jan, 15:00 / Wed 6 Jan, 18:00
 il sabato alle 10 mercato | Sat 9 Jan, 10:00 / every Saturday at 10:00
 ogni giorno alle 8 e 20 pillola | every day at 08:20 / every day at 08:00 and 20:00
 at 9pm wait until friday | every day at 21:00, until Fri 8 Jan / Wed 6 Jan, 21:00
+in a few days call | Fri 8 Jan, 10:00 / Sat 9 Jan, 10:00 / Sun 10 Jan, 10:00
+call in 15 | Wed 6 Jan, 10:15 / Thu 7 Jan, 01:00
+tomorrow before 10am call | Thu 7 Jan, 09:45 / Thu 7 Jan, 10:00
+pay before friday | Thu 7 Jan, 09:00 / Fri 8 Jan, 09:00
+da domani a venerdì alle 8 sale | every day at 08:00, from Thu 7 Jan, until Fri 8 Jan
+tomorow mornig call | Thu 7 Jan, 09:00 (1) / Thu 7 Jan, 09:00 (2)
 every day at 8 except holidays pills | model
 every monday at 8 and friday at 9 gym | model
-ogni giorno alle 8 pillola domenica esclusa | model
+ogni giorno alle 8 pillola domenica esclusa | every day at 08:00, except on Sunday
+"""
+
+# The phrase, then the first run and the text of each reading that is offered.
+OFFERED = """
+at 5pm call Bob saturday | Sat 17:00 call Bob | Wed 17:00 call Bob saturday
+in 10m call Bob tomorrow | Wed 10:10 call Bob tomorrow | Thu 09:00 in 10m call Bob
+at 3pm call tomorrow about rent | Thu 15:00 call about rent | Wed 15:00 call tomorrow about rent
+tomorrow move the call at 4 | Thu 16:00 move the call | Thu 09:00 move the call at 4
+tomorrow catch the 7:45 | Thu 09:00 catch the 7:45 | Thu 07:45 catch the 7:45
+pay 9.50 tomorrow | Thu 09:00 pay 9.50 | Thu 09:50 pay
+at 5pm sun cream | Wed 17:00 sun cream | Sun 17:00 cream
+at 5pm firday call | Fri 17:00 call | Wed 17:00 firday call
+in 2 hours 15 pushups | Wed 12:15 pushups | Wed 12:00 15 pushups
+tomorrow at 9 30 call | Thu 09:30 call
+16:00 sprint retro | Wed 16:00 sprint retro
+vet friday, remind me at 2pm | Fri 14:00 vet friday | Wed 14:00 vet friday
+it leaks, remind me at 5 to call | Wed 17:00 call | Wed 17:00 it leaks, call
 """
 
 FOREIGN = """
@@ -110,6 +136,23 @@ ngày mai 8:00 họp
 
 def test_a_phrase_is_set_or_offers_its_readings_or_goes_to_the_model():
     assert [(row, said(*row[:-1])) for row in rows(SET) if said(*row[:-1]) != row[-1]] == []
+
+
+def test_a_doubtful_reading_is_offered_with_its_text_and_never_set():
+    for phrase, *expected in rows(OFFERED):
+        with pytest.raises(Ambiguous) as asked:
+            read_sentence(phrase, NOW, ROME)
+        readings = asked.value.readings
+        assert [f"{local(r.schedule.start, ROME):%a %R} {r.text}" for r in readings] == expected
+        assert len(set(asked.value.labels)) == len(readings)
+
+
+def test_every_labelled_reminder_is_set_at_once_or_after_one_tap():
+    cases = json.loads(Path(phrases.__file__).with_name("reminders.json").read_text("utf-8"))
+    judged = (case[2:] for labelled in cases for case in phrases.reminder_cases(labelled))
+    verdicts = {case[0][0]: phrases.judge(*case)[0] for case in judged}
+    assert {say: one for say, one in verdicts.items() if one not in ("at once", "one tap")} == {}
+    assert list(verdicts.values()).count("at once") > 0.9 * len(verdicts)
 
 
 @pytest.mark.parametrize("language", ["en", "it", "de"])
