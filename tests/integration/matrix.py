@@ -1,6 +1,7 @@
 """Synapse on loopback, and people who use it through matrix-nio."""
 
 import asyncio
+import io
 import json
 import secrets
 from contextlib import contextmanager
@@ -96,6 +97,27 @@ class Person:
 
     async def say(self, room, text, **more):
         return await self.send(room, {"msgtype": "m.text", "body": text} | more)
+
+    async def upload(self, room, data):
+        """The part of a message that says where its file is."""
+        encrypt = self.client.rooms[room].encrypted
+        at, keys = await self.client.upload(io.BytesIO(data), encrypt=encrypt, filesize=len(data))
+        return {"file": keys | {"url": at.content_uri}} if keys else {"url": at.content_uri}
+
+    async def react(self, room, event_id, key):
+        relation = {"rel_type": "m.annotation", "event_id": event_id, "key": key}
+        await self.send(room, {"m.relates_to": relation}, "m.reaction")
+
+    def buttons(self, message):
+        """The reactions that the bot still has under it."""
+        gone = {event.redacts for event in self.events(nio.RedactionEvent)}
+        shown = (event for event in self.events(nio.ReactionEvent) if event.event_id not in gone)
+        return [event.key for event in shown if event.reacts_to == message.event_id]
+
+    async def taps(self, message, key):
+        await until(lambda: key in self.buttons(message))
+        room = next(room for room, event in self.heard if event is message)
+        await self.react(room, message.event_id, key)
 
     def events(self, kind, room=None):
         return [e for at, e in self.heard if isinstance(e, kind) and room in (at, None)]

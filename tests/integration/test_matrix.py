@@ -1,7 +1,6 @@
 """The whole path from a person's client, through Synapse, to the bus and back."""
 
 import asyncio
-import io
 import json
 import random
 import re
@@ -15,7 +14,9 @@ from nio.crypto.attachments import decrypt_attachment
 from automation import state
 from channels.contract import Address, Outgoing, Part
 from channels.contract import Person as Pinged
+from tests.fakes.model import Use
 from tests.fakes.server import until
+from tests.gateway.chat.test_attachments import Transcriber
 from tests.integration.matrix import PASSWORD, Person, register, synapse
 from tests.integration.programs import INSTALLED, program
 
@@ -69,8 +70,7 @@ async def test_a_direct_chat(stopped, people, encrypted, tmp_path):
     )
 
     # Files, both ways.
-    stored, keys = await ana.client.upload(io.BytesIO(b"1,2"), encrypt=encrypted, filesize=3)
-    where = {"file": keys | {"url": stored.content_uri}} if keys else {"url": stored.content_uri}
+    where = await ana.upload(room, b"1,2")
     reply = {"m.relates_to": {"m.in_reply_to": {"event_id": hello.event_id}}}
     await ana.say(room, "sum it", msgtype="m.file", filename="sums.csv", **where, **reply)
     await ana.hears("sum it")
@@ -100,11 +100,9 @@ async def test_a_direct_chat(stopped, people, encrypted, tmp_path):
     await ana.say(room, "!remind 10m water the ferns")
     await ana.hears("ferns")
     await world.advance(minutes=10)
-    key = TWO if encrypted else "Snooze"
-    (tap,) = await until(lambda: [e for e in ana.events(nio.ReactionEvent) if e.key == key])
-    assert ana.texts()[-1].endswith(f"\n\n{ONE} Done\n{TWO} Snooze") == encrypted
-    await world.settle()
-    await ana.send(room, tap.source["content"], "m.reaction")
+    reminder = await ana.hears("Reminder: water")
+    assert reminder.body.endswith(f"\n\n{ONE} Done\n{TWO} Snooze") == encrypted
+    await ana.taps(reminder, TWO if encrypted else "Snooze")
     await ana.hears("noozed")
     await until(lambda: len(ana.events(nio.RedactionEvent)) > 1)
     if encrypted:  # The server has seen no word of all this.
@@ -127,6 +125,46 @@ async def test_a_direct_chat(stopped, people, encrypted, tmp_path):
     assert re.findall(r"m(\d+)\.", " ".join(ana.texts(private))) == [str(n) for n in range(14)]
     assert not re.search(r"m\d+\.", " ".join(ana.texts(room)))
     assert not ana.events(nio.MegolmEvent)  # She could decrypt everything.
+
+
+@pytest.mark.parametrize("encrypted", [False, True], ids=["plain", "encrypted"])
+async def test_a_voice_note_an_approval_and_done(stopped, people, encrypted):
+    world, (ana, _) = stopped, people
+    room = await ana.open(encrypted=encrypted)
+    async with Transcriber() as server:
+        await world.restart(transcription={"base_url": server.url, "api_key": "voice-secret"})
+        note = {"info": {"mimetype": "audio/ogg"}, "org.matrix.msc3245.voice": {}}
+        note |= await ana.upload(room, b"OggS")
+        await ana.say(room, "Voice message", msgtype="m.audio", **note)
+        assert (await ana.hears("milk")).body == 'echo: [Voice note: "buy milk"]'
+        assert [heard[2:] for heard in server.heard] == [("voice.ogg", b"OggS")]
+
+    # Only an offered reaction answers a request, and a restart does not forget what it means.
+    world.model.will(Use("shell", {"command": "echo ran >> proof"}), "It has run")
+    await ana.say(room, "run it")
+    request = await ana.hears("May I run")
+    await ana.react(room, request.event_id, "👍")
+    await ana.say(room, "!status")
+    await ana.hears("Agent: main")
+    await world.restart()
+    assert not list(world.home.root.rglob("proof"))
+    await ana.taps(request, ONE if encrypted else "Allow once")
+    await ana.hears("It has run")
+    assert [path.read_text() for path in world.home.root.rglob("proof")] == ["ran\n"]
+    await until(lambda: not ana.buttons(request))
+
+    # A reminder comes again until Done is tapped.
+    await ana.say(room, "!remind 10m pills until done")
+    await ana.hears("pills")
+    await world.advance(minutes=25)
+    await until(lambda: len({e.reacts_to for e in ana.events(nio.ReactionEvent)}) == 3)
+    await ana.taps(await ana.hears("pills"), ONE if encrypted else "Done")
+    await ana.hears("Done: pills")
+    await world.advance(hours=1)
+    await ana.say(room, "anything else?")
+    await ana.hears("anything else?")
+    said = [text for text in ana.texts() if not text.startswith("* ")]  # without edits
+    assert said[-2:] == ["Done: pills", "echo: anything else?"]
 
 
 async def test_invitations_history_threads_and_pings(stopped, people):
