@@ -16,6 +16,7 @@ from aiohttp import web
 
 from automation.times import DAY, HOUR, local
 from gateway.config.accounts import CalendarAccount, MailAccount
+from gateway.features.calendar import dav
 from gateway.features.calendar.calendars import Calendar
 from gateway.features.calendar.source import Upcoming
 from gateway.features.mail.source import Inbox
@@ -98,6 +99,8 @@ async def calendars(rig, size):
     with TemporaryDirectory() as folder, accounts.radicale(Path(folder), ["ann"]) as server:
         for number, event in enumerate(events(size)):
             server.put("ann", "Home", number, calendar(event))
+        # These files came behind its back. An upload would have been parsed and cached at once.
+        await Calendar.of(CalendarAccount(**server.account("ann")), ()).collections(dav.CTAG)
         await looks(rig, "CalDAV", server.account("ann"))
 
         rig.configure(calendar={"a": server.account("ann")}, timezone="UTC")

@@ -193,11 +193,13 @@ async def test_people_their_conversations_and_the_workspace(tab, world, owner, m
     await tab.press("Let in")
     await tab.sees("Let in User99")
 
+    world.write("spaces/main/person+telegram+2/memory/pets.md", "- A cat needs its jabs")
     await tab.go("conversations")
     await tab.sees("good morning")
     await tab.page.get_by_role("searchbox").fill("cat")
     await tab.page.keyboard.press("Enter")
     await tab.sees("user: my cats")
+    await tab.sees(", in memory/pets.md")
     await expect(tab.page.get_by_role("searchbox")).to_be_focused()
     await tab.misses("good morning")
     await tab.page.get_by_role("link", name="User2").click()
