@@ -102,6 +102,10 @@ class Tx:
         self.known.clear()
         return self.connection.execute(statement, params)
 
+    def run_sql(self, sql: str, params: dict[str, Any]) -> tuple[list[Any], int]:
+        """Its rows and how many it changed. For the few texts that are run again and again."""
+        return self.cursor.execute(sql, params).fetchall(), self.cursor.rowcount
+
     def all(self, statement: sa.Executable) -> list[Row]:
         return list(self.execute(statement))
 
@@ -147,15 +151,15 @@ class _Savepoint:
 
     def __enter__(self) -> None:
         self._tx.known.clear()
-        self._tx.cursor.execute("SAVEPOINT unit")
+        self._tx.run_sql("SAVEPOINT unit", {})
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         tx = self._tx
         if error is not None:
             del tx.signals[self._signals :], tx.callbacks[self._callbacks :]
             tx.known.clear()
-            tx.cursor.execute("ROLLBACK TO unit")
-        tx.cursor.execute("RELEASE unit")
+            tx.run_sql("ROLLBACK TO unit", {})
+        tx.run_sql("RELEASE unit", {})
 
 
 class Prepared:
@@ -170,22 +174,21 @@ class Prepared:
         self._plans: dict[tuple[str, ...], _Plan] = {}
 
     def all(self, tx: Tx, /, **params: Any) -> list[Row]:
-        plan = self._execute(tx, params)
-        return list(map(plan.read, tx.cursor.fetchall()))
+        plan, rows, _ = self._execute(tx, params)
+        return list(map(plan.read, rows))
 
     def first(self, tx: Tx, /, **params: Any) -> Row | None:
-        rows = self.all(tx, **params)
-        return rows[0] if rows else None
+        plan, rows, _ = self._execute(tx, params)
+        return plan.read(rows[0]) if rows else None
 
     def one(self, tx: Tx, /, **params: Any) -> Row:
         return self.all(tx, **params)[0]
 
     def run(self, tx: Tx, /, **params: Any) -> int:
         """Returns the number of rows changed."""
-        self._execute(tx, params)
-        return int(tx.cursor.rowcount)
+        return self._execute(tx, params)[2]
 
-    def _execute(self, tx: Tx, params: dict[str, Any]) -> "_Plan":
+    def _execute(self, tx: Tx, params: dict[str, Any]) -> tuple["_Plan", list[Any], int]:
         dialect = tx.connection.dialect
         key = (dialect.name, *params)
         if (plan := self._plans.get(key)) is None:
@@ -194,8 +197,7 @@ class Prepared:
             raise WouldWrite
         for name, write in plan.writers:
             params[name] = write(params[name])
-        tx.cursor.execute(plan.sql, plan.constants | params)
-        return plan
+        return plan, *tx.run_sql(plan.sql, plan.constants | params)
 
 
 class _Plan:

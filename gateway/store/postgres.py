@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import orjson
@@ -20,6 +21,7 @@ from automation.ports import Args, Clock, T
 from automation.times import DAY
 from gateway.redact import one_line
 from gateway.store.base import Store
+from gateway.store.libpq import Statements
 from gateway.store.tables import commits
 
 log = logging.getLogger(__name__)
@@ -71,10 +73,22 @@ def _partial_index(create: Any, compiler: Any, **options: Any) -> Any:
     return compiler.visit_create_index(create, **options)
 
 
-def _configure(driver: psycopg.Connection, _: object) -> None:
+def _configure(driver: psycopg.Connection, pooled: sa.pool.ConnectionPoolEntry) -> None:
+    driver.prepare_threshold = None
+    pooled.info["statements"] = Statements(driver)
     # The server ends a paused node's transaction, and so frees its locks.
     driver.execute(f"SET idle_in_transaction_session_timeout = '{PAUSED_AFTER}s'")
     driver.commit()
+
+
+class _Tx(Tx):
+    @cached_property
+    def _statements(self) -> Statements:
+        statements: Statements = self.connection.info["statements"]
+        return statements
+
+    def run_sql(self, sql: str, params: dict[str, Any]) -> tuple[list[Any], int]:
+        return self._statements.run(sql, params)
 
 
 class _Again(Exception):
@@ -163,11 +177,11 @@ class PostgresStore(Store):
     def _read(self, unit: Callable[..., T], args: tuple[Any, ...], *, may_write: bool) -> T:
         with self._connection() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")  # A long read is no pause.
-            return unit(Tx(connection, self._clock.now(), may_write=may_write), *args)
+            return unit(_Tx(connection, self._clock.now(), may_write=may_write), *args)
 
     def run_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:
         with self._connection() as connection, connection.begin():
-            tx = Tx(connection, self._clock.now())
+            tx = _Tx(connection, self._clock.now())
             result = unit(tx, *args)
             tx.cursor.execute(NOTIFY, {"notices": self._notices(tx)})
         return result
@@ -188,7 +202,7 @@ class PostgresStore(Store):
     def _transact(self, attempt: _Attempt, unit: Callable[..., T], args: tuple[Any, ...]) -> T:
         with self._connection() as connection:
             connection.begin()
-            tx = Tx(connection, self._clock.now())
+            tx = _Tx(connection, self._clock.now())
             if not (attempt.mark and _did_commit(tx, attempt)):
                 attempt.mark = None
                 attempt.tx, attempt.result = tx, unit(tx, *args)
@@ -201,9 +215,9 @@ class PostgresStore(Store):
                 attempt.slot, attempt.mark = attempt.slot or self._slot(), secrets.token_hex(8)
                 marked = {"slot": attempt.slot, "mark": attempt.mark, "now": tx.now}
                 if tx.signals:
-                    tx.cursor.execute(MARK_AND_NOTIFY, marked | {"notices": self._notices(tx)})
+                    tx.run_sql(MARK_AND_NOTIFY, marked | {"notices": self._notices(tx)})
                 else:
-                    tx.cursor.execute(MARK, marked)
+                    tx.run_sql(MARK, marked)
             connection.commit()
         assert attempt.slot is not None
         self._free_slots.append(attempt.slot)
