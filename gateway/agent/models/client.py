@@ -142,5 +142,5 @@ async def _events(chunks: AsyncIterator[bytes], streamed: bool) -> AsyncIterator
 
 
 def _data(lines: list[bytearray]) -> list[Any]:
-    items = (line[5:].strip() for line in lines if line.startswith(b"data:"))
+    items = [line[5:].strip() for line in lines if line[:5] == b"data:"]
     return [{"done": True} if item == b"[DONE]" else orjson.loads(item) for item in items if item]
