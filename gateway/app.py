@@ -52,7 +52,7 @@ class App(Core):
             agent=self.agent,
             chats=chats,
             usage=self.usage,
-            heartbeats=heartbeat.settings_of(config),
+            heartbeats=config.all_heartbeats,
             spawn=self.supervisor.spawn,
         )
         self.sources = watches.own_sources(self)  # by kind

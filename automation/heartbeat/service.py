@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from automation import documents, state
 from automation.db import Row, Tx
-from automation.heartbeat import checklist, tables
+from automation.heartbeat import checklist, tables, views
 from automation.heartbeat.checklist import Checklist
 from automation.heartbeat.scheduler import Scheduler
 from automation.heartbeat.tables import Result, Want, heartbeats
@@ -16,7 +16,6 @@ from automation.ports import Obstacle
 from automation.proactive import Services
 from automation.refusal import Refusal
 from automation.times import DAY, iso, show_duration
-from automation.watches import tables as watches
 from automation.watches.looks import Looks
 from channels.words import join, tr
 
@@ -29,11 +28,7 @@ class Heartbeats:
         self.scheduler = Scheduler(services, looks)
 
     def main(self, tx: Tx, agent: str) -> Row:
-        if agent not in self._services.heartbeats:
-            known = ", ".join(self._services.heartbeats)
-            raise Refusal(f"There is no agent '{agent[:40]}'. There are: {known}.")
-        tables.ensure_main(tx, agent)
-        return tables.lock(tx, agent)
+        return views.main(tx, agent, self._services.heartbeats)
 
     def _own(self, tx: Tx, origin: Origin) -> Row | None:
         """Under any agent, since a new binding leaves it running."""
@@ -121,24 +116,7 @@ class Heartbeats:
 
     def view(self, tx: Tx, heartbeat: Row) -> dict[str, Any]:
         settings, zone = self._services.heartbeats[heartbeat.agent], self._services.usage.zone
-        on, paused = heartbeat.enabled and settings.every, (heartbeat.paused_until or 0) > tx.now
-        next_run = max(heartbeat.next_at or 0, heartbeat.paused_until or 0)
-        return {
-            "id": heartbeat.id,
-            "status": "off" if not on else "paused" if paused else "active",
-            "agent": heartbeat.agent,
-            "to": heartbeat.origin["address"]
-            if heartbeat.origin
-            else settings.to and str(settings.to),
-            "every": show_duration(settings.every),
-            "outcome": heartbeat.outcome,
-            "detail": heartbeat.detail,
-            "at": iso(heartbeat.decided_at, zone),
-            "held_back": heartbeat.held_back,
-            "last_alert": heartbeat.alerts[-1]["text"] if heartbeat.alerts else None,
-            "next_run": iso(next_run, zone) if on and next_run else None,
-            "watches": [watches.view(row, zone) for row in watches.of_heartbeat(tx, heartbeat.id)],
-        }
+        return views.view(tx, heartbeat, settings, zone)
 
     def reading(self, found: Checklist, runs: Mapping[str, float], now: float) -> dict[str, Any]:
         """How a checklist was read."""

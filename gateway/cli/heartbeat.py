@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from automation.refusal import Refusal
-from gateway.cli.common import AsJson, group, open_core
+from gateway.cli.common import AsJson, group, open_core, open_home
 from gateway.cli.output import print_json, print_list, print_one, print_text, printable
 
 if TYPE_CHECKING:
@@ -37,8 +37,17 @@ def _open(
 @app.command()
 def last(agent: Agent = None, chat: Chat = None, as_json: AsJson = False) -> None:
     """Show what the latest heartbeat did, and any text that it held back."""
-    core, heartbeats, heartbeat = _open(agent, chat)
-    print_one(core.store.read_blocking(heartbeats.view, heartbeat), as_json)
+    from automation.heartbeat import views
+    from gateway.config.source import DEFAULT_AGENT
+
+    if chat:
+        core, _heartbeats, heartbeat = _open(agent, chat)
+        config, store = core.config, core.store
+    else:
+        _, config, store = open_home(looking=True)
+        heartbeat = store.run_blocking(views.main, agent or DEFAULT_AGENT, config.all_agents)
+    settings = config.all_heartbeats[heartbeat.agent]
+    print_one(store.read_blocking(views.view, heartbeat, settings, config.timezone), as_json)
 
 
 @app.command()

@@ -5,6 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from automation.proactive import HeartbeatSettings
 from automation.spelling import did_you_mean
 from channels.platforms import PLATFORMS
 from gateway.config.accounts import CalendarAccount, MailAccount
@@ -84,6 +85,16 @@ class Config(Section):
     def all_models(self) -> dict[str, ModelConfig]:
         """The first is the default."""
         return ({DEFAULT_MODEL: self.model} if self.model else {}) | self.models
+
+    @property
+    def all_heartbeats(self) -> dict[str, HeartbeatSettings]:
+        """By agent. An agent's own table changes only the keys that it names."""
+        settings = {}
+        for name, agent in self.all_agents.items():
+            own = agent.heartbeat
+            changes = {key: getattr(own, key) for key in own.model_fields_set} if own else {}
+            settings[name] = HeartbeatSettings(**dict(self.heartbeat) | changes)
+        return settings
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

@@ -6,11 +6,10 @@ from automation.heartbeat.service import Heartbeats
 from automation.heartbeat.turn import HeartbeatTurn
 from automation.origin import Origin
 from automation.ports import Directory
-from automation.proactive import HeartbeatSettings, Services
+from automation.proactive import Services
 from automation.watches.looks import Looks
 from channels.words import tr
 from gateway.agent.prompt import Untrusted
-from gateway.config.schema import Config
 from gateway.core import Core
 from gateway.features.heartbeat.commands import heartbeat_command
 
@@ -24,16 +23,6 @@ def install(core: Core, services: Services, looks: Looks) -> Heartbeats:
     command = partial(heartbeat_command, core, heartbeats)
     core.commands.add("heartbeat", tr("Show or set periodic checks"), command, owner_only=True)
     return heartbeats
-
-
-def settings_of(config: Config) -> dict[str, HeartbeatSettings]:
-    """By agent. An agent's own table changes only the keys that it names."""
-    settings = {}
-    for name, agent in config.all_agents.items():
-        own = agent.heartbeat
-        changes = {key: getattr(own, key) for key in own.model_fields_set} if own else {}
-        settings[name] = HeartbeatSettings(**dict(config.heartbeat) | changes)
-    return settings
 
 
 def take_unread(directory: Directory, tx: Tx, origin: Origin) -> str | None:

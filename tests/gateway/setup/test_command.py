@@ -40,7 +40,13 @@ for lines in sys.argv[1:]:
 async def test_help_and_lists_load_only_what_they_need(stopped):
     await stopped.cli("status")  # Making the tables imports more.
     done = subprocess.run(
-        [sys.executable, "-c", LOADED, PLAIN_LISTS, "status, orders list, hooks list"],
+        [
+            sys.executable,
+            "-c",
+            LOADED,
+            PLAIN_LISTS,
+            "status, orders list, hooks list, heartbeat last",
+        ],
         env=os.environ | {"GATEWAY_HOME": str(stopped.home.root)},
         capture_output=True,
         text=True,
