@@ -37,7 +37,8 @@ class Statements:
     def run(self, sql: str, params: dict[str, Any]) -> tuple[list[Any], int]:
         text, names = _numbered(sql)
         server, adapters = self._server, self._adapters
-        values = adapters.dump_sequence([params[n] for n in names], [PyFormat.TEXT] * len(names))
+        formats = [PyFormat.TEXT] * len(names)
+        values: Any = adapters.dump_sequence([params[name] for name in names], formats)
         if server.transaction_status == TransactionStatus.IDLE and not self._driver.autocommit:
             self._check(server.exec_(b"BEGIN"))
         if (name := self._names.get((text, adapters.types))) is None:

@@ -126,3 +126,34 @@ async def test_approval_frees_the_lane_and_survives_a_restart(world, owner):
     world.core.toolbox.add(tool)
     assert (await owner.says("/approve"))[-1] == "echo: launched"
     assert runs == ["launch"]
+
+
+async def test_a_plain_turn_takes_no_unit_to_claim_or_to_find_its_answer(world, owner, monkeypatch):
+    await owner.says("one")
+    store, units = world.core.store, []
+    run = store.run
+
+    def counted(unit, *args):
+        units.append(unit.__name__)
+        return run(unit, *args)
+
+    monkeypatch.setattr(store, "run", counted)
+    owner.types("two")
+    await until(lambda: "_delivered" in units)
+    begin = [] if store.shared else ["under_lease"]  # It only reads.
+    units = [unit for unit in units if unit not in ("_reap", "<lambda>")]  # on timers
+    assert units == ["_accept", *begin, "under_lease", "_delivered"]
+
+
+async def test_a_message_found_ahead_is_not_sent_again_if_a_drain_overtook_it(world, owner):
+    _, courier, _ = world.core.switchboard._held["telegram"]
+    begin, late = courier._begin, []
+    courier._begin = lambda *found: late.append(found)
+    owner.types("hello")
+    await until(lambda: late)
+    courier._drains.wake(late[0][1])
+    assert await owner.next_replies() == ["echo: hello"]
+    await world.settle()
+    begin(*late[0])
+    await world.settle()
+    assert owner.new_replies() == []

@@ -22,6 +22,7 @@ from tests.cli import invoke
 from tests.world import ROOT
 
 SDKS = {"aiogram", "discord", "slack_bolt", "slack_sdk", "openai", "anthropic", "mcp", "acp"}
+SDKS |= {"nio", "vodozemac"}
 PLAIN_LISTS = (
     "cron list, cron runs, tasks list, tasks audit, tasks flow list, commitments list, why, "
     "pairing list, approvals list, people list, sessions list, cron list --json"
