@@ -240,7 +240,9 @@ async def test_an_adapter_that_is_not_listening_can_still_write(world, name, fak
     if isinstance(channel, NeedsHost):
         await ana.says("!help")
         fake.shown.clear()
-        channel.attach(Receiver(name, None, world.core.store, world.clock, lambda tx: None))
+        channel.attach(
+            Receiver(name, world.core.intake, world.core.store, world.clock, lambda tx: None)
+        )
     try:
         assert "the_bot" in (await channel.check())[0]
         await channel.typing(to)
