@@ -40,6 +40,8 @@ class Orders:
 
     def section(self, origin: Origin, turn: Turn) -> str:
         public, own = self.render(origin.agent, self.public(origin.agent)), []
+        if not self._paths(origin.space, ("",))[0].exists():  # Most chats have no folder.
+            return "\n\n".join([public, ELSEWHERE]) if public else ""
         if not origin.space.is_owners:  # A group's or member's own come after the owner's.
             found = (path for path in self._paths(origin.space, PUBLIC) if path.exists())
             own = [path for path in found if not marks.is_marked(path.parent, path)]

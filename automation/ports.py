@@ -3,8 +3,11 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, TypeVarTuple
+
+import orjson
 
 from automation.db import Tx
 from automation.origin import Origin, Space
@@ -264,6 +267,11 @@ class Tool:
     final: bool = False  # the turn ends once it has succeeded
     checks_items: bool = False  # of its lists, so that a bad one does not fail the call
     restores: tuple[str, ...] = ()  # arguments in which it turns `[secret]` back into the secret
+
+    @cached_property
+    def size(self) -> int:
+        """In bytes of a request."""
+        return len(orjson.dumps([self.name, self.description, self.parameters]))
 
 
 class Follower(Protocol):

@@ -141,7 +141,7 @@ class Telegram:
                 method,
                 text=part.text,
                 entities=[_entity(span) for span in part.spans] or None,
-                link_preview_options='{"is_disabled":true}',
+                link_preview_options={"is_disabled": True},
                 reply_markup=_keyboard(buttons),
                 **where,
             )

@@ -1,11 +1,12 @@
 """The Bot API through aiogram's session, and what its errors mean to the gateway."""
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from types import SimpleNamespace
 from typing import Any
 
 import aiohttp
+import orjson
 
 from channels import network
 from channels.contract import (
@@ -54,6 +55,13 @@ class Call(TelegramMethod[Any]):
         return self._name
 
 
+@cache
+def _bare(method: str) -> Call:
+    call = Call.model_construct()
+    call._name = method
+    return call
+
+
 class _Codec(AiohttpSession):
     """aiogram's forms and errors, without its connections, which know of no HTTP proxy.
 
@@ -80,11 +88,13 @@ class Api:
 
     async def call(self, method: str, timeout: Any = 30, /, **params: Any) -> Any:
         """Try once. Raises the send errors."""
-        call = Call(**{name: value for name, value in params.items() if value is not None})
-        call._name = method
-        url = self._server.api_url(self._bot.token, method)
-        form = self._codec.build_form_data(self._bot, call)
-        async with reaching("Telegram", timeout, url), self._session.post(url, data=form) as reply:
+        params = {name: value for name, value in params.items() if value is not None}
+        url, call = self._server.api_url(self._bot.token, method), _bare(method)
+        if "document" in params:
+            body: Any = self._codec.build_form_data(self._bot, call.model_copy(update=params))
+        else:  # A form takes ten times as long to write.
+            body = aiohttp.BytesPayload(orjson.dumps(params), content_type="application/json")
+        async with reaching("Telegram", timeout, url), self._session.post(url, data=body) as reply:
             text = await reply.text("utf-8", "replace")
         try:
             return self._codec.check_response(self._bot, call, reply.status, text).result

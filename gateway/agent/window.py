@@ -177,4 +177,4 @@ class Window:
 
 
 def _fixed_size(system: str, tools: Sequence[Tool]) -> int:
-    return size_of([system, [(tool.name, tool.description, tool.parameters) for tool in tools]])
+    return size_of(system) + sum(tool.size for tool in tools)

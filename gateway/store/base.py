@@ -91,7 +91,8 @@ class Store(ABC):
         self.engine.dispose()
 
     def _committed(self, tx: Tx) -> None:
-        for callback in tx.callbacks:
+        callbacks, tx.callbacks = tx.callbacks, []  # One that holds `tx` would make a cycle.
+        for callback in callbacks:
             _shielded(callback)
         for topic, key in tx.signals:
             self._publish(topic, key)

@@ -105,6 +105,9 @@ class FakeTelegram(FakePlatform):
             return web.Response(body=self._files[request.path.rpartition("/")[2]])
         _, token, method = request.path.split("/")
         params = dict(await request.post())
+        if request.content_type == "application/json":  # The real server, too, makes each a text.
+            fields = (await request.json()).items()
+            params = {k: v if isinstance(v, str) else json.dumps(v) for k, v in fields}
         self.calls.append((method, params))
         is_poll = method == "getUpdates"
         self.open_polls += is_poll

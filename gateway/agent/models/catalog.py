@@ -148,7 +148,7 @@ class Models:
         if window := await provider.window():
             self._windows[name] = int(window.tokens / self._density.get(name, 1))
         tools = offer.fitting(prompt.tools, self.window(name))
-        sent = replace(prompt, tools=tools)
+        sent = prompt if tools is prompt.tools else replace(prompt, tools=tools)
         if window and window.truncates:
             reckoned = _size(sent) / BYTES_PER_TOKEN
             if reckoned > self._windows[name] * 0.9:
@@ -207,7 +207,7 @@ class Models:
 
 
 def _size(prompt: Prompt) -> int:
-    tools = sum(map(offer.size_of_tool, prompt.tools))
+    tools = sum(tool.size for tool in prompt.tools)
     return size_of([prompt.system, prompt.messages]) + tools + prompt.history.size
 
 

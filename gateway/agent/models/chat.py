@@ -104,9 +104,8 @@ class _Reader(Reader):
             completion.output_tokens = int(usage.get("completion_tokens") or 0)
         self.finished |= "done" in event
         for choice in event.get("choices") or ():
-            reason = choice.get("finish_reason")
-            self.finished |= bool(reason) or "message" in choice
-            completion.cut = CUTS.get(reason, completion.cut)
+            if (reason := choice.get("finish_reason")) or "message" in choice:
+                self.finished, completion.cut = True, CUTS.get(reason, completion.cut)
             self._extend(choice.get("delta", choice.get("message")) or {})
 
     def _extend(self, delta: dict[str, Any]) -> None:

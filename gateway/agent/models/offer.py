@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from automation.ports import Tool
-from gateway.sessions.history import size_of
 
 MOST_TOOLS = 128  # for OpenAI, and for every other server that is known to have a limit
 BYTES_PER_WINDOW_TOKEN = 1.5  # for tools: about 40% of the window
@@ -19,20 +18,16 @@ def is_foreign(tool: Tool) -> bool:
     return tool.untrusted and tool.owner_only
 
 
-def size_of_tool(tool: Tool) -> int:
-    return size_of([tool.name, tool.description, tool.parameters])
-
-
 def fitting(tools: Sequence[Tool], window: int) -> Sequence[Tool]:
     """Those that leave room for a conversation in a window of so many tokens."""
     if not (foreign := [tool for tool in tools if is_foreign(tool)]):
         return tools
     room = window * BYTES_PER_WINDOW_TOKEN
-    room -= sum(size_of_tool(tool) for tool in tools if not is_foreign(tool))
+    room -= sum(tool.size for tool in tools if not is_foreign(tool))
     too_large = set()
     for tool in foreign:
-        if (size := size_of_tool(tool)) <= room:
-            room -= size
+        if tool.size <= room:
+            room -= tool.size
         else:
             too_large.add(tool.name)
     return [tool for tool in tools if tool.name not in too_large]
