@@ -14,6 +14,12 @@ LASTING = "lasting:"  # starts a remembered key that a restore keeps, unlike a p
 # An id that ends in its server's name, as in `!room:example.org`, keeps its colons.
 _SERVER = r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*|localhost|\d+(?:\.\d+){3})(?::\d{1,5})?"
 _ADDRESS = re.compile(rf"([^:]+):(:?)([!@][^:]+:{_SERVER}|[^:]+)(?::(.+))?", re.DOTALL)
+_REMIND = re.compile(r"[/!](?:remind|ricordami)\s", re.IGNORECASE)
+
+
+def is_remind(text: str) -> bool:
+    """The one command that uses its thread's first message. No other waits for that."""
+    return bool(_REMIND.match(text))
 
 
 class Address(NamedTuple):

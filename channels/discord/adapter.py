@@ -84,16 +84,11 @@ class Discord:
         return Rate(_channel(to), 1, burst=4), Rate("", 1 / 40)
 
     async def send(self, message: Outgoing) -> str:
-        return (
-            # An answer to a command is an edit, which pings nobody.
-            (
-                None
-                if message.file or message.part.spans
-                else await self._deferrals.answer(message, _body(message))
-            )
-            or await self._find(message)
-            or await self._post(message)
-        )
+        # A command's answer is an edit, which pings nobody.
+        may_answer = not (message.file or message.part.spans)
+        if may_answer and (sent := await self._deferrals.answer(message, _body(message))):
+            return sent
+        return await self._find(message) or await self._post(message)
 
     async def _post(self, message: Outgoing) -> str:
         body = _body(message) | {"nonce": message.key, "enforce_nonce": True}

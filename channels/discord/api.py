@@ -108,6 +108,14 @@ class Api:
         with_ids = (m for m in page if isinstance(m, dict) and str(m.get("id")).isdecimal())
         return sorted(with_ids, key=lambda message: int(message["id"]))
 
+    async def user(self, user: str, server: str | None) -> Json:
+        """As a message's `mentions` would hold them."""
+        if server is None:
+            return dict(await self.call(Route("GET", "/users/{user}", user=user)))
+        path = "/guilds/{guild_id}/members/{user}"
+        member = await self.call(Route("GET", path, guild_id=server, user=user))
+        return dict(member["user"], member=member)
+
     async def application(self) -> Json:
         found: Json = await self.call(Route("GET", "/oauth2/applications/@me"))
         return found

@@ -43,7 +43,7 @@ def attachments(message: Json, holder: Json) -> Iterator[Attachment]:
 
 
 def mentioned(message: Json) -> dict[str, str]:
-    return {user["id"]: name_of(user) for user in message.get("mentions") or ()}
+    return {user["id"]: name_of(user, user.get("member")) for user in message.get("mentions") or ()}
 
 
 def name_of(user: Json, member: Json | None = None) -> str:

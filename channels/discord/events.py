@@ -69,10 +69,13 @@ def as_edit(read: Incoming, message: Json) -> Incoming:
 
 
 def _mentions(text: str | None, message: Json, us: Collection[str]) -> tuple[Person, ...]:
-    """A slash command gives no names, so there a mention stays in the text as `<@id>`."""
-    names = content.mentioned(message)
-    users = dict.fromkeys(re.findall(r"<@!?(\d+)>", text or ""))
+    """One whose name we lack stays in the text as `<@id>`."""
+    names, users = content.mentioned(message), users_in(text or "")
     return tuple(Person(user, names.get(user, f"<@{user}>")) for user in users if user not in us)
+
+
+def users_in(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"<@!?(\d+)>", text)))
 
 
 def under(message: Incoming, thread: Json, starter: Json | None, me: str) -> Incoming:
@@ -90,25 +93,30 @@ def under(message: Incoming, thread: Json, starter: Json | None, me: str) -> Inc
     return replace(message, quotes=(quote, *message.quotes))
 
 
-def read_interaction(interaction: Json, where: Where) -> Incoming:
-    member, data = interaction.get("member"), interaction["data"]
-    user = (member or interaction)["user"]
+def command_of(interaction: Json) -> str:
+    """As it would be typed."""
+    data = interaction["data"]
     if interaction["type"] == BUTTON:
-        text, pressed = string(data["custom_id"]), identifier(interaction["message"]["id"])
-    else:
-        words = (str(option["value"]) for option in data.get("options", ()))
-        text, pressed = " ".join([f"/{data['name']}", *words]), None
+        return string(data["custom_id"])
+    words = (str(option["value"]) for option in data.get("options", ()))
+    return " ".join([f"/{data['name']}", *words])
+
+
+def read_interaction(interaction: Json, where: Where, me: str, mentioned: list[Json]) -> Incoming:
+    member, is_press = interaction.get("member"), interaction["type"] == BUTTON
+    user, text = (member or interaction)["user"], command_of(interaction)
+    typed = {"content": text, "mentions": mentioned}
     return Incoming(
         id=identifier(interaction["id"]),
         address=where.address,
         sender=identifier(user["id"]),
         sender_name=content.name_of(user, member),
-        text=text,
+        text=content.words(typed, [me]),
         is_group=where.server is not None,
         addressed=True,
-        pressed=pressed,
+        pressed=identifier(interaction["message"]["id"]) if is_press else None,
         language=joined("", interaction.get("locale")) or None,
-        mentions=_mentions(text, {}, {interaction.get("application_id", "")}),
+        mentions=_mentions(text, typed, [me]),
         server=where.server,
         written_at=read_or(None, _time, interaction),
         private_thread=where.private_thread,

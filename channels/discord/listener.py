@@ -10,7 +10,7 @@ import discord
 from discord.http import Route
 
 from channels.backfill import Backfill
-from channels.contract import COMMAND_MARKS, Host, Incoming, Rejected, SendError
+from channels.contract import COMMAND_MARKS, Host, Incoming, Rejected, SendError, is_remind
 from channels.discord import events
 from channels.discord.api import PAGE, Api, Login, snowflake
 from channels.discord.deferrals import Deferrals
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 LOCALES = [locale.value for locale in discord.Locale]
 MOST_OPENED = 10  # at each start, since Discord bars a bot that opens many direct chats
+LOOKUP_SECONDS = 1.0  # Discord wants a slash command acknowledged within three.
+MOST_LOOKED_UP = 5  # people, for one command
 WITHOUT_CONTENT = (
     "without the Message Content intent, in servers the bot reads only mentions and slash"
     " commands, so it has no group talk as context and misses !commands; switch the intent on"
@@ -141,9 +143,9 @@ class Listener:
         where, me = await self._rooms.where(channel, server), self._me
         found = (read_or(None, events.read_message, m, where, me, self._our_roles) for m in page)
         read = [message for message in found if message]
-        if where.address.thread and any(message.addressed for message in read):
+        if where.address.thread and any(map(_needs_start, read)):
             thread, starter = await self._rooms.get(channel), await self._rooms.starter(channel)
-            return [events.under(m, thread, starter, me) if m.addressed else m for m in read]
+            return [events.under(m, thread, starter, me) if _needs_start(m) else m for m in read]
         return read
 
     async def _message(self, message: Json) -> None:
@@ -184,7 +186,29 @@ class Listener:
         channel = identifier(interaction["channel"]["id"])
         with suppress(Rejected):
             where = await self._rooms.where(channel, _server_of(interaction))
-            await self._accept(interaction, channel, events.read_interaction(interaction, where))
+            await self._accept(interaction, channel, await self._read_command(interaction, where))
+
+    async def _read_command(self, interaction: Json, where: events.Where) -> Incoming:
+        """It comes without names or its thread's start. What takes too long is done without."""
+        text, thread = events.command_of(interaction), where.address.thread
+        users: list[Json] = []
+        start: list[tuple[Json, Json | None]] = []
+
+        async def find_user(user: str) -> None:
+            with suppress(SendError), skipping(f"a person on {self._name}"):
+                users.append(await self._api.user(user, where.server))
+
+        async def find_start(thread: str) -> None:
+            with skipping(f"a thread on {self._name}"):
+                start.append((await self._rooms.get(thread), await self._rooms.starter(thread)))
+
+        lookups = [find_user(user) for user in events.users_in(text)[:MOST_LOOKED_UP]]
+        lookups += [find_start(thread)] if thread and is_remind(text) else []
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                await asyncio.gather(*lookups)
+        message = events.read_interaction(interaction, where, self._me, users)
+        return events.under(message, *start[0], self._me) if start else message
 
     async def _accept(self, interaction: Json, channel: str, message: Incoming) -> None:
         if interaction["type"] == events.BUTTON:
@@ -195,6 +219,10 @@ class Listener:
         # A bot cannot list its direct chats, so this may be the only news of one.
         if (place := _place(channel, message.server)) not in self._backfill:
             await self._backfill.accept(place, message.id)
+
+
+def _needs_start(message: Incoming) -> bool:
+    return message.addressed or is_remind(message.text)
 
 
 def _server_of(event: Json) -> str | None:

@@ -5,7 +5,16 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from channels.contract import COMMAND_MARKS, Address, Attachment, Host, Incoming, Quote, Relation
+from channels.contract import (
+    COMMAND_MARKS,
+    Address,
+    Attachment,
+    Host,
+    Incoming,
+    Quote,
+    Relation,
+    is_remind,
+)
 from channels.slack import blocks, files
 from channels.slack.api import Api
 from channels.slack.fields import child, children, seconds, stamp, string
@@ -16,7 +25,6 @@ from channels.transfer import Json
 SPOKEN = ("", "file_share", "thread_broadcast", "me_message", "bot_message")
 SLACK_ITSELF = ("USLACKBOT", "USLACK")
 UNREADABLE = "[a message that could not be read]"
-_REMIND = re.compile(r"(?:remind|ricordami)\s", re.IGNORECASE)  # On Slack, a reply is a thread.
 
 
 def is_direct(chat: str) -> bool:
@@ -42,21 +50,20 @@ class Reader:
         return is_whole and string(message, "subtype") in SPOKEN and not self._is_ours(message)
 
     def needs_root(self, message: Json) -> bool:
-        """Whether its thread's first message bears on it. No command but /remind waits for it."""
+        """Whether its thread's first message bears on it."""
         words = self._words(blocks.body(message))
-        is_command = words.startswith(COMMAND_MARKS)
-        return not _is_bot(message) and (not is_command or bool(_REMIND.match(words, 1)))
+        return not _is_bot(message) and (is_remind(words) or not words.startswith(COMMAND_MARKS))
+
+    def is_edited_command(self, message: Json) -> bool:
+        is_edited = bool(stamp(child(message, "edited")))
+        return is_edited and self.is_spoken(message) and self._is_command(message)
 
     def _is_command(self, message: Json) -> bool:
         return self._words(blocks.body(message)).startswith(COMMAND_MARKS)
 
-    async def edit(self, chat: str, message: Json) -> list[Incoming]:
-        """Nothing, unless a person has changed a command."""
-        edit = child(message, "edited")
-        if not (stamp(edit) and self.is_spoken(message) and self._is_command(message)):
-            return []
-        read = await self.message(chat, message)
-        return [replace(read, id=f"{read.id}:{edit['ts']}", edited=True, written_at=seconds(edit))]
+    async def edit(self, chat: str, message: Json) -> Incoming:
+        read, edit = await self.message(chat, message), message["edited"]
+        return replace(read, id=f"{read.id}:{edit['ts']}", edited=True, written_at=seconds(edit))
 
     async def message(self, chat: str, message: Json) -> Incoming:
         raw, thread, sender = blocks.body(message), thread_of(message), _sender(message)
@@ -95,10 +102,11 @@ class Reader:
         return await self._with_files(incoming) if heard else incoming
 
     async def command(self, body: Json) -> Incoming:
-        words = self._words(string(body, "text")).lstrip("/!") or "help"
         key, address = _needed(body, "trigger_id"), Address(self._name, _needed(body, "channel_id"))
-        user = _needed(body, "user_id")
-        named = self._people.mentioned(self._mention.sub("", string(body, "text")))
+        user, raw = _needed(body, "user_id"), string(body, "text")
+        await self._people.learn([user], raw)
+        words = self._words(raw).lstrip("/!") or "help"
+        named = self._people.mentioned(self._mention.sub("", raw))
         return await self._incoming(key, address, user, f"/{words}", addressed=True, mentions=named)
 
     async def press(self, body: Json) -> Incoming:

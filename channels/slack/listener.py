@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from weakref import WeakValueDictionary
 
@@ -66,17 +67,27 @@ class Listener:
         raise error  # Bolt would only log it.
 
     async def _event(self, event: Json) -> None:
-        chat, thread = string(event, "channel"), thread_of(event)
-        if event.get("subtype") == "message_changed":  # An alert's card, say, has a new state.
-            self._threads.edited(chat, child(event, "message"))
-            await self._host.accept(await self._reader.edit(chat, child(event, "message")))
-        if chat and event["type"] in ("message", "app_mention") and self._reader.is_spoken(event):
-            place = f"{chat}:{thread}" if thread else chat
-            async with self._queues.setdefault(place, asyncio.Lock()):
-                if thread and self._reader.needs_root(event):  # Only this thread waits for it.
-                    await self._threads.learn(chat, thread)
-                async with self._backfill.in_order(place):
-                    await self._backfill.accept(place, event["ts"], [await self._read(chat, event)])
+        if not (chat := string(event, "channel")):
+            return
+        if event.get("subtype") == "message_changed":
+            message = child(event, "message")
+            self._threads.edited(chat, message)  # An alert's card, say, has a new state.
+            if self._reader.is_edited_command(message):
+                async with self._in_order(chat, message):
+                    await self._host.accept([await self._reader.edit(chat, message)])
+        elif event["type"] in ("message", "app_mention") and self._reader.is_spoken(event):
+            async with self._in_order(chat, event) as place:
+                await self._backfill.accept(place, event["ts"], [await self._read(chat, event)])
+
+    @asynccontextmanager
+    async def _in_order(self, chat: str, message: Json) -> AsyncIterator[str]:
+        """Yields its place, once what came before it and its thread's start have been read."""
+        place = f"{chat}:{thread}" if (thread := thread_of(message)) else chat
+        async with self._queues.setdefault(place, asyncio.Lock()):
+            if thread and self._reader.needs_root(message):  # Only this thread waits for it.
+                await self._threads.learn(chat, thread)
+            async with self._backfill.in_order(place):
+                yield place
 
     async def _read(self, chat: str, message: Json) -> Incoming:
         incoming = await self._reader.message(chat, message)

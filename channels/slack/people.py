@@ -14,6 +14,7 @@ PROFILES_KEPT_FOR = 3600
 MOST_CACHED = 5000
 MOST_LOOKED_UP = 10  # for one message; Slack allows about 100 a minute
 
+_USER = re.compile(r"<@(\w+)(?:\|([^<>]*))?>")
 _REFERENCE = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
 
@@ -36,18 +37,18 @@ class People:
 
     async def learn(self, authors: list[str], markup: str) -> None:
         """Slack gives only ids, also in mentions. Together, the look-ups take as long as one."""
-        users = dict.fromkeys(filter(None, [*authors, *re.findall(r"<@(\w+)>", markup)]))
+        users = dict.fromkeys(filter(None, [*authors, *dict(_USER.findall(markup))]))
         await asyncio.gather(*map(self.profile, list(users)[:MOST_LOOKED_UP]))
 
-    def name(self, user: str) -> str:
-        """Their id, unless their profile has been read."""
+    def name(self, user: str, label: str | None = None) -> str:
+        """From their profile, if that has been read. A mention's label is only a login name."""
         _, profile = self._profiles.get(user, (0, {}))
         chosen = string(child(profile, "profile"), "display_name")
-        return chosen or string(profile, "real_name") or user
+        return chosen or string(profile, "real_name") or label or user
 
     def mentioned(self, markup: str) -> tuple[Person, ...]:
-        found = dict(re.findall(r"<@(\w+)(?:\|([^<>]*))?>", markup))
-        return tuple(Person(user, label or self.name(user)) for user, label in found.items())
+        found = dict(_USER.findall(markup))
+        return tuple(Person(user, self.name(user, label)) for user, label in found.items())
 
     def readable(self, markup: str) -> str:
         text = _REFERENCE.sub(self._reference, markup)
@@ -57,11 +58,11 @@ class People:
         target, label = match.groups()
         sign, name = target[0], target[1:]
         if sign == "@":
-            return f"@{label or self.name(name)}"
+            return f"@{self.name(name, label)}"
         if sign == "#":
             return f"#{label or name}"
         if sign == "!":
-            return label or f"@{name}"
+            return label if label and label != name else f"@{name}"
         return f"{label} ({target})" if label and not target.endswith(label) else label or target
 
 

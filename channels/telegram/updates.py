@@ -82,7 +82,7 @@ class Reader:
             read_or(None, self._keep_if_post, message)
             forward = Quote(Relation.FORWARD, text, attachments=shown + _buttons(message))
             return facts | {"text": "", "quotes": (_credited(forward, message["forward_origin"]),)}
-        facts["may_continue"] = utf16_length(_whole(text)) >= MAY_BE_SPLIT_FROM
+        facts["may_continue"] = utf16_length(text) >= MAY_BE_SPLIT_FROM
         to_us = read_or(False, lambda: _sender(_replied(message)).get("id") == self._me["id"])
         text, addressed = _without_mention(text, self._me["username"], to_us)
         quotes = read_or(UNREADABLE, self._quotes, message)
@@ -169,11 +169,6 @@ def _replied(message: Json) -> Json:
 
 def _buttons(message: Json) -> tuple[Attachment, ...]:
     return read_or((), content.labels, message)
-
-
-def _whole(text: str) -> str:
-    """Without halves of characters, which have no length in UTF-16."""
-    return text.encode(errors="replace").decode()
 
 
 def _credited(quote: Quote, origin: Any) -> Quote:

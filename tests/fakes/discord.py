@@ -29,6 +29,8 @@ ROUTES = {
     "gateway": ("GET", "/gateway"),
     "commands": ("PUT", "/applications/{application_id}/commands"),
     "channel": ("GET", "/channels/{channel_id}"),
+    "member": ("GET", "/guilds/{guild_id}/members/{user_id}"),
+    "user": ("GET", "/users/{user_id}"),
     "open": ("POST", "/users/@me/channels"),
     "typing": ("POST", "/channels/{channel_id}/typing"),
     "send": ("POST", MESSAGES),
@@ -58,6 +60,7 @@ class FakeDiscord(SocketPlatform):
         self.deleted = set()  # channel ids
         self.private = set()  # threads, as tests name them
         self.forums = set()  # chats
+        self.nicknames = {}  # by user, in the server
         self.titles = {}  # thread: (its name, who made it)
         # Calls to a route and channel in a window. Discord's 5 would stop a test that keeps still.
         self.limit, self.window = 50, 5
@@ -293,7 +296,16 @@ class FakeDiscord(SocketPlatform):
     def _on_gateway(self, _):
         return {"url": self._gateway}
 
+    def _on_member(self, _, server, user):
+        return {"user": _user(user), "nick": self.nicknames.get(user)}
+
+    def _on_user(self, _, user):
+        return _user(user)
+
     def _on_commands(self, body, _):
+        names = [command["name"] for command in body]
+        if len(names) > 100 or not all(re.fullmatch(r"[\w-]{1,32}", n) for n in names):
+            raise Refused(400, "Invalid Form Body", code=50035)
         self.commands = body
         return body
 
@@ -399,9 +411,12 @@ def _content(body):
     if not text.strip() and "file" not in body:
         raise Refused(400, "Cannot send an empty message", code=50006)
     too_many = len(rows) > 5 or any(len(row) > 5 for row in rows)
-    if units(text) > 2000 or len(body.get("nonce", "")) > 25 or too_many:
+    buttons = [(button["label"], button["custom_id"]) for row in rows for button in row]
+    fit = {data for label, data in buttons if 0 < len(label) <= 80 and 0 < len(data) <= 100}
+    too_long = units(text) > 2000 or len(body.get("nonce", "")) > 25
+    if too_long or too_many or len(fit) < len(buttons):  # Two buttons may not share an id.
         raise Refused(400, "Invalid Form Body", code=50035)
-    return text, {button["label"]: button["custom_id"] for row in rows for button in row}
+    return text, dict(buttons)
 
 
 @lru_cache(maxsize=256)  # Every start sends the same command menu, which is slow to check.

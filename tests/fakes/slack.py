@@ -317,7 +317,12 @@ def _content(params, limit):
         raise Refused(200, "msg_too_long")
     buttons = [button for block in blocks for button in block.get("elements", ())]
     too_long = any(units(block["text"]["text"]) > 3000 for block in blocks if "text" in block)
-    if too_long or len({button["action_id"] for button in buttons}) < len(buttons):
+    fit = {
+        button["action_id"]
+        for button in buttons
+        if 0 < len(button["text"]["text"]) <= 75 and 0 < len(button["value"]) <= 2000
+    }
+    if too_long or len(fit) < len(buttons) or len(buttons) > 25:
         raise Refused(200, "invalid_blocks")
     return text, {button["text"]["text"]: button["value"] for button in buttons}
 

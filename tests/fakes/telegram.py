@@ -189,6 +189,6 @@ def _content(params):
         raise Refused(400, "Bad Request: can't parse entities: an entity is out of range")
     rows = json.loads(params.get("reply_markup", "{}")).get("inline_keyboard", ())
     buttons = {key["text"]: key["callback_data"] for row in rows for key in row}
-    if any(len(data.encode()) > 64 for data in buttons.values()):
+    if not all(0 < len(key["callback_data"].encode()) <= 64 for row in rows for key in row):
         raise Refused(400, "Bad Request: BUTTON_DATA_INVALID")
     return {"text": text, "entities": entities, "buttons": buttons}

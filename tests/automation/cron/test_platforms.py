@@ -63,6 +63,6 @@ async def test_in_a_thread_it_is_about_the_first_message_unless_it_has_a_text(wo
             fake.start_thread("-5", thread := "42", fake.earlier("-5", MEMBER, "The invoice"))
         await world.restart()  # It has to ask the platform.
         for words, text in (("in 1h", "The invoice"), ("in 1h pay", "pay")):
-            fake.say("-5", OWNER, f"!remind {words}", thread=thread, mention=name == "discord")
+            fake.say("-5", OWNER, f"!remind {words}", thread=thread)
             receipt = await latest(world, fake)
             assert receipt.thread == thread and receipt.text.endswith(f"): {text}")
