@@ -36,7 +36,7 @@ from channels.words import tr
 
 NONCE_TRUSTED_FOR = 60  # Discord says only "a few minutes".
 SUPPRESS_EMBEDS, SUPPRESS_NOTIFICATIONS = 1 << 2, 1 << 12
-BUTTONS_IN_A_ROW = 5
+BUTTONS_IN_A_ROW, LONGEST_COMMAND = 5, 100
 
 
 class Discord:
@@ -172,6 +172,7 @@ def _body(message: Outgoing) -> Json:
     buttons = [
         {"type": 2, "style": 2, "label": label[:80], "custom_id": command}
         for label, command in message.buttons
+        if len(command) <= LONGEST_COMMAND  # or the whole message would be refused
     ]
     rows = discord.utils.as_chunks(buttons, BUTTONS_IN_A_ROW)
     pinged = [span.detail for span in message.part.spans if span.style == PING]

@@ -90,6 +90,7 @@ def test_skipping_the_parser_changes_nothing(source):
 
 @pytest.mark.skipif(not SHARED.exists(), reason="the CommonMark examples are not at hand")
 def test_the_commonmark_examples_lose_no_text():
+    """From the CommonMark specification, by John MacFarlane (CC-BY-SA-4.0)."""
     examples = json.loads((SHARED / "data" / "commonmark.json").read_text())
     assert len(examples) == 652
     for example in examples:

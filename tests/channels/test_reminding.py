@@ -2,6 +2,7 @@
 
 import pytest
 
+from channels.contract import Address, Button
 from tests.fakes.platforms import NAMES, on
 from tests.world import MEMBER, OWNER
 
@@ -121,3 +122,19 @@ async def test_two_readings_of_a_long_foreign_text_fit_their_buttons(world, name
         (may,) = (label for label in group.shown[-1].buttons if "May" in label)
         assert "2 May at 17:00" in (await group.presses(may))[-1]
         assert not group.shown[0].buttons
+
+
+@pytest.mark.parametrize("name", ["discord"])
+async def test_a_button_too_long_for_the_platform_does_not_cost_the_message(world, name):
+    buttons = [Button("Mute", f"/mute matrix:@{'a' * 90}:example.org"), Button("List", "/jobs")]
+    async with on(world, name) as fake:
+        ana = world.chat(MEMBER, channel=name)
+        await ana.says("!reminders")
+        to = Address(name, MEMBER)
+
+        def post(tx):
+            origin = world.core.directory.origin_for(tx, to)
+            world.core.outbox.post(tx, origin, "hello", buttons=buttons)
+
+        await world.run(post)
+        assert (fake.shown[-1].text, [*fake.shown[-1].buttons]) == ("hello", ["List"])
