@@ -126,7 +126,7 @@ async def test_two_readings_of_a_long_foreign_text_fit_their_buttons(world, name
 
 @pytest.mark.parametrize("name", ["discord"])
 async def test_a_button_too_long_for_the_platform_does_not_cost_the_message(world, name):
-    buttons = [Button("Mute", f"/mute matrix:@{'a' * 90}:example.org"), Button("List", "/jobs")]
+    buttons = [Button("a", f"/mute matrix:@{'a' * 90}:example.org"), Button("b", "/jobs")]
     async with on(world, name) as fake:
         ana = world.chat(MEMBER, channel=name)
         await ana.says("!reminders")
@@ -137,4 +137,4 @@ async def test_a_button_too_long_for_the_platform_does_not_cost_the_message(worl
             world.core.outbox.post(tx, origin, "hello", buttons=buttons)
 
         await world.run(post)
-        assert (fake.shown[-1].text, [*fake.shown[-1].buttons]) == ("hello", ["List"])
+        assert (fake.shown[-1].text, [*fake.shown[-1].buttons]) == ("hello", ["b"])
