@@ -85,7 +85,7 @@ class Tx:
         self.may_write = may_write
         self.signals: list[tuple[str, str]] = []
         self.callbacks: list[Callable[[], object]] = []
-        # Rows that this unit has read, from tables that no `Prepared` writes. `execute` drops them.
+        # Rows read so far, from tables that no `Prepared` writes. `execute` drops them.
         self.known: dict[tuple[str, str], Row | None] = {}
 
     @cached_property
@@ -150,7 +150,6 @@ class _Savepoint:
         self._tx, self._signals, self._callbacks = tx, len(tx.signals), len(tx.callbacks)
 
     def __enter__(self) -> None:
-        self._tx.known.clear()
         self._tx.run_sql("SAVEPOINT unit", {})
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:

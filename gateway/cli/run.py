@@ -71,7 +71,7 @@ async def _run(with_chat: bool, json_logs: bool) -> None:
             gc.unfreeze()
             gc.collect()
         gc.freeze()
-        gc.set_threshold(20_000, 20, 20)
+        gc.set_threshold(100_000, 20, 20)  # Turns leave no cycles to collect.
         gc.enable()
         core.supervisor.keep(_greet(core, gateway.stop if with_chat else None))
 
