@@ -18,6 +18,7 @@ from automation.times import HOUR, MINUTE
 from channels.contract import Person
 from channels.words import tr
 
+USUAL_SNOOZE = "10m"
 SKEW = MINUTE  # between a platform's clock and ours
 RECENT = 20  # a group's reminders, among which a bare /snooze looks for the asker's own
 _SENT = (
@@ -105,10 +106,8 @@ def _copies(tx: Tx, task: int, sender: str) -> list[JobRow]:
 
 
 def _snoozed_from(tx: Tx, sent: Row) -> Row | None:
-    kind, _, rest = (sent.key or "").partition(":")
-    if kind != "snooze":
-        return None
-    return tx.first(_SENT.where(tasks.c.id == int(rest.partition(":")[0])))
+    task = _snoozed_task(sent.key)
+    return tx.first(_SENT.where(tasks.c.id == task)) if task else None
 
 
 def last_sent(tx: Tx, origin: Origin, task: int | None, at: float) -> Row:
@@ -125,6 +124,25 @@ def last_sent(tx: Tx, origin: Origin, task: int | None, at: float) -> Row:
     recent = (row for row in rows if row.sent_at > rows[0].sent_at - HOUR)
     own = (row for row in recent if origin.sender in (row.sender, row.options.get("whom")))
     return next(own, rows[0])
+
+
+def last_task(tx: Tx, job: JobRow) -> int:
+    """Its latest run. For a snoozed copy that has yet to come, the run that was snoozed."""
+    task: int | None = tx.scalar(sa.select(sa.func.max(occurrences.c.task)).filter_by(job=job.id))
+    if task := task or _snoozed_task(job.key):
+        return task
+    raise Refusal(f"Reminder {job.id} has not come yet. To drop or move it, use remove or edit.")
+
+
+def awaited(tx: Tx, origin: Origin, limit: int) -> list[Row]:
+    """The reminders that are insisting in this chat. A one-off does so after it has finished."""
+    here = _SENT.where(occurrences.c.repeat_at.is_not(None), jobs.c.address == str(origin.address))
+    return tx.all(here.order_by(occurrences.c.repeat_at).limit(limit))
+
+
+def _snoozed_task(key: str | None) -> int | None:
+    kind, _, rest = (key or "").partition(":")
+    return int(rest.partition(":")[0]) if kind == "snooze" else None
 
 
 def _snooze_key(task: int, sender: str) -> str:

@@ -153,6 +153,10 @@ def summary(job: JobRow, now: float, viewer: Origin | None = None) -> str:
     return detailed(noun(job) + ", " + timing(job, now), _title_for(viewer, job) + _marks(job))
 
 
+def waiting(job: JobRow, viewer: Origin) -> str:
+    return tr("{job} is waiting for Done: {text}", job=noun(job), text=_title_for(viewer, job))
+
+
 def _title_for(viewer: Origin | None, job: JobRow) -> str:
     return title(job) if is_readable(viewer, job) else PRIVATE
 

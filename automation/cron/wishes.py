@@ -44,6 +44,11 @@ class Wish:
     is_whole: bool = False  # it replaces all of that job, as an edited command does
     needs_tap: bool = False  # outside content may have made it, so its asker has to confirm it
 
+    @property
+    def is_the_models(self) -> bool:
+        """It came through the tool, and not from a command."""
+        return bool(self.action and not self.job)
+
     def dump(self) -> dict[str, Any]:
         return vars(self) | {"action": self.action and vars(self.action)}
 

@@ -7,7 +7,7 @@ from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own, listed
-from automation.cron.reminders import Reminders, last_sent
+from automation.cron.reminders import USUAL_SNOOZE, Reminders, awaited, last_sent
 from automation.cron.tables import LIVE, JobRow, State
 from automation.cron.wishes import Wish
 from automation.db import Tx
@@ -18,7 +18,7 @@ from automation.when.answers import Ambiguous
 from channels.contract import Button, Person
 from channels.words import escape, join, tr
 from gateway.core import Core
-from gateway.features.jobs.remind import Remind, key_of
+from gateway.features.jobs.remind import Remind, key_of, question
 from gateway.intake.commands import Reply, Request
 from gateway.intake.prompts import quoted
 from gateway.redact import redact
@@ -26,7 +26,6 @@ from gateway.sessions import conversations, transcript
 
 MOST_LISTED = 30
 MOST_BUTTONS = 5
-USUAL_SNOOZE = "10m"
 STOPPING = ("cancel", "remove", "delete", "pause", "resume")
 
 
@@ -106,16 +105,18 @@ class JobCommands:
         return Reply(text + "\n\n" + hint, [switch, views.cancel_button(job)])
 
     def _list(self, tx: Tx, request: Request) -> Reply | str:
-        rows = listed(tx, MOST_LISTED + 1, request.origin)
-        if not rows:
+        origin = request.origin
+        rows, insisting = listed(tx, MOST_LISTED + 1, origin), awaited(tx, origin, MOST_LISTED)
+        if not (rows or insisting):
             return tr("No reminders. Set one with, for example, `/remind in 20 min stretch`.")
-        lines = [
-            "- " + escape(views.summary(job, tx.now, request.origin)) for job in rows[:MOST_LISTED]
-        ]
+        lines = ["- " + escape(views.waiting(job, origin)) for job in insisting]
+        lines += ["- " + escape(views.summary(job, tx.now, origin)) for job in rows[:MOST_LISTED]]
         if len(rows) > MOST_LISTED:
             lines.append("- " + tr("and more"))
-        lines.append("\n" + tr("See or change one with `/reminders {id}`.", id=rows[0].id))
-        buttons = [views.cancel_button(job) for job in rows]
+        first = (rows or insisting)[0]
+        lines.append("\n" + tr("See or change one with `/reminders {id}`.", id=first.id))
+        buttons = [Button(tr("Done") + f" {job.id}", f"/done {job.task}") for job in insisting]
+        buttons += [views.cancel_button(job) for job in rows]
         return Reply(join("\n", lines), buttons[:MOST_BUTTONS])
 
     def snooze(self, tx: Tx, request: Request) -> Reply | str:
@@ -131,7 +132,8 @@ class JobCommands:
             times = (iso(reading.schedule.start, None) for reading in ambiguous.readings)
             choices = zip(ambiguous.labels, times, strict=True)
             buttons = [Button(label, f"/snooze #{task} {time}") for label, time in choices]
-            return Reply(tr("Which do you mean?"), buttons)
+            otherwise = tr("Or write it out, as in `/snooze 5 feb 17:00`.")
+            return Reply(join(" ", [question(ambiguous), otherwise]), buttons)
         return self._noted(tx, request, "Snooze", job, views.receipt(job, tx.now, "snoozed"))
 
     def done(self, tx: Tx, request: Request) -> str:

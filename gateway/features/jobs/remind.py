@@ -32,6 +32,7 @@ from gateway.intake.prompts import quoted
 from gateway.redact import storable
 
 LONGEST_LABEL = 40  # that a phone shows whole
+NEITHER = "none"  # in place of a reading's digest
 _AT_NAME = re.compile(r"(@[^\s,:]+)[\s,:]*")
 
 
@@ -76,14 +77,16 @@ class Remind:
         except Ambiguous as ambiguous:
             return offer(tx, origin, wish, ambiguous)
         except Unread:
-            has_tool = "schedule" in self._core.toolbox.offered(origin)
-            is_the_models = wish.action and not wish.job
-            if is_the_models or not (has_tool and self._core.config.all_models):
+            if wish.is_the_models or not self._model_can_set(origin):
                 raise
             return self._hand_over(tx, origin, wish)
 
-    def pick(self, tx: Tx, request: Request) -> str:
-        """A button under two readings."""
+    def _model_can_set(self, origin: Origin) -> bool:
+        has_tool = "schedule" in self._core.toolbox.offered(origin)
+        return has_tool and bool(self._core.config.all_models)
+
+    def pick(self, tx: Tx, request: Request) -> str | None:
+        """A button under the readings that were offered."""
         which, choice = request.action
         row, origin = _record(tx, id=read_id(which)), request.origin
         asker = Origin.load(row.origin) if row else None
@@ -91,11 +94,34 @@ class Remind:
             raise Refusal(tr("That question is no longer open."))
         if asker.sender != origin.sender:
             raise Refusal(tr("Only the person who asked can choose."))
-        if choice not in row.choices["readings"]:
-            raise Refusal(tr("That question is no longer open."))
-        schedule, *rest = row.choices["readings"][choice]
         wish, origin = Wish.load(row.choices["wish"]), replace(origin, untrusted=asker.untrusted)
-        return self._store(tx, origin, wish, Reading(Schedule.load(schedule), *rest))
+        readings = {
+            digest: Reading(Schedule.load(schedule), *rest)
+            for digest, (schedule, *rest) in row.choices["readings"].items()
+        }
+        if choice == NEITHER:
+            wish = replace(wish, writer=request.message.sender_name)
+            return self._turn_down(tx, origin, wish, [*readings.values()])
+        if choice not in readings:
+            raise Refusal(tr("That question is no longer open."))
+        return self._store(tx, origin, wish, readings[choice])
+
+    def _turn_down(self, tx: Tx, origin: Origin, wish: Wish, wrong: list[Reading]) -> str | None:
+        if self._model_can_set(origin):
+            shown = (detailed(r.schedule.describe(zone=False), r.text[:200]) for r in wrong)
+            why = f"They said no to: {', '.join(map(quoted, shown))}. Nothing is stored"
+            return self._hand_over(tx, origin, wish, why=why)
+        _keep(tx, origin, wish, job=wish.job)
+        if wish.job:
+            return tr(
+                "Nothing changed. Name the month and use 24 hours, as in "
+                "`/reminders move {id} 5 feb 17:00`.",
+                id=wish.job,
+            )
+        return tr(
+            "Nothing was set. Name the month, use 24 hours and put the text in quotes, as in "
+            '`/remind 5 feb 17:00 "call Bob"`.'
+        )
 
     def zone_known(self, tx: Tx, person: Origin) -> None:
         """Set what was waiting, read as of when it was asked for."""
@@ -123,7 +149,14 @@ class Remind:
             _keep(tx, origin, wish, job=job.id)
         return escape(views.receipt(job, tx.now, "edited" if wish.job else "set"))
 
-    def _hand_over(self, tx: Tx, origin: Origin, wish: Wish, is_edit: bool = False) -> str | None:
+    def _hand_over(
+        self,
+        tx: Tx,
+        origin: Origin,
+        wish: Wish,
+        is_edit: bool = False,
+        why: str = "Code could not read this time",
+    ) -> str | None:
         """The model sets it with its tool, whose receipt code writes."""
         if wish.job:
             task = f"Edit job {wish.job} with the schedule tool"
@@ -133,13 +166,15 @@ class Remind:
             task = "Set it with the schedule tool"
         to = wish.to or (wish.whom[1] if wish.whom else None)
         task += f", with to: {quoted(to)}" if to else ""
-        note = f"[Code could not read this time. {task}. If unsure, ask.]"
+        words = f"/remind {wish.phrase}\n[{why}. {task}. If unsure, ask.]"
+        if wish.action and wish.is_the_models:  # They never wrote this phrase.
+            words = f"[{why} for {quoted(wish.action.body[:200])}. Ask what they want.]"
         quotes = Quote(Relation.THREAD, wish.topic), Quote(Relation.REPLY, wish.quoted)
         message = Incoming(
             "",
             origin.address,
             origin.sender,
-            f"/remind {wish.phrase}\n{note}",
+            words,
             wish.writer,
             written_at=wish.at,
             quotes=tuple(quote for quote in quotes if quote.text),
@@ -211,13 +246,19 @@ def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
         )
         for n, (label, reading) in enumerate(zip(labels, stored, strict=True), 1)
     ]
+    neither = tr("None of these") if len(readings) > 1 else tr("Not this")
+    buttons.append(Button(neither, f"/pick {row.id} {NEITHER}"))
     if not (wish.needs_tap and wish.action):
-        return Reply(join("\n", [tr("Which do you mean?"), "", *lines]), buttons)
+        return Reply(join("\n", [question(ambiguous), "", *lines]), buttons)
     asks = tr("Shall I remind {name} of this? Tap its time to set it.", name=wish.to)
     habits = map(escape, views.habits(wish.action))
     return Reply(
         join("\n", [escape(asks), exactly(wish.action.body), *habits, "", *lines]), buttons
     )
+
+
+def question(ambiguous: Ambiguous) -> str:
+    return tr("Which do you mean?") if len(ambiguous.readings) > 1 else tr("Do you mean this?")
 
 
 def _digest(value: object) -> str:

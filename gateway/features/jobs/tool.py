@@ -13,11 +13,12 @@ from automation.cron.action import CURRENT, EVERYONE, ISOLATED, Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own, listed, twin_of
 from automation.cron.promises import SCHEDULED, words_shared
+from automation.cron.reminders import USUAL_SNOOZE, Reminders, awaited, last_task
 from automation.cron.scheduler import Scheduler
 from automation.cron.tables import JobRow, State, due_at, source_of
 from automation.cron.wishes import ASK_ZONE, Wish, await_zone, bounded, read_insist
 from automation.db import Tx
-from automation.origin import Origin
+from automation.origin import OWNER, Origin
 from automation.ports import Call, Question, Tool
 from automation.ref import Ref
 from automation.refusal import Refusal
@@ -25,6 +26,7 @@ from automation.tasks.ledger import TaskRow
 from automation.times import show_time
 from automation.when.answers import Ambiguous
 from automation.when.schedule import Schedule, ZoneNeeded
+from channels.contract import Person
 from channels.words import escape, join, tr
 from gateway.access.wording import exactly, sites_covered
 from gateway.agent.toolbox import parameters
@@ -32,7 +34,7 @@ from gateway.bus.inbox import MESSAGE
 from gateway.core import Core
 from gateway.features.jobs.remind import offer
 from gateway.features.jobs.setting import Setting
-from gateway.features.tell.names import is_everyone
+from gateway.features.tell.names import in_group, is_everyone
 from gateway.features.watches import tool as watch_tool
 from gateway.store.tables import inbox
 
@@ -43,13 +45,13 @@ AWAITS_ZONE = "Not set yet: they have been asked for their time zone. It is set 
 AWAITS_CHOICE = "Not set yet: they have been shown a button for each reading. Their tap sets it."
 INCOMPLETE = "Give `when`, and `text` or `prompt`."
 
-ACTIONS = ("add", "list", "show", "edit", "pause", "resume", "run", "remove")
+ACTIONS = ("add", "list", "show", "edit", "pause", "resume", "run", "remove", "done", "snooze")
 ENDS = ("until", "count")
 CHANGES = ("when", "text", "prompt", *ENDS, "insist", "session", *watch_tool.ARGUMENTS)
 DESCRIPTION = (
     "This chat's reminders and jobs. add takes `when`, and `text` or `prompt`. show gives a job "
-    "whole, and which runs were marked done. edit changes only what you give. They see the "
-    "receipt; do not repeat it."
+    "whole, and which runs were done. edit changes only what you give. done, snooze: for one that "
+    "came. They see the receipt; do not repeat it."
 )
 PARAMETERS = parameters(
     "action",
@@ -74,6 +76,7 @@ PARAMETERS = parameters(
 class ScheduleTool:
     def __init__(self, core: Core, jobs: Jobs, setting: Setting, scheduler: Scheduler) -> None:
         self._core, self._jobs, self._setting, self._scheduler = core, jobs, setting, scheduler
+        self._reminders = Reminders(jobs, core.bus, core.directory)
         self.tool = Tool(
             "schedule", DESCRIPTION, PARAMETERS, commit=self._commit, question=self._question
         )
@@ -106,12 +109,12 @@ class ScheduleTool:
         return Question(asks + "\n" + shown + sites_covered(action.body))
 
     def _needs_tap(self, tx: Tx, call: Call, action: Action) -> bool:
-        """For a ping in a group, the asker's own yes will do: they could set it with /remind."""
+        """The asker's own yes will do for a ping in a group, and for a text to the owner."""
         origin, name = call.origin, _other(call)
         if not (name and origin.untrusted and _may_offer(call, action)):
             return False
         to = self._setting.reach.find(tx, origin, name)
-        return to.chat is None and to.sender != origin.sender
+        return (to.chat is None or to.sender == OWNER) and to.sender != origin.sender
 
     def _terms(self, tx: Tx, call: Call, job: JobRow | None, action: Action) -> list[str]:
         """In a person's words. A time that cannot be read is refused before anyone is asked."""
@@ -144,6 +147,8 @@ class ScheduleTool:
         verb, origin = call.arguments["action"], call.origin
         if verb in ("list", "show"):
             return self._look(tx, call)
+        if verb in ("done", "snooze"):
+            return self._answer(tx, call)
         if verb not in ("add", "edit") and (
             unused := [k for k in CHANGES if call.arguments.get(k)]
         ):
@@ -166,14 +171,35 @@ class ScheduleTool:
             job = find(tx, read_id(str(call.arguments.get("id", ""))), origin)
             is_foreign, text = job.origin["untrusted"], views.whole(tx, job, origin)
         else:
-            rows = listed(tx, MOST_LISTED, origin)
+            rows, insisting = listed(tx, MOST_LISTED, origin), awaited(tx, origin, MOST_LISTED)
             is_foreign = any(
-                "sent_by" in job.options and not views.sent(origin, job) for job in rows
+                "sent_by" in job.options and not views.sent(origin, job) for job in rows + insisting
             )
-            text = "\n".join(views.summary(job, tx.now, origin) for job in rows)
+            lines = [views.waiting(job, origin) for job in insisting]
+            text = "\n".join(lines + [views.summary(job, tx.now, origin) for job in rows])
         if is_foreign:
             call.origin = replace(origin, untrusted=True)
         return text or "There are no jobs."
+
+    def _answer(self, tx: Tx, call: Call) -> str:
+        """Done or Snooze, said in words. With no `id`, it is for the last reminder that came."""
+        if call.claim.work.kind != MESSAGE:
+            raise Refusal("Only a person's own message can answer a reminder.")
+        origin, number, at = call.origin, call.arguments.get("id"), _asked_at(tx, call)
+        task = last_task(tx, find(tx, read_id(str(number)), origin)) if number else None
+        known = (p for p in in_group(tx, origin.space) if p.sender == origin.sender)
+        asker = next((Person(p.handle or "", p.name) for p in known), Person("", ""))
+        if call.arguments["action"] == "snooze":
+            job = self._reminders.snooze(tx, origin, asker, task, _when(call) or USUAL_SNOOZE, at)
+            call.claim.save(tx, **{SCHEDULED: True})
+            result = self._show(tx, origin, views.receipt(job, tx.now, "snoozed"))
+        else:
+            job = sent = self._reminders.done(tx, origin, asker, task, at)
+            came = show_time(sent.sent_at, self._core.directory.zone(tx, origin))
+            result = self._show(tx, origin, tr("Done: {text}", text=views.title(job)))
+            result += f"\n[That is the one of {came}. Any later ones still come.]"
+        call.origin = replace(origin, untrusted=origin.untrusted or job.origin["untrusted"])
+        return result
 
     def _add(self, tx: Tx, call: Call) -> str:
         origin, when = call.origin, _when(call)

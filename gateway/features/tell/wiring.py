@@ -9,9 +9,10 @@ from gateway.features.tell.tool import TellTool
 
 def install(core: Core, jobs: Jobs) -> None:
     reach = Reach(core)
-    muting = Muting(reach, jobs)
+    muting, telling = Muting(reach, jobs), TellTool(core, reach)
     core.commands.add("mute", tr("Stop someone's messages to you"), muting.mute)
     core.commands.add("unmute", None, muting.unmute)
-    core.toolbox.add(TellTool(core, reach).tool)
+    core.commands.add("send", None, telling.confirm)
+    core.toolbox.add(telling.tool)
     core.events.message_received.add(names.learn)
     core.events.message_overheard.add(names.learn)

@@ -173,8 +173,74 @@ async def test_two_readings_take_one_tap_and_an_unread_phrase_goes_to_the_model(
     assert "à vingt heures" in world.model.seen()
 
     await world.advance(hours=10)
-    assert (await owner.says("/snooze 5/2 at 17:00"))[-1] == "Which do you mean?"
+    assert (await owner.says("/snooze 5/2 at 17:00"))[-1].startswith("Which do you mean?")
     assert "snoozed until Sun 2 May at 17:00" in (await owner.presses(may))[0]
+
+
+async def test_readings_that_are_all_wrong_go_to_the_model(world, owner):
+    assert (await owner.says("/remind 16:00 sprint retro"))[0].startswith("Do you mean this?")
+    refusal = owner.shown[-1].buttons["Not this"]
+    world.model.will(schedule(when="tomorrow at 16:00", text="retro"), "Set.")
+    assert "Reminder 1 set for tomorrow" in (await owner.presses("Not this"))[0]
+    assert "/remind 16:00 sprint retro" in world.model.seen() and "said no" in world.model.seen()
+    assert await owner.says(refusal) == ["That question is no longer open."]
+
+    await owner.says("/reminders move 1 5/2")
+    world.model.will("When?")
+    assert await owner.presses("None of these") == ["When?"]
+    assert "Edit job 1" in world.model.seen()
+
+    world.model.will(schedule(when="5/2", text="rent"), "Pick one.", "When?")
+    await owner.says("remind me of the rent")
+    assert await owner.presses("None of these") == ["When?"]
+    assert 'for "rent". Ask' in world.model.seen().replace("\\", "")
+
+
+async def test_with_no_model_wrong_readings_end_in_an_example_that_works(world, owner):
+    del world.config["model"]
+    await world.restart()
+    for command in ("/remind 5/2 rent", "/reminders move 1 6/2"):
+        await owner.says(command)
+        [hint] = await owner.presses("None of these")
+        [receipt] = await owner.says(hint.partition("as in ")[2].rstrip("."))
+        assert receipt.startswith("Reminder 1") and "5 Feb at 17:00" in receipt
+
+
+@pytest.mark.databases
+async def test_done_and_snooze_can_be_said_in_words(world, owner):
+    await owner.says("/remind in 10m stretch until done")
+    await owner.says("/remind every day at 10:20 pills until done")
+    world.model.will(schedule("done", id=2), "Not yet.")
+    await owner.says("took them")
+    assert "has not come yet" in world.model.tool_results()[-1]
+    await world.advance(minutes=20)
+    assert "Reminder 1 is waiting for Done: stretch" in (await owner.says("/reminders"))[-1]
+    assert {"Done 1", "Done 2"} < owner.shown[-1].buttons.keys()
+
+    world.model.will(schedule("list"), schedule("done"), schedule("snooze", id=1, when="1h"), "Ok.")
+    done, snoozed, _ = await owner.says("took them, and I will stretch in an hour")
+    assert "Reminder 1 is waiting for Done" in world.model.tool_results()[-3]
+    assert done == "Done: pills" and "Reminder 3 snoozed until today at 11:20" in snoozed
+    await world.advance(minutes=45)
+    assert owner.new_replies() == []
+    world.model.will(schedule("done", id=3), "Ok.")
+    assert await owner.says("I have stretched after all") == ["Done: stretch", "Ok."]
+    await world.advance(hours=23, minutes=15)
+    assert owner.new_replies() == ["Reminder: pills"]
+
+
+async def test_in_words_too_only_a_person_it_is_for_marks_it_done(world):
+    ana, bob = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
+    await ana.says("/remind in 10m pills until done")
+    await world.advance(minutes=10)
+    for person, outcome in ((bob, "someone else's reminder"), (ana, "Done: pills")):
+        world.model.will(schedule("done", id=1), "Ok.")
+        await person.says("done", mention=True)
+        assert outcome in world.model.tool_results()[-1]
+    world.model.will(schedule(when="in 5m", prompt="Tidy up"), "Set.", schedule("done"), "Ok.")
+    await world.chat(OWNER).says("tidy up later")
+    await world.advance(minutes=5)
+    assert "Only a person's own message" in world.model.tool_results()[-1]
 
 
 async def test_the_tool_shows_pauses_resumes_and_runs_a_job_that_sees_its_group(world):

@@ -78,6 +78,22 @@ async def test_after_outside_content_it_asks_first(world):
     assert anna.new_replies() == ["Message from Olga: dinner at *8*"]
 
 
+async def test_a_member_answers_the_owner_after_a_tap_of_their_own(world):
+    olga, anna, bob = [await introduced(world, user) for user in NAMES]
+    await asks(world, olga, tell("Anna"))
+    results = await asks(world, anna, remind("Olga"), tell("Olga", "fine"))
+    assert all(result.startswith("Not se") for result in results) and olga.new_replies() == []
+    reminder, message = anna.shown[-3:-1]
+    send = message.buttons["Send"]
+    assert "fine" in message.text
+    assert await bob.says(send) == ["That question is no longer open."]
+    assert (await anna.presses("Send"))[-1] == "On its way to Olga: fine"
+    assert await anna.says(send) == ["That question is no longer open."]
+    await anna.presses(next(iter(reminder.buttons)))
+    await world.advance(hours=1)
+    assert olga.new_replies() == ["Message from Anna Rossi: fine", "Reminder from Anna Rossi: bins"]
+
+
 async def test_someone_who_only_talked_in_the_group_is_reminded_after_one_tap(world):
     anna = {"id": int(MEMBER), "is_bot": False, "first_name": "Anna"}
     await world.chat("-5", MEMBER).says("billing today", **{"from": anna})
@@ -97,7 +113,7 @@ async def test_after_outside_content_a_group_is_pinged_only_after_a_yes(world):
     await asks(world, bob, remind("Anna"), mention=True)
     assert "Shall I remind Anna" in bob.shown[-2].text and "bins" in bob.shown[-2].text
     assert (await world.cli("cron", "list", "--json")).json == []
-    [time] = bob.shown[-2].buttons
+    time, _ = bob.shown[-2].buttons
     assert (await anna.presses(time))[-1] == "Only the person who asked can choose."
     assert "It is for Anna" in (await bob.presses(time))[-1] and olga.new_replies() == []
 
