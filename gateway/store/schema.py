@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from automation.db import Tx, metadata
 
-REVISION = "0006"  # the newest in migrations/versions, named here so that Alembic need not load
+REVISION = "0007"  # the newest in migrations/versions, named here so that Alembic need not load
 RESTORED = "restored"  # a key in `state`, from a restore until the next start
 MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -184,7 +184,7 @@ group_people = sa.Table(
     "group_people",
     metadata,
     sa.Column("space", Typed(Space), primary_key=True),
-    sa.Column("sender", sa.Text, primary_key=True),
+    sa.Column("sender", sa.Text, primary_key=True, index=True),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("handle", sa.Text),  # as in @anna
 )

@@ -1,6 +1,7 @@
 import pytest
 
 from automation.cron.enforcement import overview
+from gateway.access.naming import own_name
 from gateway.features.tasks.audit import audit
 from gateway.web.api import api_of
 from tests.benchmarks.rows import fill_everything
@@ -23,7 +24,7 @@ async def test_the_audit_the_orders_and_the_usage_page_scan_no_table(world):
     def plans(tx):
         driver, asked = tx.connection.connection.driver_connection, []
         driver.set_trace_callback(asked.append)
-        audit(tx), overview(tx, {}), usage_page(tx, {})
+        audit(tx), overview(tx, {}), usage_page(tx, {}), own_name(tx, "telegram:0")
         driver.set_trace_callback(None)
         return [step[3] for sql in asked for step in driver.execute(f"EXPLAIN QUERY PLAN {sql}")]
 
