@@ -147,3 +147,10 @@ async def page_of(response: aiohttp.ClientResponse, url: URL, most: int) -> Page
         charset = "cp1252"
     kept, cut = bytes(body[:most]), len(body) > most
     return Page(response.status, response.headers, str(url), kept, kind, charset, cut)
+
+
+def if_changed(answered: Mapping[str, str]) -> dict[str, str]:
+    """The headers with which to ask again, so that the server sends only a newer version."""
+    given = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
+    values = {ask: answered.get(name, "") for ask, name in given.items()}
+    return {ask: value for ask, value in values.items() if value and value.isascii()}

@@ -17,7 +17,6 @@ from gateway.features.calendar.events import Period
 from gateway.tools import download
 from gateway.tools.documents import Documents
 
-CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 # Outlook answers a published calendar's address with an error page unless a browser is named.
 FOR_OUTLOOK = f"Mozilla/5.0 (X11) Chrome/139.0.0.0 {download.HEADERS['User-Agent']}"
 
@@ -99,7 +98,7 @@ class Calendar:
 
     async def _read_file(self, known: Version) -> Contents:
         headers = {"Accept": "text/calendar, */*;q=0.5"}
-        headers |= {CONDITIONS[name]: known[name] for name in CONDITIONS if name in known}
+        headers |= {name: value for name, value in known.items() if name.startswith("If-")}
         if "/owa/calendar/" in self._url:
             headers["User-Agent"] = FOR_OUTLOOK
         if self._client and self._has_login:
@@ -112,8 +111,7 @@ class Calendar:
             return Contents(known, None)
         check(reply)
         body, digest = await asyncio.to_thread(_unfolded, reply.body)
-        given = {name: reply.headers.get(name, "") for name in CONDITIONS}
-        version = {name: v for name, v in given.items() if v and v.isascii()} | {"digest": digest}
+        version = download.if_changed(reply.headers) | {"digest": digest}
         if digest == known.get("digest"):
             return Contents(version, None)
         text = await Documents().text(body, reply.charset)

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 MOST_BYTES = 5_000_000
 LONGEST_TEXT = 200_000  # of a page, which is stored to be compared
-VALIDATORS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 _META_CHARSET = re.compile(
     rb"""<meta[^>]{0,99}charset=["']?((?:utf-8|iso|windows|euc|gb|big5|shift|koi)[\w-]*)""", re.I
 )
@@ -48,9 +47,9 @@ class Web:
         return await asyncio.wrap_future(_READERS.submit(self._read, got, cursor, now))
 
     def _read(self, got: "Page", cursor: Any, now: float) -> Look:
-        given = {ask: got.headers.get(name, "") for name, ask in VALIDATORS.items()}
-        headers = {name: value for name, value in given.items() if value and value.isascii()}
-        latest = {"headers": headers, "digest": sha256(got.body).hexdigest()}
+        from gateway.tools.download import if_changed
+
+        latest = {"headers": if_changed(got.headers), "digest": sha256(got.body).hexdigest()}
         if cursor and cursor["digest"] == latest["digest"]:
             return Look([], cursor | latest)
         was_page = cursor is not None and "lines" in cursor
