@@ -42,7 +42,7 @@ class Wish:
     count: int | None = None
     job: int | None = None  # the one to change
     is_whole: bool = False  # it replaces all of that job, as an edited command does
-    needs_tap: bool = False  # outside content may have made it, so its asker has to confirm it
+    needs_tap: bool = False  # outside content may have made it, or `to` is a guess
 
     @property
     def is_the_models(self) -> bool:

@@ -15,6 +15,7 @@ from automation.ref import Ref
 from automation.refusal import Refusal
 from automation.times import iso, show_time
 from automation.when.answers import Ambiguous
+from automation.when.schedule import Schedule
 from channels.contract import Button, Person
 from channels.words import escape, join, tr
 from gateway.core import Core
@@ -98,6 +99,11 @@ class JobCommands:
             "Change it with `/reminders move {id} tomorrow at 9` or `/reminders text {id} …`.",
             id=job.id,
         )
+        if Schedule.load(job.schedule).recurs:
+            hint = tr(
+                "Change it with `/reminders move {id} every day at 9` or `/reminders text {id} …`.",
+                id=job.id,
+            )
         if job.status == State.ACTIVE:
             switch = Button(tr("Pause"), f"/reminders pause {job.id}")
         else:

@@ -24,7 +24,7 @@ from channels.contract import Button, Incoming, Quote, Relation
 from channels.words import detailed, escape, join, tr
 from gateway.access.wording import exactly
 from gateway.core import Core
-from gateway.features.jobs.setting import Setting
+from gateway.features.jobs.setting import Setting, being_moved, ends_repeat
 from gateway.features.tell import names
 from gateway.intake.commands import Reply, Request
 from gateway.intake.payloads import LONGEST_QUOTE
@@ -33,6 +33,7 @@ from gateway.redact import storable
 
 LONGEST_LABEL = 40  # that a phone shows whole
 NEITHER = "none"  # in place of a reading's digest
+_BARE_NAME = re.compile(r"([^\W\d]+)[,:]?\s+")
 _AT_NAME = re.compile(r"(@[^\s,:]+)[\s,:]*")
 
 
@@ -50,7 +51,26 @@ class Remind:
             return self._hand_over(tx, origin, wish, is_edit=True)
         if earlier and earlier.job:
             wish = self._as_edit(tx, origin, wish, earlier)
-        return self.answer(tx, origin, wish)
+        return self.answer(tx, origin, self._with_bare_name(tx, origin, wish))
+
+    def _with_bare_name(self, tx: Tx, origin: Origin, wish: Wish) -> Wish:
+        """In "/remind Anna at 6 bins", Anna is likely whom it is for. A tap settles it."""
+        if wish.to or wish.whom or not (typed := _BARE_NAME.match(wish.phrase)):
+            return wish
+        with suppress(Refusal):
+            to = self._setting.reach.find(tx, origin, name := typed[1])
+            is_asker = to.sender == origin.sender
+            if is_asker or to.name.casefold().split()[:1] != [name.casefold()]:
+                return wish
+            try:
+                text = self._setting.read(tx, origin, wish).text
+            except Ambiguous as ambiguous:
+                text = ambiguous.readings[0].text
+            except ZoneNeeded:
+                text = wish.phrase
+            if text.startswith(name) and text != name:  # Not so for May, in "May 5 dentist".
+                return replace(wish, phrase=wish.phrase[typed.end() :], to=name, needs_tap=True)
+        return wish
 
     def _as_edit(self, tx: Tx, origin: Origin, wish: Wish, earlier: Row) -> Wish:
         """Mending a typo leaves "in 2 hours" where it was. A time that has passed counts anew."""
@@ -109,7 +129,8 @@ class Remind:
     def _turn_down(self, tx: Tx, origin: Origin, wish: Wish, wrong: list[Reading]) -> str | None:
         if self._model_can_set(origin):
             shown = (detailed(r.schedule.describe(zone=False), r.text[:200]) for r in wrong)
-            why = f"They said no to: {', '.join(map(quoted, shown))}. Nothing is stored"
+            whom = f" to {quoted(wish.to)}" if wish.to else ""
+            why = f"They said no to: {', '.join(map(quoted, shown))}{whom}. Nothing is stored"
             return self._hand_over(tx, origin, wish, why=why)
         _keep(tx, origin, wish, job=wish.job)
         if wish.job:
@@ -158,6 +179,8 @@ class Remind:
         why: str = "Code could not read this time",
     ) -> str | None:
         """The model sets it with its tool, whose receipt code writes."""
+        if wish.needs_tap and not wish.action:  # The name may as well be part of the text.
+            wish = replace(wish, phrase=f"{wish.to} {wish.phrase}", to=None)
         if wish.job:
             task = f"Edit job {wish.job} with the schedule tool"
         elif is_edit:
@@ -248,13 +271,14 @@ def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
     ]
     neither = tr("None of these") if len(readings) > 1 else tr("Not this")
     buttons.append(Button(neither, f"/pick {row.id} {NEITHER}"))
-    if not (wish.needs_tap and wish.action):
-        return Reply(join("\n", [question(ambiguous), "", *lines]), buttons)
-    asks = tr("Shall I remind {name} of this? Tap its time to set it.", name=wish.to)
-    habits = map(escape, views.habits(wish.action))
-    return Reply(
-        join("\n", [escape(asks), exactly(wish.action.body), *habits, "", *lines]), buttons
-    )
+    asks = [question(ambiguous)]
+    if wish.needs_tap:
+        asks = [escape(tr("Shall I remind {name} of this? Tap its time to set it.", name=wish.to))]
+        if wish.action:
+            asks += [exactly(wish.action.body), *map(escape, views.habits(wish.action))]
+    if any(ends_repeat(being_moved(tx, wish), reading.schedule) for reading in readings):
+        asks.append(tr("It repeats now. Moved to a single time, it comes only once."))
+    return Reply(join("\n", [*asks, "", *lines]), buttons)
 
 
 def question(ambiguous: Ambiguous) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from automation.cron import wishes
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs
-from automation.cron.lookup import find_own
+from automation.cron.lookup import find, find_own
 from automation.cron.tables import JobRow
 from automation.cron.wishes import Wish
 from automation.db import Tx
@@ -36,11 +36,11 @@ class Setting:
         return read_sentence(wish.phrase, wish.at, zone, language)
 
     def settled(self, tx: Tx, origin: Origin, wish: Wish) -> Reading:
-        """As `read`. A wish that needs a tap is a choice of one."""
+        """As `read`. What needs a tap is a choice of one."""
         reading = self.read(tx, origin, wish)
-        if wish.needs_tap:
+        if wish.needs_tap or ends_repeat(being_moved(tx, wish), reading.schedule):
             schedule = wishes.bounded(reading.schedule, wish.at, wish.until, wish.count)
-            raise Ambiguous([Reading(schedule)])
+            raise Ambiguous([reading._replace(schedule=schedule)])
         return reading
 
     def store(self, tx: Tx, origin: Origin, wish: Wish, reading: Reading) -> JobRow:
@@ -89,6 +89,15 @@ class Setting:
         ):
             return origin, replace(action, whom=origin.sender, whom_name=name)
         return origin, action
+
+
+def ends_repeat(job: JobRow | None, schedule: Schedule) -> bool:
+    """Whoever moves their daily pill "to 9" seldom wants it only once."""
+    return job is not None and Schedule.load(job.schedule).recurs and not schedule.recurs
+
+
+def being_moved(tx: Tx, wish: Wish) -> JobRow | None:
+    return find(tx, wish.job) if wish.job and not wish.is_whole else None
 
 
 def _action(wish: Wish, reading: Reading) -> Action:

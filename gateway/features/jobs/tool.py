@@ -33,7 +33,7 @@ from gateway.agent.toolbox import parameters
 from gateway.bus.inbox import MESSAGE
 from gateway.core import Core
 from gateway.features.jobs.remind import offer
-from gateway.features.jobs.setting import Setting
+from gateway.features.jobs.setting import Setting, ends_repeat
 from gateway.features.tell.names import in_group, is_everyone
 from gateway.features.watches import tool as watch_tool
 from gateway.store.tables import inbox
@@ -280,7 +280,10 @@ class ScheduleTool:
         )
         if (edited.schedule, Action.of(edited)) == (job.schedule, Action.of(job)):
             return f"That changed nothing. {views.summary(edited, tx.now)}"
-        return self._show(tx, editor, views.receipt(edited, tx.now, "edited"))
+        result = self._show(tx, editor, views.receipt(edited, tx.now, "edited"))
+        if schedule and ends_repeat(job, schedule):
+            result += f"\n[It no longer repeats. It was {views.when(job, tx.now)}.]"
+        return result
 
     def _resume(self, tx: Tx, call: Call) -> str:
         job = self._jobs.resume(tx, self._job(tx, call, to_stop=True), call.origin)

@@ -196,6 +196,18 @@ async def test_readings_that_are_all_wrong_go_to_the_model(world, owner):
     assert 'for "rent". Ask' in world.model.seen().replace("\\", "")
 
 
+async def test_a_repeat_is_not_moved_to_a_single_time_unawares(world, owner):
+    await owner.says("/remind every day at 20:00 pills")
+    assert "move 1 every day at 9" in (await owner.says("/reminders 1"))[0]
+    assert "comes only once" in (await owner.says("/reminders move 1 at 22:00"))[0]
+    assert (await jobs(world))[0]["schedule"].startswith("every day at 20:00")
+    assert "is now today at 22:00" in (await owner.presses(next(iter(owner.shown[-1].buttons))))[0]
+    assert "is now every day" in (await owner.says("/reminders move 1 every day at 21:00"))[0]
+    world.model.will(schedule("edit", id=1, when="22:00"), "Moved.")
+    await owner.says("make it 22")
+    assert "no longer repeats. It was every day at 21:00" in world.model.tool_results()[-1]
+
+
 async def test_with_no_model_wrong_readings_end_in_an_example_that_works(world, owner):
     del world.config["model"]
     await world.restart()

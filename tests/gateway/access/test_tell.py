@@ -94,6 +94,26 @@ async def test_a_member_answers_the_owner_after_a_tap_of_their_own(world):
     assert olga.new_replies() == ["Message from Anna Rossi: fine", "Reminder from Anna Rossi: bins"]
 
 
+async def test_a_name_without_an_at_sign_is_whom_it_is_for_after_a_tap(world):
+    olga, anna = await introduced(world, OWNER), await introduced(world, MEMBER)
+    await world.chat(OTHER_MEMBER).says(
+        "/tz", **{"from": {"id": 3, "is_bot": False, "first_name": "May"}}
+    )
+    for phrase in ("May 5 dentist", "Zed in 9h call", "Anna in 9h", "Anna's cake in 9h"):
+        assert " set for " in (await olga.says(f"/remind {phrase}"))[0]
+    assert "Shall I remind Anna" in (await olga.says("/remind Anna in 1h to call until done"))[0]
+    [receipt] = await olga.presses(next(iter(olga.shown[-1].buttons)))
+    assert "It is for Anna" in receipt and "until Done" in receipt
+    await world.advance(hours=1)
+    assert anna.new_replies() == ["Reminder from Olga: call"]
+
+    await olga.says("/remind Anna tomorrow birthday")
+    world.model.will("For you, then?")
+    assert await olga.presses("Not this") == ["For you, then?"]
+    assert "/remind Anna tomorrow birthday" in world.model.seen()
+    assert "with to:" not in world.model.seen()
+
+
 async def test_someone_who_only_talked_in_the_group_is_reminded_after_one_tap(world):
     anna = {"id": int(MEMBER), "is_bot": False, "first_name": "Anna"}
     await world.chat("-5", MEMBER).says("billing today", **{"from": anna})
