@@ -43,6 +43,7 @@ def install(core: Core) -> tuple[Jobs, Results]:
     core.commands.add("done", None, commands.done)
     core.commands.add("tz", tr("Show or set your time zone"), zones.command)
     core.commands.add("pick", None, remind.pick)
+    core.commands.alias("promemoria", "reminders")
     core.commands.hear_edits.add("remind")
     core.chores[tables.HELD] = holds.review
     core.events.message_received.add(zones.person_wrote)

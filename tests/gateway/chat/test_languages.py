@@ -79,6 +79,7 @@ async def test_a_choice_beats_the_config_which_beats_the_platform(italian, stopp
     await member.says("ciao")
     assert "another: Italiano" in str(world.model.requests[-1])
     assert "ferns" in (await member.says("/ricordami tra 5 minuti ferns"))[0]
+    assert "ferns" in (await member.says("/promemoria"))[0]
 
     stranger = world.chat(STRANGER)
     await stranger.says("ciao", **on_phone(STRANGER, "it"))
