@@ -6,6 +6,7 @@ import mimetypes
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from channels.contract import (
     Address,
     Attachment,
     ChannelDown,
+    ChatGone,
     Host,
     Outgoing,
     Part,
@@ -27,6 +29,7 @@ from channels.contract import (
     TokenRefused,
 )
 from channels.matrix import buttons, dialect
+from channels.matrix.allowance import RATE, Allowance
 from channels.matrix.api import Api, NotFound
 from channels.matrix.device import Device
 from channels.matrix.encryption import Encryption, open_file
@@ -37,6 +40,7 @@ from channels.transfer import PHOTO_TYPES, Json, down_on_failure, read_file
 from channels.words import tr
 
 KEY = "chat.gateway.key"  # in each message, to find it if its transaction id is forgotten
+LEFT_TO_DELETE = 6  # of the rate's burst: a request with four buttons can still follow at once
 
 
 class Session(NamedTuple):
@@ -54,6 +58,7 @@ class Matrix:
         self._session: Session | None = None
         self._opening = asyncio.Lock()
         self._me = ""
+        self._allowance = Allowance()
         self._typing_in: set[str] = set()
 
     def attach(self, host: Host) -> None:
@@ -65,6 +70,7 @@ class Matrix:
             if self._session is None:
                 try:
                     login = await log_in(self._api, self._account, self._host)
+                    login = replace(login, allowance=self._allowance)
                     await (device := Device(login)).open()
                 except Rejected as error:  # It says nothing of any chat or message.
                     raise RetryLater(tr("cannot log in to Matrix: {cause}", cause=error)) from error
@@ -104,28 +110,37 @@ class Matrix:
         return dialect.render_for(person, text)
 
     def rates(self, to: Address) -> Sequence[Rate]:
-        return [Rate("", 5, burst=10)]  # Synapse's default for an account
+        self._allowance.applies = True  # With `rate_limit = false`, the gateway never asks.
+        return [RATE]
 
     async def send(self, message: Outgoing) -> str:
         session = await self._open()
+        if message.silent:
+            self._allowance.give_way(self._host.now())
         room = await session.rooms.for_sending(message.to.chat)
         if not (event := await self._find(session.login, room.id, message)):
-            legend = buttons.legend(message.buttons, buttons.keys_of(room, message.buttons))
+            legend = buttons.legend(buttons.keys_of(room, message.buttons))
             if message.file:
                 content = await self._upload(room, message.file, legend)
             else:
                 content = dialect.content_of(message.part, legend, silent=message.silent)
             content |= await self._in_thread(room.id, message.to)
-            event = await self._post(session, room, content, message.key)
+            try:
+                event = await self._post(session, room, content, message.key)
+            except ChatGone:
+                if await session.rooms.is_upgraded(room.id):
+                    why = tr("the room has been upgraded, so invite me to the new one")
+                    raise ChatGone(why) from None
+                raise
         if room.id in self._typing_in and not message.silent:
             self._typing_in.discard(room.id)
             with suppress(SendError):
                 await self._type(room.id, {"typing": False})
         if message.buttons:
-            await buttons.show(session.login, room, event, message.buttons)
+            await buttons.show(session.login, room, event, message)
             if message.maybe_sent_since and room.encryption is not None and not message.file:
                 with suppress(Rejected):  # An earlier attempt may have explained other buttons.
-                    await self.edit(f"{room.id} {event}", message)
+                    await self._rewrite(session, room, event, message)
         return f"{room.id} {event}"
 
     async def _in_thread(self, room: str, to: Address) -> Json:
@@ -144,8 +159,7 @@ class Matrix:
         if room.encryption is not None:
             kind = "m.room.encrypted"
             content = await session.encryption.seal(room.id, room.encryption, room.readers, content)
-        sent = await self._api.put("rooms", room.id, "send", kind, key, body=content | {KEY: key})
-        return str(sent["event_id"])
+        return await session.login.emit(room.id, "send", kind, key, body=content | {KEY: key})
 
     async def _find(self, login: Login, room: str, message: Outgoing) -> str | None:
         """An earlier attempt that arrived. Later ones wait behind it, so it is among our last."""
@@ -175,12 +189,18 @@ class Matrix:
 
     async def edit(self, message_id: str, message: Outgoing) -> None:
         session, (place, _, event) = await self._open(), message_id.partition(" ")
+        if not message.silent:  # First, so that a used button does nothing while it is still shown.
+            await buttons.retire(session.login, place, event, message.buttons)
+        self._allowance.give_way(self._host.now())
         room = await session.rooms.for_editing(message.to.chat, place)
-        found = await self._api.get("rooms", place, "event", event)
-        if not (original := await session.encryption.open(place, found) or found)["content"]:
+        await self._rewrite(session, room, event, message)
+        await buttons.remove_retired(session.login, place, event)
+
+    async def _rewrite(self, session: Session, room: Room, event: str, message: Outgoing) -> None:
+        found = await self._api.get("rooms", room.id, "event", event)
+        if not (original := await session.encryption.open(room.id, found) or found)["content"]:
             raise Rejected(tr("the message has been deleted"))
-        keys = await buttons.show(session.login, room, event, message.buttons)
-        legend = buttons.legend(message.buttons, keys)
+        legend = buttons.legend(await buttons.show(session.login, room, event, message))
         new = dialect.content_of(message.part, legend, silent=message.silent)
         is_same = all(original["content"].get(key) == value for key, value in new.items())
         if is_same and "m.replace" not in found.get("unsigned", {}).get("m.relations", {}):
@@ -195,6 +215,7 @@ class Matrix:
         await self._post(session, room, content, secrets.token_hex(12))
 
     async def delete(self, to: Address, message_id: str) -> None:
+        self._allowance.give_way(self._host.now(), LEFT_TO_DELETE)
         await buttons.redact((await self._open()).login, *message_id.split(" ", 1))
 
     async def typing(self, to: Address) -> None:

@@ -23,6 +23,7 @@ from channels.transfer import FILE_SECONDS, Json, fetch, intercepted, reaching
 from channels.words import tr
 
 _MEDIA = re.compile(r"mxc://(\w[\w.:-]*|\[[\w:]+\](?::\d+)?)/([\w-]+)", re.ASCII)
+_API_PATH = re.compile(r"(?<!/)/_matrix(/.*)?$")  # People copy it along with the address.
 _ID = re.compile(r"[!-~]{1,255}")
 
 
@@ -49,7 +50,7 @@ class TokenExpired(TokenRefused):
 
 class Api:
     def __init__(self, url: str, token: str) -> None:
-        self.url, self.token = str(URL(url)).rstrip("/"), token
+        self.url, self.token = _API_PATH.sub("", str(URL(url)).rstrip("/")), token
 
     @cached_property
     def _session(self) -> aiohttp.ClientSession:
@@ -123,6 +124,8 @@ def _send_error(response: aiohttp.ClientResponse, said: Json) -> SendError:
         needed = ProofNeeded("the homeserver asks for proof of who this is")
         needed.session = said.get("session")
         return needed
+    if code == "M_UNRECOGNIZED" and response.url.path.endswith(("/login", "/whoami")):
+        return intercepted("Matrix", status)  # Every homeserver has these.
     if not code and status != 413:
         return intercepted("Matrix", status)
     if status == 401:

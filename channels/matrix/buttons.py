@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from hashlib import blake2s
 
-from channels.contract import LASTING, Button, Rejected
+from channels.contract import LASTING, Button, Outgoing, Rejected
 from channels.matrix.api import checked
 from channels.matrix.login import Login
 from channels.matrix.rooms import Room
 from channels.transfer import Json
+from channels.words import tr
 
 KEPT_FOR = 365 * 86_400
+HOW_TO_ANSWER = tr("Tap a reaction below:")
 _PREFIX = f"{LASTING}buttons "
 _KEYCAP = "\ufe0f\u20e3"
 
@@ -27,37 +29,56 @@ def keys_of(room: Room, buttons: Sequence[Button], earlier: Json | None = None) 
     return keys
 
 
-def legend(buttons: Sequence[Button], keys: Json) -> str:
-    return "\n".join(f"{keys[label]} {label}" for label, _ in buttons if keys[label] != label)
+def legend(keys: Json) -> str:
+    """It stays when the buttons go: that saves an edit, and explains the person's own reaction."""
+    lines = [f"{key} {label}" for label, key in keys.items() if key != label]
+    return "\n".join([HOW_TO_ANSWER, *lines]) if lines else ""
 
 
-async def show(login: Login, room: Room, event: str, buttons: Sequence[Button]) -> Json:
-    """Returns their keys. Repeating it after a failure goes on from where that stopped."""
+async def show(login: Login, room: Room, event: str, message: Outgoing) -> Json:
+    """Returns the keys of all that it has had. After a failure it goes on where that stopped."""
     saved = await login.get(name := _name(room.id, event)) or {}
-    if not (saved or buttons):
+    if not (saved or message.buttons):
         return {}
-    keys = keys_of(room, buttons, saved.get("keys"))
-    wanted = {keys[label]: command for label, command in buttons}
+    keys = keys_of(room, message.buttons, saved.get("keys"))
+    wanted = {keys[label]: command for label, command in message.buttons}
     shown: Json = saved.get("shown", {})  # the id of our reaction, by key
 
     async def store(*, ready: bool = saved.get("ready", False)) -> None:
         record = {"keys": keys, "commands": wanted, "shown": shown, "ready": ready}
-        await login.put({name: record | {"at": login.host.now()} if wanted or shown else None})
+        await login.put({name: record | {"chat": message.to.chat, "at": login.host.now()}})
 
     await store()
-    for key in [key for key in shown if key not in wanted]:
-        with suppress(Rejected):
-            await redact(login, room.id, shown[key])
-        del shown[key]
-        await store()
     for key in [key for key in wanted if key not in shown]:
         body = {"m.relates_to": {"rel_type": "m.annotation", "event_id": event, "key": key}}
         with suppress(Rejected):  # The room forbids reactions, and the text has arrived.
-            path = "rooms", room.id, "send", "m.reaction", _transaction(event, key)
-            shown[key] = (await login.api.put(*path, body=body))["event_id"]
+            path = "send", "m.reaction", _transaction(event, key)
+            shown[key] = await login.emit(room.id, *path, body=body)
             await store()
     await store(ready=True)
     return keys
+
+
+async def retire(login: Login, room: str, event: str, kept: Sequence[Button]) -> None:
+    if saved := await login.get(name := _name(room, event)):
+        keys = {saved["keys"].get(label) for label, _ in kept}
+        commands = {key: command for key, command in saved["commands"].items() if key in keys}
+        if commands != saved["commands"]:
+            await login.put({name: saved | {"commands": commands}})
+
+
+async def remove_retired(login: Login, room: str, event: str) -> None:
+    """Each only while the rate is to spare. The gateway calls again for the rest."""
+    if not (saved := await login.get(name := _name(room, event))):
+        return
+    for key in [key for key in saved["shown"] if key not in saved["commands"]]:
+        login.allowance.give_way(login.host.now())
+        with suppress(Rejected):
+            await redact(login, room, saved["shown"][key])
+        del saved["shown"][key]
+        await login.put({name: saved})
+    if not saved["commands"]:
+        await login.put({name: None})
 
 
 async def is_being_sent(login: Login, room: str, event: Json) -> bool:
@@ -69,9 +90,11 @@ async def is_being_sent(login: Login, room: str, event: Json) -> bool:
     return bool(saved and not saved["ready"])
 
 
-async def command_of(login: Login, room: str, reaction: Json) -> str | None:
+async def command_of(login: Login, room: str, reaction: Json) -> tuple[str, str] | None:
+    """With the chat to which its message was sent."""
     saved = await login.get(_name(room, reaction["event_id"]))
-    return saved["commands"].get(reaction["key"]) if saved else None
+    command = saved and saved["commands"].get(reaction["key"])
+    return (command, saved.get("chat", room)) if command else None
 
 
 async def forget_old(login: Login) -> None:
@@ -80,7 +103,7 @@ async def forget_old(login: Login) -> None:
 
 
 async def redact(login: Login, room: str, event: str) -> None:
-    await login.api.put("rooms", room, "redact", event, _transaction(event), body={})
+    await login.emit(room, "redact", event, _transaction(event), body={})
 
 
 def _name(room: str, event: str) -> str:

@@ -13,6 +13,7 @@ from channels.contract import (
     Address,
     Attachment,
     Incoming,
+    OutcomeUnknown,
     Person,
     Quote,
     Rejected,
@@ -44,6 +45,7 @@ class Reader:
     def __init__(self, channel: str, login: Login, encryption: Encryption) -> None:
         self._channel, self._login, self._encryption = channel, login, encryption
         self._names: dict[str, str] = {}
+        self.is_patient = True  # If not, an event that the server fails to find counts as missing.
 
     async def read(self, room: str, person: str | None, event: Json) -> Incoming | None:
         """`person` is whose direct chat the room was at that moment."""
@@ -90,8 +92,13 @@ class Reader:
 
     async def _press(self, room: str, person: str | None, event: Json) -> Incoming | None:
         reaction = _relation(event)
-        if not (command := reaction and await buttons.command_of(self._login, room, reaction)):
+        if not reaction or not (meant := await buttons.command_of(self._login, room, reaction)):
             return None
+        command, chat = meant
+        if chat.startswith("@"):  # It stays theirs alone, even if the room is a group by now.
+            if event["sender"] != chat:
+                return None
+            person = chat
         pressed = f"{room} {reaction['event_id']}"
         press = await self.incoming(room, person, event, command, addressed=True, pressed=pressed)
         under = await self._fetch(room, reaction["event_id"])
@@ -134,7 +141,7 @@ class Reader:
         return tuple(quotes), is_ours
 
     async def _fetch(self, room: str, event: str) -> Json | None:
-        with suppress(Rejected, ValueError):
+        with suppress(Rejected, ValueError, *(() if self.is_patient else (OutcomeUnknown,))):
             found: Json = await self._login.api.get("rooms", room, "event", checked(event))
             return found
         return None

@@ -4,7 +4,8 @@ import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from channels.contract import Rejected
+from channels.contract import OutcomeUnknown, Rejected
+from channels.matrix.backlog import Unread
 from channels.matrix.login import Login
 from channels.matrix.rooms import MEMBER
 from channels.transfer import Json
@@ -14,12 +15,12 @@ log = logging.getLogger(__name__)
 MOST_BEFORE_JOINING = 1000  # events that are searched for the invitation
 
 
-async def since_sync(login: Login, room: str, timeline: Json, since: str, last: str) -> list[Json]:
+async def since_sync(login: Login, room: str, unread: Unread, last: str) -> list[Json]:
     """`last` is the last event seen. Conduit and its forks read on past a sync token."""
-    if not timeline.get("limited"):
-        return list(timeline.get("events", ()))
+    if not unread.timeline.get("limited"):
+        return list(unread.timeline.get("events", ()))
     found = []
-    async with aclosing(_backwards(login, room, timeline, {"to": since})) as events:
+    async with aclosing(_backwards(login, room, unread, {"to": unread.since})) as events:
         async for event in events:
             if event.get("event_id") == last:
                 break
@@ -27,10 +28,10 @@ async def since_sync(login: Login, room: str, timeline: Json, since: str, last: 
     return found[::-1]
 
 
-async def since_invitation(login: Login, room: str, timeline: Json) -> list[Json]:
+async def since_invitation(login: Login, room: str, unread: Unread) -> list[Json]:
     """Or since our joining, if there was no invitation or the server does not show it."""
     found, joined_at = list[Json](), None
-    async with aclosing(_backwards(login, room, timeline, {})) as events:
+    async with aclosing(_backwards(login, room, unread, {})) as events:
         async for event in events:
             if (event.get("type"), event.get("state_key")) == (MEMBER, login.user):
                 now = event["content"].get("membership")
@@ -47,16 +48,18 @@ async def since_invitation(login: Login, room: str, timeline: Json) -> list[Json
 
 
 async def _backwards(
-    login: Login, room: str, timeline: Json, bound: Json
+    login: Login, room: str, unread: Unread, bound: Json
 ) -> AsyncGenerator[Json, None]:
-    for event in reversed(timeline.get("events", ())):
+    for event in reversed(unread.timeline.get("events", ())):
         yield event
-    start = timeline.get("prev_batch")
+    start = unread.timeline.get("prev_batch")
     while start:
         where: Json = {"from": start, "dir": "b"} | bound
         try:
             page = await login.api.get("rooms", room, "messages", limit=200, **where)
-        except Rejected as error:
+        except (Rejected, OutcomeUnknown) as error:
+            if isinstance(error, OutcomeUnknown) and not unread.is_overdue(login.host.now()):
+                raise
             log.warning("cannot read what was missed in %s: %s", room, error)
             return
         for event in page["chunk"]:

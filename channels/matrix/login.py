@@ -4,7 +4,8 @@ import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
-from channels.contract import LASTING, Account, Host, Rejected, TokenRefused
+from channels.contract import LASTING, Account, Host, Rejected, RetryLater, TokenRefused
+from channels.matrix.allowance import Allowance
 from channels.matrix.api import Api, TokenExpired
 from channels.transfer import Json
 from channels.words import tr
@@ -17,6 +18,17 @@ class Login:
     user: str
     device: str
     proof: Json | None = field(default=None, repr=False)  # the password, as a request gives it
+    allowance: Allowance = field(default_factory=Allowance)
+
+    async def emit(self, room: str, *path: str, body: Json) -> str:
+        """Put an event in a room, and return its id."""
+        self.allowance.spend(self.host.now())
+        try:
+            return str((await self.api.put("rooms", room, *path, body=body))["event_id"])
+        except RetryLater as error:
+            if error.after is not None:
+                self.allowance.exhaust(self.host.now())
+            raise
 
     def key(self, name: str) -> str:
         """Another account under the same channel name starts afresh."""

@@ -7,6 +7,7 @@ that person's space stays theirs, and moves on to another room.
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from channels.contract import LASTING, ChatGone, Rejected
@@ -16,6 +17,7 @@ from channels.transfer import Json
 from channels.words import tr
 
 MEMBER, ENCRYPTION = "m.room.member", "m.room.encryption"
+CREATE, TOMBSTONE = "m.room.create", "m.room.tombstone"
 MEGOLM = "m.megolm.v1.aes-sha2"
 
 
@@ -45,7 +47,7 @@ def ends_privacy(event: Json, pair: tuple[str, str]) -> bool:
     return bool(
         (kind == MEMBER and event["state_key"] not in pair)
         or kind == "m.room.third_party_invite"
-        or kind == "m.room.tombstone"  # Apps hide a room that has been upgraded.
+        or kind == TOMBSTONE  # Apps hide a room that has been upgraded.
         or (kind == "m.room.join_rules" and content.get("join_rule") not in ("invite", "private"))
         or (kind == "m.room.history_visibility" and "world_readable" in content.values())
     )
@@ -57,6 +59,11 @@ def only_other(state: list[Json], me: str) -> str | None:
         (e["state_key"] for e in state if e["type"] == MEMBER and e["state_key"] != me), ""
     )
     return other if other and not any(ends_privacy(event, (me, other)) for event in state) else None
+
+
+def is_being_opened(state: list[Json], me: str) -> bool:
+    """A sync shows a room that we create before our invitation is in it."""
+    return all(e["sender"] == me == e["state_key"] for e in state if e["type"] == MEMBER)
 
 
 class Rooms:
@@ -80,6 +87,11 @@ class Rooms:
         if found := await (self._direct(room, chat) if chat.startswith("@") else self._group(room)):
             return found
         raise Rejected(tr("the chat is no longer private"))
+
+    async def is_upgraded(self, room: str) -> bool:
+        with suppress(Rejected):
+            return bool(await self._api.get("rooms", room, "state", TOMBSTONE, ""))
+        return False
 
     async def _direct(self, room: str, person: str) -> Room | None:
         state = await self._api.get("rooms", room, "state")
@@ -105,6 +117,7 @@ class Rooms:
     async def _create(self, person: str) -> str:
         encrypted = {"type": ENCRYPTION, "state_key": "", "content": {"algorithm": MEGOLM}}
         body = {"preset": "trusted_private_chat", "is_direct": True, "invite": [person]}
+        self._login.allowance.spend(self._login.host.now())
         made = await self._api.post("createRoom", body=body | {"initial_state": [encrypted]})
         return str(made["room_id"])
 

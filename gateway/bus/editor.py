@@ -1,7 +1,7 @@
 """Changes one channel's messages in place: previews, and buttons that have been used.
 
-No answer ever waits for it. It has its own tasks and connections, and a preview is drawn only
-while the rate limits are idle.
+No answer ever waits for it. It has its own tasks and connections, a preview is drawn only
+while the rate limits are idle, and buttons change only while they have room to spare.
 """
 
 import asyncio
@@ -95,6 +95,14 @@ class Editor:
         if self._pacer:
             await self._pacer.pace(self._channel.rates(to), self._clock)
 
+    def _give_way(self, to: Address) -> None:
+        """Half of each burst is kept for mail, and no place is taken in the line ahead of it."""
+        if self._pacer:
+            halves = (rate._replace(burst=rate.burst // 2 + 1) for rate in self._channel.rates(to))
+            now = self._clock.now()
+            if wait := max((self._pacer.wait(half, now) for half in halves), default=0):
+                raise RetryLater("mail goes first", wait)
+
     def _idle_at(self, to: Address) -> float:
         if self._pacer is None:
             return 0
@@ -176,8 +184,9 @@ class Editor:
         if row and parts and len(row.sent_ids) >= len(parts):  # Buttons are on the last part.
             to = Address.parse(key.rpartition(" ")[0])
             last = _outgoing(to, parts[-1], *(Button(*button) for button in row.buttons or ()))
-            await self._pace(to)
             try:
+                self._give_way(to)
+                await self._pace(to)
                 async with self._slots:
                     await self._edits.edit(row.sent_ids[-1], last)
             except (RetryLater, OutcomeUnknown) as error:

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from automation.cron.tables import jobs
+from automation.cron.tables import HELD, jobs
 from automation.db import Json, Tx, Typed, metadata
 from automation.origin import Origin, Space, conversation_of
 from channels.contract import Address
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 # In any table, a column of one of these names follows its chat.
 PLACES = frozenset({"address", "to", "space", "conversation", "origin"})
+REQUESTS = ("approval", "offer")  # the kinds of ref whose messages wait for an answer
+_COPIED = ("channel", "address", "space", "text", "buttons", "filtered", "ref")
 
 
 class Moves:
@@ -32,6 +34,9 @@ class Moves:
 
     def announced(self, tx: Tx, old: Address, chat: str) -> None:
         """Any stranger's group can announce one, so only a chat that we know is searched for."""
+        if chat == old.chat:
+            _ask_again(tx, old)
+            return
         chats.record_move(tx, old, old._replace(chat=chat))
         if tx.first(sa.select(conversations.c.id).filter_by(address=str(old))):
             self.move(tx, old, chat)
@@ -48,12 +53,14 @@ class Moves:
         tx.execute(pending.values(address=readdressed, replaces=None, not_before=0))
         sent = outbox.update().filter_by(address=old, status="sent")
         tx.execute(sent.values(buttons=None, sent_ids=[]))
-        _rewrite_everywhere(tx, old, new)
+        for names in {(old, new), (was.name, now.name)}:  # They differ if an address is encoded.
+            _rewrite_everywhere(tx, *names)
         # A turn under way knows the old name. It goes on from its record, as after a restart.
         self._inbox.release(tx, inbox.c.conversation.in_(lanes), crashed=False)
         self._move_files(tx, was, now)
         self._follow_images(tx, was, now)
         tx.wake(box.DUE, 0)
+        tx.wake(HELD, 0)  # Jobs that found the old chat closed go on in the new one.
         tx.signal(POSTED, readdressed)
         tx.after(partial(log.info, "%s is now %s", old, new))
 
@@ -108,6 +115,18 @@ class Moves:
         """At start: move any folder that a crash left behind."""
         for old in chats.every_old_address(tx):
             self._move_files(tx, old, chats.current(tx, old))
+
+
+def _ask_again(tx: Tx, address: Address) -> None:
+    """The chat keeps its address in a new, empty place. Its open requests are shown there too."""
+    here = sa.select(outbox).filter_by(address=str(address)).where(outbox.c.buttons.is_not(None))
+    is_request = sa.or_(*(sa.type_coerce(outbox.c.ref, sa.Text).like(f"{k}:%") for k in REQUESTS))
+    latest = {row.ref: row for row in tx.all(here.where(is_request).order_by(outbox.c.id))}
+    for row in latest.values():
+        if row.buttons and row.status == "sent":
+            same = {name: getattr(row, name) for name in _COPIED}
+            tx.execute(outbox.insert().values(status="pending", created_at=tx.now, **same))
+    tx.signal(POSTED, str(address))
 
 
 def _rewrite_everywhere(tx: Tx, old: str, new: str, only_at: Address | None = None) -> None:

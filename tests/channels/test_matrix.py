@@ -9,13 +9,15 @@ import pytest
 
 from automation.refusal import Refusal
 from channels.contract import RetryLater
+from channels.matrix.api import Api
 from channels.platforms import PLATFORMS
 from gateway.config.load import parse_config
 from gateway.intake.switchboard import adapter_for
 from gateway.setup.openclaw.addresses import address
+from tests.fakes.model import Use
 from tests.fakes.platforms import on
 from tests.fakes.server import until
-from tests.world import MEMBER
+from tests.world import MEMBER, OWNER
 
 ACCOUNT = {"api_url": "http://127.0.0.1:1", "user": "@bot:a.test", "password": "open-sesame"}
 
@@ -94,3 +96,22 @@ async def test_odd_events_and_a_tap_during_a_rate_limit(stopped):
         await until(lambda: not reminder.buttons)
         assert "no record" not in " ".join(ana.new_replies())
         assert [shown.text for shown in ana.shown].count(reminder.text) == 1
+
+
+@pytest.mark.parametrize("end", ["/", "/_matrix", "/_matrix/client/", "/_matrix/client/v3"])
+def test_an_address_may_end_in_the_path_of_the_api(end):
+    assert Api(f"https://a.test/chat{end}", "").url == "https://a.test/chat"
+
+
+async def test_used_buttons_go_only_once_the_rate_is_to_spare(stopped):
+    async with on(stopped, "matrix", channels={"matrix": {"rate_limit": True}}) as fake:
+        fake.is_limited, owner = True, stopped.chat(OWNER, channel="matrix")
+        stopped.model.will(*(Use("shell", {"command": f"echo {n}"}) for n in "12"), "Both ran")
+        await owner.says("run both")
+        await stopped.advance(seconds=5)
+        assert (await owner.presses("Allow once"))[0] == "Approved."
+        await stopped.advance(seconds=10)
+        assert await owner.presses("Allow once") == ["Approved.", "Both ran"]
+        assert not fake.called("redact")
+        await stopped.advance(minutes=2)
+        assert not any(shown.buttons for shown in owner.shown)

@@ -3,8 +3,10 @@
 import json
 import logging
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 import vodozemac as olm
@@ -13,7 +15,16 @@ from nio import Api
 from nio.crypto import encrypt_attachment
 from unpaddedbase64 import decode_base64, encode_base64
 
-from channels.contract import LASTING, Account, Button, Rejected, RetryLater
+from channels.contract import (
+    LASTING,
+    Account,
+    Address,
+    Button,
+    Outgoing,
+    Part,
+    Rejected,
+    RetryLater,
+)
 from channels.matrix import buttons
 from channels.matrix.api import Api as Requests
 from channels.matrix.device import ONE_TIME, Device
@@ -346,8 +357,10 @@ def test_a_changed_file_is_refused():
 async def test_a_number_keeps_its_meaning_when_other_buttons_go():
     login, room = Ana(), Room(ROOM, {}, [ANA])
     offered = [Button("Cancel 7", "/cancel 7"), Button("Cancel 8", "/cancel 8")]
-    one, two = (await buttons.show(login, room, "$e", offered)).values()
-    keys = await buttons.show(login, room, "$e", offered[1:])
-    assert buttons.legend(offered[1:], keys) == f"{two} Cancel 8"
+    login.emit = AsyncMock(return_value="$reaction")
+    message = Outgoing(Address("matrix", ANA), Part("jobs"), "key", tuple(offered))
+    one, two = (await buttons.show(login, room, "$e", message)).values()
+    keys = await buttons.show(login, room, "$e", replace(message, buttons=(offered[1],)))
+    assert buttons.legend(keys).endswith(f"{two} Cancel 8")
     taps = [await buttons.command_of(login, ROOM, {"event_id": "$e", "key": k}) for k in (one, two)]
-    assert taps == [None, "/cancel 8"]
+    assert taps == [None, ("/cancel 8", ANA)]

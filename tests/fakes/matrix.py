@@ -7,11 +7,14 @@ from contextlib import suppress
 from aiohttp import web
 
 from tests.fakes.platform import DROP, FakePlatform, Refused, Shown
+from tests.fakes.server import until
 
 TOKEN, ME = "matrix-secret", "@the_bot:fake.test"
 CODES = {401: "M_UNKNOWN_TOKEN", 403: "M_FORBIDDEN", 404: "M_NOT_FOUND", 429: "M_LIMIT_EXCEEDED"}
+MEMBER = "m.room.member"
 IN_A_SYNC = 3  # events of a room; the rest is left to /messages
 TRANSACTIONS_KEPT = 1800
+BURST, INTERVAL = 10, 5  # Synapse's default limit on events
 
 
 def user_id(user):
@@ -31,6 +34,8 @@ class FakeMatrix(FakePlatform):
         self._waiting_at, self._arrived = None, asyncio.Event()
         # How servers differ. Conduit and its forks read on past a sync token given as `to`.
         self.heeds_to, self.hidden, self.also = True, set(), lambda rooms: None
+        self.is_limited, self._full_at = False, 0
+        self.broken = set()  # of (room, method), which answer 500
         self.counts = {"device_one_time_keys_count": {"signed_curve25519": 50}}
 
     async def __aenter__(self):
@@ -84,9 +89,9 @@ class FakeMatrix(FakePlatform):
 
     def invite(self, chat, user):
         room = f"!{chat}:fake.test"
-        self.add(room, user, {"membership": "join"}, "m.room.member", state_key=user_id(user))
+        self.add(room, user, {"membership": "join"}, MEMBER, state_key=user_id(user))
         invitation = {"membership": "invite", "is_direct": not str(chat).startswith("-")}
-        return self.add(room, user, invitation, "m.room.member", state_key=ME)
+        return self.add(room, user, invitation, MEMBER, state_key=ME)
 
     def _room(self, chat, user):
         if not self._of(room := f"!{chat}:fake.test"):
@@ -121,6 +126,12 @@ class FakeMatrix(FakePlatform):
             fault = await self._meet_fault(method)
             if method == "sync":
                 return web.json_response(await self._sync(request.query))
+            if (*path[1:2], method) in self.broken:
+                raise Refused(500, "Internal server error")
+            if self.is_limited and path[2:3] in (["send"], ["redact"]):
+                self._count_event()
+            if method == "createRoom":
+                return web.json_response({"room_id": await self._create(*body["invite"])})
             result = self._answer(path, body, request.query)
             if fault is DROP:
                 request.transport.abort()
@@ -129,6 +140,22 @@ class FakeMatrix(FakePlatform):
             said = {"errcode": CODES.get(refusal.status, "M_UNKNOWN"), "error": refusal.description}
             said["retry_after_ms"] = refusal.parameters.get("retry_after", 0) * 1000
             return web.json_response(said, status=refusal.status)
+
+    def _count_event(self):
+        owed = max(self._full_at - self.now(), 0)
+        if (wait := owed - (BURST - 1) * INTERVAL) > 0:
+            raise Refused(429, "Too Many Requests", retry_after=wait)
+        self._full_at = self.now() + owed + INTERVAL
+
+    async def _create(self, person):
+        """As on Synapse, a sync sees the room before the invitation. Its chat is `new`."""
+        self.add(room := "!new:fake.test", ME, {"membership": "join"}, MEMBER, state_key=ME)
+        await until(lambda: self.quiet)
+        self.add(room, ME, {"membership": "invite"}, MEMBER, state_key=person)
+        return room
+
+    def _state(self, room):
+        return {(e["type"], e["state_key"]): e for e in self._of(room) if "state_key" in e}
 
     async def _sync(self, query):
         since = int(query.get("since", 0))
@@ -144,7 +171,7 @@ class FakeMatrix(FakePlatform):
         rooms = {"join": {}, "invite": {}}
         for room in {event["room_id"] for event in self._events[since:]}:
             ours = [event for event in self._of(room) if event.get("state_key") == ME]
-            if len(ours) == 1:
+            if ours[-1]["content"]["membership"] == "invite":
                 rooms["invite"][room] = {"invite_state": {"events": ours}}
                 continue
             news = self._visible(room, since)
@@ -167,11 +194,11 @@ class FakeMatrix(FakePlatform):
                 return {"content_uri": f"mxc://fake.test/{key}"}
             case "rooms", room, "join":
                 before = {"unsigned": {"prev_content": {"membership": "invite"}}}
-                self.add(room, ME, {"membership": "join"}, "m.room.member", state_key=ME, **before)
+                self.add(room, ME, {"membership": "join"}, MEMBER, state_key=ME, **before)
             case "rooms", room, "state":
-                return list(
-                    {e["state_key"]: e for e in self._of(room) if "state_key" in e}.values()
-                )
+                return list(self._state(room).values())
+            case "rooms", room, "state", kind, key if (kind, key) in self._state(room):
+                return self._state(room)[kind, key]["content"]
             case "rooms", _, "event", key:
                 return self._events[int(key[1:])]
             case "rooms", room, "messages":
@@ -190,6 +217,7 @@ class FakeMatrix(FakePlatform):
                 self.shown[:] = [shown for shown in self.shown if shown.id != key]
                 if reaction := self._reactions.pop(key, None):
                     del reaction[0].buttons[reaction[1]]
+                return {"event_id": f"$redacts{key[1:]}"}
             case "rooms", _, "typing" | "leave", *_:
                 pass
             case _:

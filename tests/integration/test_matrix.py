@@ -101,7 +101,9 @@ async def test_a_direct_chat(stopped, people, encrypted, tmp_path):
     await ana.hears("ferns")
     await world.advance(minutes=10)
     reminder = await ana.hears("Reminder: water")
-    assert reminder.body.endswith(f"\n\n{ONE} Done\n{TWO} Snooze") == encrypted
+    assert (
+        reminder.body.endswith(f"\n\nTap a reaction below:\n{ONE} Done\n{TWO} Snooze") == encrypted
+    )
     await ana.taps(reminder, TWO if encrypted else "Snooze")
     await ana.hears("noozed")
     await until(lambda: len(ana.events(nio.RedactionEvent)) > 1)
@@ -163,8 +165,76 @@ async def test_a_voice_note_an_approval_and_done(stopped, people, encrypted):
     await world.advance(hours=1)
     await ana.say(room, "anything else?")
     await ana.hears("anything else?")
-    said = [text for text in ana.texts() if not text.startswith("* ")]  # without edits
-    assert said[-2:] == ["Done: pills", "echo: anything else?"]
+    assert ana.texts()[-2:] == ["Done: pills", "echo: anything else?"]
+    assert not [text for text in ana.texts() if text.startswith("* ")]  # Nothing was edited.
+
+
+@pytest.mark.parametrize("encrypted", [False, True], ids=["plain", "encrypted"])
+async def test_a_third_person_is_invited_while_things_are_open(stopped, people, encrypted):
+    world, (ana, bo) = stopped, people
+    await world.restart(channels={"matrix": {"allow_from": [bo.id]}})
+    room = await ana.open(encrypted=encrypted)
+    await ana.say(room, "!remind 10m pills until done")
+    await ana.hears("pills")
+    await world.advance(minutes=10)
+    reminder = await ana.hears("Reminder: pills")
+    world.model.will(Use("shell", {"command": "echo ran"}), "It has run")
+    await ana.say(room, "run it")
+    request = await ana.hears("May I run")
+    await world.settle()
+    before = len(ana.texts(room))
+
+    await ana.client.room_invite(room, bo.id)
+    await ana.hears("it is a group", room)
+    await ana.hears("goes on here")
+    (private,) = set(ana.client.rooms) - {room}
+    again = await ana.hears("May I run", private)
+    await ana.say(private, "!status")
+    await ana.hears(f"matrix:{ana.id}", private)
+
+    # Her taps count in both rooms, and are answered in private. His count for nothing.
+    await until(lambda: room in bo.client.rooms)
+    await bo.react(room, reminder.event_id, TWO if encrypted else "Snooze")
+    await ana.taps(reminder, ONE if encrypted else "Done")
+    await ana.hears("Done: pills", private)
+    await ana.taps(*((again, ONE) if encrypted else (request, "Allow once")))
+    await ana.hears("It has run", private)
+    await until(lambda: not ana.buttons(again))
+    await ana.say(private, "thanks")
+    await ana.hears("echo: thanks", private)
+    assert len(ana.texts(room)) == before + 1 and len(ana.texts(private)) == 7
+
+
+async def test_a_direct_chat_that_the_bot_opens(stopped, people):
+    world, (ana, _) = stopped, people
+    await world.run(world.core.outbox.tell_owner, "news")
+    await ana.hears("news")
+    (room,) = ana.client.rooms
+    await ana.say(room, "thanks")
+    await ana.hears("echo: thanks", room)
+
+
+async def test_a_group_is_upgraded(stopped, people):
+    world, (ana, bo) = stopped, people
+    old = await ana.open(encrypted=False, direct=False, invite=[ana.bot, bo.id])
+    await ana.say(old, "!remind 10m tea")
+    await ana.hears("tea")
+    new = (await ana.asks("POST", f"rooms/{old}/upgrade", {"new_version": "12"}))[
+        "replacement_room"
+    ]
+    await world.advance(minutes=10)
+    await ana.hears("invite me to the new one")
+    await ana.client.room_invite(new, ana.bot)
+    await ana.hears("tea", new)
+
+
+async def test_init_takes_the_apis_path_and_names_a_wrong_one(stopped, people, homeserver):
+    account = f"--matrix-user={people[0].bot}", f"--matrix-password={PASSWORD}"
+    for path, words in (("/_matrix/client", "connected as"), ("/_synapse/client", "`api_url`")):
+        done = await stopped.cli(
+            "init", "--force", f"--matrix-api-url={homeserver}{path}", *account
+        )
+        assert words in done.out + done.err and "`password`" not in done.err
 
 
 async def test_invitations_history_threads_and_pings(stopped, people):
