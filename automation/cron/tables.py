@@ -96,7 +96,7 @@ remind_commands = sa.Table(
     sa.Column("key", sa.Text, nullable=False, unique=True),  # its message, as the inbox knows it
     sa.Column("origin", Json, nullable=False),
     sa.Column("job", sa.BigInteger),
-    sa.Column("choices", Json),  # the readings that wait for a tap
+    sa.Column("choices", Json),  # a digest of its words, and the readings that wait for a tap
     sa.Column("with_model", sa.Boolean, nullable=False),
     sa.Column("created_at", Time, nullable=False),  # when it was written
     sqlite_autoincrement=True,

@@ -35,6 +35,7 @@ from channels.words import tr
 POLL_SECONDS = 25
 STALLED_AFTER = 35.0
 LARGEST_UPLOAD = 50 << 20
+LONGEST_COMMAND = 64
 
 PRIVACY_MODE = (
     "privacy mode is on, so in groups the bot sees only commands and replies to it; "
@@ -194,7 +195,8 @@ def _plain(part: Part) -> Part:
 
 
 def _keyboard(buttons: Sequence[Button]) -> Json | None:
-    if not buttons:
+    # One that is too long would have the whole message refused.
+    if not (buttons := [b for b in buttons if len(b.command.encode()) <= LONGEST_COMMAND]):
         return None
     keys = [{"text": label, "callback_data": command} for label, command in buttons]
     across = 3 if all(len(button.label) <= 12 for button in buttons) else 1  # or phones cut them

@@ -124,7 +124,7 @@ async def test_two_readings_of_a_long_foreign_text_fit_their_buttons(world, name
         assert not group.shown[0].buttons
 
 
-@pytest.mark.parametrize("name", ["discord"])
+@pytest.mark.parametrize("name", ["telegram", "discord"])
 async def test_a_button_too_long_for_the_platform_does_not_cost_the_message(world, name):
     buttons = [Button("a", f"/mute matrix:@{'a' * 90}:example.org"), Button("b", "/jobs")]
     async with on(world, name) as fake:
@@ -138,3 +138,18 @@ async def test_a_button_too_long_for_the_platform_does_not_cost_the_message(worl
 
         await world.run(post)
         assert (fake.shown[-1].text, [*fake.shown[-1].buttons]) == ("hello", ["b"])
+
+
+async def test_a_reaction_that_telegram_reports_as_an_edit_changes_nothing(world):
+    owner = world.chat(OWNER)
+    await owner.says("/remind in 10m tea", message_id=900)
+    await world.advance(minutes=30)
+    await world.restart()
+    assert len(owner.new_replies()) == 1
+    world.telegram.edit(OWNER, OWNER, 900, "/remind in 10m tea")
+    await world.advance(minutes=30)
+    assert owner.new_replies() == []
+    for words in ("in 20m tea", "in 10m tea"):
+        world.telegram.edit(OWNER, OWNER, 900, f"/remind {words}")
+        await world.settle()
+        assert len(owner.new_replies()) == 1

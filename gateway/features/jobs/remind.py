@@ -47,6 +47,8 @@ class Remind:
         if (wish.quoted or wish.topic) and message.quotes_others:
             origin = replace(origin, untrusted=True)
         earlier = _record(tx, key=wish.key) if message.edited else None
+        if earlier and (earlier.choices or {}).get("typed") == _typed(wish):
+            return None  # Telegram reports a reaction as an edit.
         if earlier and earlier.with_model:
             return self._hand_over(tx, origin, wish, is_edit=True)
         if earlier and earlier.job:
@@ -110,7 +112,8 @@ class Remind:
         which, choice = request.action
         row, origin = _record(tx, id=read_id(which)), request.origin
         asker = Origin.load(row.origin) if row else None
-        if not (row and asker and row.choices and asker.address == origin.address):
+        is_open = row and "readings" in (row.choices or ())
+        if not (row and asker and is_open and asker.address == origin.address):
             raise Refusal(tr("That question is no longer open."))
         if asker.sender != origin.sender:
             raise Refusal(tr("Only the person who asked can choose."))
@@ -289,12 +292,17 @@ def _digest(value: object) -> str:
     return f"{zlib.crc32(repr(value).encode()):x}"
 
 
+def _typed(wish: Wish) -> str:
+    return _digest((wish.phrase, wish.to, wish.whom and wish.whom[0]))
+
+
 def _record(tx: Tx, **which: Any) -> Row | None:
     return tx.first(sa.select(remind_commands).filter_by(**which).with_for_update())
 
 
 def _keep(tx: Tx, origin: Origin, wish: Wish, **outcome: Any) -> Row:
-    values = {"job": None, "choices": None, "with_model": False} | outcome
+    values = {"job": None, "with_model": False} | outcome
+    values["choices"] = outcome.get("choices", {}) | {"typed": _typed(wish)}
     values |= {"origin": origin.dump(), "created_at": wish.at}
     insert = upsert(remind_commands).values(key=wish.key, **values)
     return tx.one(insert.on_conflict_do_update(["key"], set_=values).returning(remind_commands))
