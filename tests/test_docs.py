@@ -5,6 +5,7 @@ import re
 from typer.main import get_command
 
 from gateway.cli.main import command_line
+from gateway.features.manual import tool as manual
 from tests.world import ROOT
 
 
@@ -41,3 +42,11 @@ async def test_the_reference_names_every_command_and_no_other(world):
     named = re.findall(r"`(gateway(?: [a-z]+)*) ([a-z\\|]+)", cells)
     documented = {f"{group} {name}" for group, names in named for name in names.split("\\|")}
     assert documented == leaves(get_command(command_line([])), "gateway")
+
+
+def test_the_manual_tool_can_reach_every_line_of_a_long_section():
+    pieces = [text for _, text in manual._sections()]
+    assert max(map(len, pieces)) <= manual.LONGEST_SECTION
+    reachable = {line.strip() for piece in pieces for line in piece.splitlines()}
+    lines = (manual.PAGES / "commands.md").read_text().splitlines()
+    assert {line for line in lines if line.startswith("|")} <= reachable

@@ -13,6 +13,7 @@ PAGES = Path(__file__).with_name("pages")
 FOR_DEVELOPERS = {"architecture", "adding-a-channel", "performance", "formatting"}
 SECTIONS, LONGEST_SECTION = 4, 2500
 _HEADING = re.compile(rf"{documents.FENCE}|^#+ (?P<title>.*)", re.MULTILINE)
+_PIECE = re.compile(rf"(?s).{{1,{LONGEST_SECTION}}}(?:\n|\Z)")  # It ends with a whole line.
 _FILLER = {"how", "do", "does", "i", "my", "me", "the", "a", "an", "to", "can", "what", "is", "you"}
 
 
@@ -35,7 +36,7 @@ def search(query: str) -> str:
             "SELECT title, text FROM manual(?) ORDER BY bm25(manual, 8, 1) LIMIT ?",
             (" OR ".join(f'"{word}"' for word in words or [""]), SECTIONS),
         ).fetchall()
-    parts = (f"## {title}\n{text[:LONGEST_SECTION]}" for title, text in found)
+    parts = (f"## {title}\n{text}" for title, text in found)
     return "\n\n".join(parts) or "The manual has nothing on that. Try other words."
 
 
@@ -46,4 +47,5 @@ def _sections() -> Iterator[tuple[str, str]]:
             headings = [heading for heading in _HEADING.finditer(text) if heading["title"]]
             ends = [*(heading.start() for heading in headings[1:]), len(text)]
             for heading, end in zip(headings, ends, strict=True):
-                yield f"{page.name}: {heading['title']}", text[heading.end() : end].strip()
+                for piece in _PIECE.findall(text[heading.end() : end].strip()):
+                    yield f"{page.name}: {heading['title']}", piece.strip()
