@@ -5,6 +5,7 @@ for each event. So it writes each path's address and headers once, and aiohttp s
 """
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import cached_property
@@ -22,7 +23,7 @@ from gateway.agent.models.failures import failure
 from gateway.agent.models.provider import ModelError, TimedOut, Unreachable
 from gateway.config.models import ModelConfig, is_openai
 
-LONGEST_RESPONSE = 64_000_000
+LONGEST_RESPONSE, LONGEST_COMPLAINT = 64_000_000, 1_000_000
 READ_AT_ONCE = 16_384  # bytes
 NOT_A_MODEL = tr("the server's reply is not a model's answer; check `base_url` and `provider`")
 # These depend on the body or the connection, so aiohttp writes them.
@@ -64,8 +65,8 @@ class Client:
                 yield _events(chunks, streamed="application/json" not in kind)
 
     async def get(self, path: str) -> Any:
-        with self._translating():
-            return orjson.loads(await (await self._send("get", path)).read())
+        with self._translating():  # orjson refuses a whole list for half an emoji.
+            return json.loads(await (await self._send("get", path)).read())
 
     async def post(self, path: str, body: object) -> None:
         with self._translating():
@@ -101,12 +102,15 @@ class Client:
             if not isinstance(error, HUNG_UP) and not isinstance(error.__cause__, HUNG_UP):
                 raise
             response = await self._session.request(method, url, headers=headers, data=body)
-        if response.status >= 300:
-            complaint: object = (text := (await response.text("utf-8", "replace")).strip())
-            with suppress(orjson.JSONDecodeError):
-                complaint = orjson.loads(text)
-            raise failure(response.status, complaint, response.headers)
-        return response
+        if response.status < 300:
+            return response
+        async with response:
+            secure = url.with_scheme("https")
+            if url == secure or response.url.origin() != secure.origin():
+                raise failure(response.status, await _complaint(response), response.headers)
+        # A redirect to the same server's HTTPS keeps the key in the SDKs, but not in aiohttp.
+        self._written[method, path] = secure, headers
+        return await self._send(method, path, body)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -119,6 +123,17 @@ class Client:
             raise Unreachable(trouble.cause, trouble.fix) from error
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise ModelError(NOT_A_MODEL) from error
+
+
+async def _complaint(response: aiohttp.ClientResponse) -> object:
+    try:
+        start = await response.content.readexactly(LONGEST_COMPLAINT)
+    except asyncio.IncompleteReadError as shorter:
+        start = shorter.partial
+    text = start.decode("utf-8", "replace").strip()
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text)
+    return text
 
 
 async def _events(chunks: AsyncIterator[bytes], streamed: bool) -> AsyncIterator[list[Any]]:
