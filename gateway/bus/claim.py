@@ -19,6 +19,7 @@ _held = sa.and_(
     inbox.c.attempts == sa.bindparam("epoch"),
     inbox.c.status == "running",
 )
+_IS_HELD = Prepared(sa.select(inbox.c.id).where(_held))
 _HOLD = Prepared(sa.select(inbox.c.id).where(_held).with_for_update())
 _FINISH = Prepared(inbox.update().where(_held).values(status="done", progress=sa.null()))
 
@@ -49,7 +50,7 @@ class Claim:
         return await self._fenced(True, unit, args)
 
     async def read_or_commit(self, unit: Callable[[Tx], T]) -> T:
-        """For a unit that seldom writes. Unless it does, the lease may go unchecked."""
+        """For a unit that seldom writes. Unless it does, the lease is checked but not locked."""
         return await self._fenced(False, unit, (), seldom_writes=True)
 
     async def _fenced(
@@ -62,17 +63,14 @@ class Claim:
         def under_lease(tx: Tx) -> T:
             self.postponed, self._progress = False, self.work.progress
             lease = {"work": self.work.id, "epoch": self.work.attempts}
+            check = _HOLD if tx.may_write else _IS_HELD
             if not (
-                _FINISH.run(tx, ended_at=tx.now, **lease) if finish else _HOLD.all(tx, **lease)
+                _FINISH.run(tx, ended_at=tx.now, **lease) if finish else check.all(tx, **lease)
             ):
                 raise LeaseLost
             return unit(tx, *args)
 
-        if seldom_writes:
-            self.postponed, self._progress = False, self.work.progress
-            result = await self._store.run_reading(unit, under_lease)
-        else:
-            result = await self._store.run(under_lease)
+        result = await (self._store.run_reading if seldom_writes else self._store.run)(under_lease)
         self.released = finish or self.postponed
         self.finished = finish and not self.postponed
         if self._progress is not self.work.progress:

@@ -105,6 +105,7 @@ class Courier:
         self._store, self._clock, self._supervisor = store, clock, supervisor
         self._pacer = Pacer() if paced else None
         self._hold_lease = hold_lease
+        self._is_only_one = name != "local" or not store.shared  # Any node may have a terminal.
         self._slots = asyncio.Semaphore(SENDS_AT_ONCE)
         self._retry_slots = asyncio.Semaphore(RETRIES_AT_ONCE)
         self._drains = Drains(name, self._drain, supervisor)
@@ -122,10 +123,9 @@ class Courier:
         self._found: dict[str, OutboxRow] = {}
 
     def start(self) -> None:
-        self._unsubscribe = [
-            self._store.subscribe(POSTED, self._drains.wake),
-            self._store.take(POSTED, self._find_at_once),
-        ]
+        self._unsubscribe = [self._store.subscribe(POSTED, self._drains.wake)]
+        if self._is_only_one:
+            self._unsubscribe.append(self._store.take(POSTED, self._find_at_once))
         if self._editor:
             self._unsubscribe += self._editor.start()
         self._supervisor.spawn(self._store.run(lambda tx: tx.wake(DUE, 0)))
@@ -164,12 +164,13 @@ class Courier:
             row = stuck.first_in_line(tx, head)
             if row is None or row.not_before > tx.now:
                 return None
-            if self._is_allowed(tx, row):
-                break
-        # `doubt_sends` finds only a chat's oldest message, and a lower id may yet commit.
-        if self._store.shared or row is not head:
-            _UPDATE.all(tx, message=row.id, uncertain=True)
-        return row
+            if not self._is_allowed(tx, row):
+                continue
+            # `doubt_sends` finds only a chat's oldest message, and a lower id may yet commit.
+            needs_mark = self._store.shared or row is not head
+            # The mark fails if the message has been withdrawn since it was read.
+            if not needs_mark or _UPDATE.all(tx, message=row.id, uncertain=True):
+                return row
 
     def _is_allowed(self, tx: Tx, row: OutboxRow) -> bool:
         """If not, it is withdrawn, with all else that its space has for its chat."""

@@ -74,6 +74,8 @@ class Lanes:
         self._node, self._store, self._inbox = node, store, inbox
         self._directory, self._supervisor = directory, supervisor
         self._claims: dict[str, Claim] = {}
+        # Lanes not signalled since a taker looked. A signal can overtake its claim's callback.
+        self._quiet: set[str] = set()
         self._pools = [_Pool(topic) for topic in box.POOLS]
         self._open = False
         self._merge = merge
@@ -90,6 +92,7 @@ class Lanes:
         self._open = False
 
     def _hear(self, pool: _Pool, conversation: str | None) -> None:
+        self._quiet.discard(conversation or "")
         if conversation and self._node.prefers(conversation):
             self._wake(pool, conversation)
         elif conversation:
@@ -101,6 +104,7 @@ class Lanes:
         idle = [lane for lane in lanes if lane not in pool.active and self._node.prefers(lane)]
         taken = []
         for lane in idle[: max(room, 0)]:
+            self._quiet.add(lane)
             with suppress(_Locked):
                 if claim := self._claim(tx, pool.topic, lane):
                     tx.after(partial(self._begin, pool, lane, claim))
@@ -131,6 +135,10 @@ class Lanes:
             if not (claims := pool.claimed.pop(conversation, None)):
                 claim = await self._store.run(self._claim, pool.topic, conversation)
                 claims = [claim] if claim else []
+            elif conversation in self._quiet:
+                self._quiet.remove(conversation)
+            else:  # More may have been queued since they were claimed.
+                pool.woken.add(conversation)
             for claim in claims:  # Of several, all but one have been stopped.
                 await self._run(claim)
                 if not (claim.was_alone and claim.finished):

@@ -43,9 +43,9 @@ class Store(ABC):
         """As `run`, for a unit that must not queue behind others."""
         return await self.run(unit)
 
-    async def run_reading(self, unit: Callable[[Tx], T], otherwise: Callable[[Tx], T]) -> T:
-        """Run `otherwise`. Where it saves a transaction, first try `unit` with reads alone."""
-        return await self.run(otherwise)
+    async def run_reading(self, unit: Callable[[Tx], T]) -> T:
+        """As `run`. Where it saves a transaction, the unit is first tried with reads alone."""
+        return await self.run(unit)
 
     @abstractmethod
     def run_blocking(self, unit: Callable[[Tx, *Args], T], /, *args: *Args) -> T:

@@ -143,7 +143,7 @@ class PostgresStore(Store):
         self._committed(attempt.tx)
         return result
 
-    async def run_reading(self, unit: Callable[[Tx], T], otherwise: Callable[[Tx], T]) -> T:
+    async def run_reading(self, unit: Callable[[Tx], T]) -> T:
         def look() -> tuple[Tx, T] | None:
             with suppress(WouldWrite):
                 return self._read(lambda tx: (tx, unit(tx)), (), may_write=False)
@@ -151,7 +151,7 @@ class PostgresStore(Store):
 
         found = await self._persist(self._threads, look)
         if found is None or found[0].signals:
-            return await self.run(otherwise)
+            return await self.run(unit)
         self._committed(found[0])
         return found[1]
 

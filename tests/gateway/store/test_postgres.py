@@ -1,7 +1,9 @@
 """What several nodes rely on."""
 
 import asyncio
+import select
 import threading
+from contextlib import nullcontext
 from functools import partial
 from unittest.mock import patch
 
@@ -155,3 +157,39 @@ async def test_a_paused_transaction_loses_its_locks_and_commits_nothing(stopped,
         await first
     assert await other.run(state.under, "") == {"n": 2}
     await asyncio.gather(paused.close(), other.close())
+
+
+@pytest.mark.parametrize("place", ["unit", "savepoint", "taker", "reader"])
+@pytest.mark.parametrize("fault", ["disk_full", "deadlock_detected", "terminated", "idle"])
+async def test_a_passing_fault_under_a_prepared_statement_is_waited_out(
+    stopped, postgres_url, place, fault
+):
+    store, struck = open_store(stopped.home, postgres_url, stopped.clock), []
+
+    def strike(tx):
+        if not struck:
+            struck.append(tx)
+            if fault == "terminated":
+                tx.run_sql("SELECT pg_terminate_backend(pg_backend_pid())", {})
+            elif fault == "idle":
+                kind = "idle" if place == "reader" else "idle_in_transaction"
+                tx.run_sql(f"SET {kind}_session_timeout = 1", {})
+                select.select([tx.connection.connection.driver_connection], [], [], 30)
+            else:
+                tx.run_sql(f"DO $$ BEGIN RAISE {fault}; END $$", {})
+        state.get(tx, "n")
+        return []
+
+    def unit(tx):
+        count(tx)
+        tx.signal("topic")
+        if place != "taker":
+            with tx.savepoint() if place == "savepoint" else nullcontext():
+                strike(tx)
+
+    store.take("topic", lambda tx, _: strike(tx))
+    if place == "reader":
+        assert await store.run_reading(strike) == []
+    await store.run(unit)
+    assert (len(struck), await store.run(state.get, "n")) == (1, 1)
+    await store.close()

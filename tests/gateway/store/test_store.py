@@ -76,13 +76,14 @@ async def test_a_taker_shares_the_commit_and_its_failure_costs_nothing(store, fa
     assert heard == ["a", "b", "a"]
 
 
-async def test_a_unit_that_was_to_read_writes_only_as_the_other(store):
-    def write(tx, value="as a reader"):
+async def test_a_unit_that_was_to_read_writes_only_in_a_transaction(store):
+    def write(tx):
+        value = "fenced" if tx.may_write else "as a reader"
         with suppress(Exception):
             state.lock(tx, "key", value)
         return value
 
-    assert await store.run_reading(write, lambda tx: write(tx, "fenced")) == "fenced"
+    assert await store.run_reading(write) == "fenced"
     assert await store.read(state.under, "") == {"key": "fenced"}
 
 
