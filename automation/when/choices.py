@@ -4,9 +4,9 @@ from datetime import datetime
 from itertools import product
 
 from automation.refusal import Refusal
-from automation.times import DAY
-from automation.when.once import DAWN, ForkError, days_of
-from automation.when.wanted import DAY_KEYS, Clock, Length, Wanted, only, without
+from automation.times import DAWN, DAY
+from automation.when.once import ForkError, days_of
+from automation.when.wanted import DAY_KEYS, END_OF_DAY, Length, Wanted, only, without
 
 DAY_FIRST = {"it", "es", "de", "fr", "pt"}
 """Languages in which `5/2` is in February and `17h30` is a time of day."""
@@ -66,7 +66,7 @@ def _lists(wanted: Wanted) -> list[Wanted]:
     if not named:
         return [daily | {"count": times}, daily]
     day = only(wanted, named)
-    return [daily | {"begins": day, "until": day | {"clocks": (Clock(23, 59, 59),)}}]
+    return [daily | {"begins": day, "until": day | {"clocks": (END_OF_DAY,)}}]
 
 
 def choices(wanted: Wanted, now: datetime, language: str | None) -> list[Wanted]:

@@ -8,14 +8,7 @@ from automation.when import values
 from automation.when.answers import Unread
 from automation.when.once import halves
 from automation.when.scan import REACH, Piece, Run, is_limit
-from automation.when.wanted import (
-    DAY_KEYS,
-    LIMIT_KEYS,
-    Length,
-    Wanted,
-    only,
-    without,
-)
+from automation.when.wanted import DAY_KEYS, LIMIT_KEYS, Length, Wanted, only, without
 from channels.words import tr
 
 # In the text, these put the usual half of the day in doubt.
@@ -47,12 +40,12 @@ def hinted(wanted: Wanted, text: str) -> Wanted:
 
 def _bears(piece: Piece, said: list[Wanted]) -> bool:
     """False for a limit that can only be text: `every day at 8 run for 30 min`."""
-    gaps = [one["every"].months * 28 * DAY + one["every"].seconds for one in said if "every" in one]
+    gaps = [one["every"].at_least for one in said if "every" in one]
     gap, timed = min(gaps, default=DAY), any("clocks" in one for one in said)
     if "window" in piece.wanted:
         return gap < DAY or not timed
     if lasting := piece.wanted.get("lasting"):
-        return bool(gaps or timed) and lasting.months * 28 * DAY + lasting.seconds > gap
+        return bool(gaps or timed) and lasting.at_least > gap
     if "count" in piece.wanted:
         return bool(gaps)
     return not is_limit(piece) or bool(gaps) or (timed and not any("delay" in one for one in said))

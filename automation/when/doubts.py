@@ -2,12 +2,14 @@
 
 import re
 from functools import reduce
+from itertools import chain, islice
 
 from automation.when.answers import Unread
-from automation.when.scan import REACH, Run, is_weak, total, typed
+from automation.when.scan import REACH, Run, is_weak, scan, total, typed
+from automation.when.slips import meant
 from automation.when.values import DAYPART, MONTH, UNIT, WEEKDAY
 from automation.when.wanted import Wanted, has_clock, has_day, is_complete
-from automation.when.words import terms_of
+from automation.when.words import terms_of, words
 from channels.words import tr
 
 _CALENDAR = f"(?:{MONTH}|{WEEKDAY}|week |weekend |fortnight |month |year |th |day |easter )"
@@ -21,6 +23,14 @@ _ALWAYS = {"or", "until", "except", "excluded", "every"}
 _RELATIVE = {"before", "after", "since", "between", "not", "within", "twice"}
 _QUALIFIERS = {"next", "last", "past", "other", "end", "early", "late", "mid", "start", "working"}
 
+# These are part of a time if only little words stand between. One letter is not: "vitamin d".
+_STRAY = re.compile(
+    rf"{UNIT}|{WEEKDAY}|(?:every|(?:mid)?week\w*|(?:work|school)days|(?:tea|bed)time|nights"
+    "|alternate|noon|twice|semi|bi) "
+)
+_BETWEEN = re.compile(r"the|of|a|on|at|in|and|e|this|next|other|for|all|half|[-/'.]|\d+")
+_AT_WHAT = re.compile(r" (?:at|alle) (?!the |my |home|work|school|[A-Z])")  # "tomorrow at sevn"
+_NOUN = re.compile(r"(?:(?<=my )|(?<=the )|(?<=our )|(?<='s ))(?!weekend|wk)")  # "plan the week"
 _TWO_READINGS = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])")  # "5.12" is a time or a date.
 # "at 9 or 10", "at 9 to 10", "at 9 30", "in 1h 30"
 _GOES_ON = re.compile(
@@ -54,7 +64,7 @@ _REPEAT = re.compile(rf"\bevery (?:\S+ )?(?:{UNIT}|{DAYPART})")  # "every market
 _LIMIT = re.compile(
     r"\b(?:until|except|excluded|unless|but not|ma non|during the day"
     r"|at (?:half past|quarter|:(?= ))|finch\w+|~?\d+ (?:times|volte)|between ~?\d+"
-    r"|for (?:the )?(?:next|rest|whole|prossim\w|tutt\w|all|a few|qualche)"
+    r"|for (?:the )?(?:next|rest|whole|prossim\w|all|a few|qualche)"
     rf"|(?:not|no|non|skip\w*|senza) (?:on |the |every )*(?:{WEEKDAY[:-1]}|weekend)"
     r"|from (?:at |the )?\S+ (?:[ap]m )?(?:to|at) ~?\d+)\b"
 )
@@ -105,26 +115,22 @@ def meaning(phrase: str, run: Run) -> Wanted:
 
 def _runs_on(phrase: str, run: Run, wanted: Wanted) -> bool:
     """Whether what follows the run may belong to the time."""
-    last, after = run[-1], run[-1].after
-    if (
-        after in _ALWAYS
-        or (after == "ago" and "delay" in wanted)
-        or _GOES_ON.match(phrase, last.end)
-    ):
+    last, end, after = run[-1], run[-1].end, run[-1].after
+    if after in _ALWAYS or (after == "ago" and "delay" in wanted):
         return True
-    if "month" in last.wanted and _SHORT_YEAR.match(phrase, last.end):
+    if _GOES_ON.match(phrase, end) or ("month" in last.wanted and _SHORT_YEAR.match(phrase, end)):
         return True
     if last.weak and after and last.wanted.keys() == {"days"} and "weekdays" not in wanted:
         return True  # "2nd dose at 5pm"
-    if "either" not in wanted and _TWO_READINGS.fullmatch(phrase, run[0].start, last.end):
+    if "either" not in wanted and _TWO_READINGS.fullmatch(phrase, run[0].start, end):
         return True
     if is_complete(wanted) and after != "from" and not is_weak(run):
         return False
     if after in {"from", *_RELATIVE, *_QUALIFIERS} - {"start"}:
-        following = terms_of(phrase, last.end, last.end + 40).partition(" ")[2]
+        following = terms_of(phrase, end, end + 40).partition(" ")[2]
         return bool(re.match(_OF_TIME, following))
     if not has_clock(wanted) and after[-1:].isdigit():
-        return bool(_NUMBER.match(phrase, last.end)) or (after[0] == "~" and "month" in wanted)
+        return bool(_NUMBER.match(phrase, end)) or (after[0] == "~" and "month" in wanted)
     return bool(re.match(_CALENDAR, f"{after} "))
 
 
@@ -138,7 +144,23 @@ def _began_earlier(phrase: str, run: Run) -> bool:
             first.before == "start" and "delay" in first.wanted
         )
     earlier = terms_of(phrase, max(0, first.start - 40), first.start)
-    return first.before in _ALWAYS | _RELATIVE or bool(_BEGUN.search(earlier))
+    is_particle = phrase.endswith(("through ", "thru "), 0, first.start)  # "it came through"
+    return (first.before in _ALWAYS | _RELATIVE and not is_particle) or bool(_BEGUN.search(earlier))
+
+
+def has_stray(phrase: str, run: Run) -> bool:
+    """Whether a time word that no rule has read, or a slip of one, stands beside the run."""
+    start, end = max(0, run[0].start - 40), run[-1].end + 40
+    for side in ([*words(phrase, start, run[0].start)][::-1], words(phrase, run[-1].end, end)):
+        beside = (word for word in islice(side, 4) if not _BETWEEN.fullmatch(word.term))
+        term, first, last = next(beside, ("", 0, 0))
+        if last - first > 2 and meant(phrase[first:last]):
+            return True
+        if last - first > 1 and _STRAY.match(f"{term} ") and not _NOUN.match(phrase, first):
+            read = chain(*scan(phrase, start, end, limits=True))
+            if not any(piece.start <= first < piece.end for piece in read):
+                return True
+    return False
 
 
 def stands_clear(phrase: str, run: Run, wanted: Wanted) -> bool:
@@ -149,8 +171,8 @@ def stands_clear(phrase: str, run: Run, wanted: Wanted) -> bool:
     elif _runs_on(phrase, run, wanted):
         shown = [phrase[start:end], *phrase[end:].split(maxsplit=2)[:2]]
     else:  # "tomorrow before the meeting", "tomorrow eight call"
-        after = run[-1].after
-        return has_clock(wanted) or not (after in _RELATIVE or re.match(r"~(?!1$)\d", after))
+        hints = run[-1].after in _RELATIVE or re.match(r"~(?!1$)\d", run[-1].after)
+        return has_clock(wanted) or not (hints or _AT_WHAT.match(phrase, end))
     raise unsure(unreadable(" ".join(shown)))
 
 

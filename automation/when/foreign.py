@@ -75,13 +75,13 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", text.lower())
 
 
-def _unaccented(text: str) -> str:
+def unaccented(text: str) -> str:
     letters = unicodedata.normalize("NFD", text.lower())
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
 
 
 def is_time_word(word: str) -> bool:
-    return bool(_TIME_WORD.fullmatch(_unaccented(word)))
+    return bool(_TIME_WORD.fullmatch(unaccented(word)))
 
 
 def _is_ours(text: str) -> bool:
@@ -102,7 +102,7 @@ def may_hide_time(
     It is "perhaps" if the only sign of another language is that the words are not known.
     """
     text = f"{before} {after}"
-    plain = _unaccented(text)
+    plain = unaccented(text)
     ours = any(word not in _SHARED_WORDS for word in _words(time)) or (
         language in ("it", "en") and bool({"alle", "all", "ore"} & {*_words(time)})
     )

@@ -15,8 +15,6 @@ from automation.when.values import (
     DIGITS,
     EVERY,
     HALF,
-    HOLIDAYS,
-    MEALS,
     MINUTES,
     MONTH,
     ON,
@@ -27,23 +25,23 @@ from automation.when.values import (
     UNIT,
     WEEKDAY,
     YEAR,
-    ZONES,
     Match,
     Rule,
 )
 from automation.when.wanted import THIS_TIME, Clock, Length, Wanted
 
-_DAYS = rf"{WEEKDAY}(?:(?:{AND}|- |to |a |until |/ )?(?:on |the |every )?{WEEKDAY}){{0,6}}"
+_DAYS = rf"{WEEKDAY}(?:(?:{AND}|- |to |a |until |/ )?{ON}(?:every )?{WEEKDAY}){{0,6}}"
 _DAY = rf"(?P<day>{ORDINAL}|{SMALL})"
 _MONTH = rf"(?P<month>{MONTH})(?:\. (?=\d))?"
 _OF_MONTH = f"(?:of |in {MONTH})"
 _SAME_TIME = "(?:at |a )?(?:the )?(?:same|this) (?:time|hour) "
-_HOLIDAY = f"(?P<name>{'|'.join(HOLIDAYS)})(?:' )?(?:sec )?"
+_HOLIDAY = f"(?P<name>{'|'.join(values.HOLIDAYS)}) (?:' )?(?:sec )?"
+_MEALS = {"breakfast": Clock(8), "lunch": Clock(12, 30), "dinner": Clock(19, 30)}
 _ADVERBS = {"hourly": "hour", "daily": "day", "weekly": "week", "monthly": "month"}
 _ADVERBS |= {"yearly": "year", "fortnightly": "fortnight"}
 # Words beside a time that say nothing more about it.
 _EITHER_SIDE = "from now on|going forward|d' hour in poi|piu or minus"
-_OFTEN = "(?:every |once (?:a|every|to) |~1 volta (?:at|to|a|every) )"
+_OFTEN = "(?:every |once (?:a|every|to) |~?1 volta (?:at|to|a|every) )"
 
 
 def _date_or_clock(found: Match) -> Wanted:
@@ -65,17 +63,16 @@ RULES = (
     Rule(r"(?:at |on )?(\d{4}-?\d\d-?\d\dt\S+) ", lambda m: {"iso": m[1].upper()}),
     Rule(f"(?:in |after |within |^by ){ROUGHLY}?{SPAN}(?:from now |' (?:sec )?time |time (?!to ))?",
          lambda m: {"delay": values.span(m["span"])}),
-    Rule(f"{SPAN}(?:from now |later )", lambda m: {"delay": values.span(m["span"])}),
-    Rule(f"{SPAN}ago ", lambda m: {"delay": values.span(m["span"], -1)}),
+    Rule(f"{SPAN}(?:from now |later |(ago ))",
+         lambda m: {"delay": values.span(m["span"], -1 if m[2] else 1)}),
     Rule(f"(?:in )?{SPAN}(from|after|before) ",
          lambda m: {"shift": values.span(m["span"], -1 if m[2] == "before" else 1)}),
     Rule(f"{ON}day (after|before) ",
          lambda m: {"shift": Length(0, DAY if m[1] == "after" else -DAY)}),
     Rule(f"^{SPAN}(?<=week )(?=today |tomorrow |(?:on )?{WEEKDAY})",
          lambda m: {"shift": values.span(m["span"])}),
-    Rule(f"(?<!for ){SPAN}(?<=week )(?=today |tomorrow )",
-         lambda m: {"problem": "unclear"}),
-    Rule(rf"^(?:1\d|2[0-3])00 hour (?!today |tomorrow |on |{WEEKDAY})",
+    Rule(f"(?<!for ){SPAN}(?<=week )(?=today |tomorrow )|^{SMALL}(?=(?:on )?{WEEKDAY})"
+         rf"|^(?:1\d|2[0-3])00 hour (?!today |tomorrow |on |{WEEKDAY})",
          lambda m: {"problem": "unclear"}),
     Rule(r"(?P<clock>(?:[01]\d|2[0-3])[0-5]\d hour )", values.clocks),  # not 1,530 hours
     Rule(rf"(?:\+ )?{SPAN}", lambda m: {"delay": values.span(m["span"])}, weak=True),
@@ -93,6 +90,7 @@ RULES = (
     Rule(rf"{ON}{WEEKDAY}(?P<day>\d\d? (?=at |{DIGITS})|2[5-9] |3[01] "
          rf"|(?:1[3-9]|2\d) (?={DAYPART}))(?!{MONTH}|th |of )",
          lambda m: values.weekday(m) | values.date(m)),
+    Rule(f"^(?:of|to) {WEEKDAY}(?=at |{DAYPART})", values.weekday),
     Rule(f"(?<=month ){ON}(?P<nth>{ORDINAL}|last ){WEEKDAY}", values.nth),
     Rule(f"{ON}(?:this )?(?:coming |next |last (?!{WEEKDAY}{_OF_MONTH})|past )?{WEEKDAY}"
          "(?:(?:next|past) (?!week |month |year ))?", values.weekday),
@@ -109,7 +107,8 @@ RULES = (
     Rule(rf"{ON}(?:this )?{_MONTH}(?:, |- |/ )?(?:the )?{_DAY}(?![ap]m |oclock ){YEAR}",
          values.date),
     Rule(rf"(?:on )?{_MONTH}(?:- |/ )(?P<day>\d\d?)[-/](?P<year>\d{{4}}) ", values.date),
-    Rule(rf"on (?:the |day )(?P<day>{ORDINAL}(?:{AND}(?:the )?{ORDINAL})*|{SMALL})", values.date),
+    Rule(rf"on (?:the |day |(?=\d+ th at ))(?P<day>{ORDINAL}(?:{AND}(?:the )?{ORDINAL})*|{SMALL})",
+         values.date),
     Rule(rf"(?:the )?(?P<day>{SMALL}th (?:{AND}(?:the )?{ORDINAL})*)(?:day )?",
          values.date, weak=True),
     Rule(rf"{ON}{_DAY}(?:day )?(?=of (?:(?:every |next |this |the )month |month next ))",
@@ -121,7 +120,7 @@ RULES = (
          rf"(?:(?:of )?the (?=\S+ th )|of (?=\d))(?P<day>{SMALL})(?:th |(?!th ))"
          f"(?!(?:of )?{MONTH})", values.date),
     Rule(r"the (?P<day>\d\d? )(?=at |$)", values.date, weak=True),
-    Rule(r"(?<=month )(?:the|to) (?P<day>\d\d? )(?:th )?", values.date),
+    Rule(r"(?:(?<=month )|(?<=month next ))(?:the|to) (?P<day>\d\d? )(?:th )?", values.date),
     Rule(rf"{ON}(?P<date>\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}) ",
          values.numeric_date),
     Rule(r"(?:^|on )(20\d\d)([01]\d)([0-3]\d) ",
@@ -133,11 +132,9 @@ RULES = (
          _date_or_clock),
     Rule(f"(?:every |{ON})(?P<nth>{ORDINAL}|last ){WEEKDAY}(?={_OF_MONTH})", values.nth),
     Rule(f"every (?P<nth>~?1 th |last ){WEEKDAY}", values.nth),
-    Rule(f"every (?P<nth>{ORDINAL})({UNIT})",
-         lambda m: values.every(m[2].strip(), values.number(m["nth"]))),
+    Rule(f"every ({ORDINAL})({UNIT})", lambda m: values.every(m[2], values.number(m[1]))),
     Rule(f"every (?P<nth>{ORDINAL}){WEEKDAY}",
-         lambda m: values.either(values.every("week", values.number(m["nth"]))
-                                 | {"weekdays": values.weekdays(m[0])}, values.nth(m))),
+         lambda m: values.either(values.weekly(m[0], values.number(m["nth"])), values.nth(m))),
     Rule(f"(?:of |in ){_MONTH}{YEAR}(?!{SMALL})", values.date, weak=True),
     Rule("of (?:the )?month (?!next )", lambda m: {}, weak=True),
     Rule("(?:at |on |a |around |towards )?(?:the )?(?:end |last day )(?:of )?(?:the )?"
@@ -147,24 +144,22 @@ RULES = (
          lambda m: {"month": 12, "days": (31,)}, weak=True),
     Rule("(?:at the |on the |a |^the |^)(?:start|from) (?:of )?(?=next month |month next )",
          lambda m: {"days": (1,)}),
-    Rule(f"(?:on |at |next |this |(?<=before )(?:of )?|(?<=after )|(?<=every )"
+    Rule(f"(?:on |at |next |this |(?<=before )(?:of )?|(?<=after )|(?<=every )|(?<=except )"
          "|a (?=natale|capo|ferra|san)"
          "|(?:at |the )(?=eve |befana |epifania |last )|the (?:day|evening|morning) of )"
          f"{_HOLIDAY}(?:day )?{YEAR}", values.holiday),
     Rule(f"{_HOLIDAY}(?:day |(?<=eve )|(?={DAYPART})){YEAR}", values.holiday),
     Rule(rf"(?:on |at |a |next |this |(?=easter (?:sun|mon|day|20\d\d) ))"
-         f"easter (?:sun |mon |day )?{YEAR}", values.easter),
+         f"easter (?:sun |(mon )|day )?{YEAR}",
+         lambda m: values.date(m) | {"easter": int(bool(m[1]))}),
     Rule(rf"(?:on |at |next |this |(?=thanksgiving (?:day|20\d\d) ))thanksgiving (?:day )?{YEAR}",
          lambda m: values.date(m) | {"month": 11, "nth": 4, "weekdays": (3,)}),
     Rule(f"{ON}(?:(?:black|good|cyber|palm|ash|easter|shrove|holy) {WEEKDAY}"
-         f"|{WEEKDAY}(?:santo|grasso) )",
-         lambda m: {"problem": "moving"}),
+         f"|{WEEKDAY}(?:santo|grasso) )", lambda m: {"problem": "moving"}),
     # Times of day
     Rule(f"{_SAME_TIME}(?=tomorrow |next |(?:on )?{WEEKDAY})"
          f"|(?:(?<=tomorrow )|(?<=week ))(?!this ){_SAME_TIME}",
          lambda m: {"clocks": (THIS_TIME,)}),
-    Rule(f"^{SMALL}(?=(?:on )?{WEEKDAY})",
-         lambda m: {"problem": "unclear"}),
     Rule(r"^(?P<clock>~?(?:1\d|[1-9]) )(?=today |tomorrow |this (?!month ))", values.clocks),
     Rule(rf"{AT}(?P<clock>\d\d? a )(?=\W|$)", values.clocks),
     Rule(rf"{AT}(?P<clock>{CLOCK}(?:{AND}(?:at )?(?!{SMALL}{MONTH}|{SMALL}th )"
@@ -179,24 +174,22 @@ RULES = (
     Rule(rf"(?:{AFTER_DAY}|^)(?P<clock>half ~?1?\d )(?!{UNIT})", values.clocks),
     Rule(rf"(?:{AFTER_DAY}|^|(?=.{{7}}(?:today|tomorrow) ))at (?P<clock>[1-9][0-5][05]) ",
          lambda m: values.clocks_in(f"{m['clock'][0]}:{m['clock'][1:]} ")),
-    Rule(rf"by (?P<clock>{CLOCK})(?!th |{MONTH}|{UNIT}|% )", values.clocks, weak=True),
-    Rule(f"{AFTER_DAY}(am|pm|eve) (?!the )",
+    Rule(rf"by (?P<clock>{CLOCK}){values.NO_DATE}(?!% )", values.clocks, weak=True),
+    Rule(f"(?:{AFTER_DAY}|in the (?=eve ))(am|pm|eve) (?!the )",
          lambda m: {"daypart": {"am": "morning", "pm": "afternoon", "eve": "evening"}[m[1]]},
          weak=True),
-    Rule(f"(?:^|{AFTER_DAY})for the (?P<clock>{CLOCK})"
-         f"(?!th |{MONTH}|{UNIT})", values.clocks),  # "domani per le 11"
-    Rule(rf"hour (?P<clock>{CLOCK})", values.clocks, weak=True),
-    Rule(rf"(?P<clock>{DIGITS})", values.clocks, weak=True),
-    Rule("(?:(?:at|by|over|during|around) (?:around )?|(?:at |a |around (?:the )?)?hour of "
+    Rule(f"(?:^|{AFTER_DAY})for the (?P<clock>{CLOCK}){values.NO_DATE}", values.clocks),
+    Rule(f"hour (?P<clock>{CLOCK})", values.clocks, weak=True),
+    Rule(f"(?P<clock>{DIGITS})", values.clocks, weak=True),
+    Rule("(?:(?:at|by|over|during|around) (?:around )?|(?:at |a |around (?:the )?)?hour (?:of )?"
          f"|(?=[a-z]+time )|{AFTER_DAY}(?=[a-z]+ (?:time |to )))"
-         "(breakfast|lunch|dinner)(?: ?time)? ", lambda m: {"clocks": (MEALS[m[1]],)}, weak=True),
+         "(breakfast|lunch|dinner)(?: ?time)? ", lambda m: {"clocks": (_MEALS[m[1]],)}, weak=True),
     Rule("~1 th thing ", lambda m: {"daypart": "morning"}, weak=True),
     Rule(f"(?:{EVERY}(?:day )?|^)morning (?:and|e) (?:every )?(evening|night) ",
          lambda m: values.every("day") | {"clocks": (Clock(9), Clock(USUAL_HOUR[m[1]]))}),
     Rule(f"{EVERY}morning {AT}(?P<am>{CLOCK}){AND}"
          f"(?:every |the )?(?:evening|night) {AT}(?P<pm>{CLOCK})", _morning_and_evening),
     Rule(f"this {DAYPART}", lambda m: {"days_ahead": 0, "daypart": m[1]}),
-    Rule("in the eve ", lambda m: {"daypart": "evening"}),
     Rule(f"(?:in the |on the (?=[a-z]+ of )|in |at |of |to |around ){DAYPART}",
          lambda m: {"daypart": m[1]}),
     Rule(f"(?:the )?{DAYPART}", lambda m: {"daypart": m[1]}, weak=True),
@@ -205,52 +198,45 @@ RULES = (
     Rule(f"every ({SMALL})hourly ", lambda m: values.every("hour", values.number(m[1]))),
     Rule("every hour (?:and a|e) half ", lambda m: values.every("min", 90)),
     Rule(f"on (?:a )?({'|'.join(_ADVERBS)}) basis ", lambda m: values.every(_ADVERBS[m[1]])),
-    Rule(f"(?:{EVERY}|{_OFTEN})(other )?({UNIT})",
-         lambda m: values.every(m[2].strip(), 1 + bool(m[1]))),
+    Rule(f"(?:{EVERY}|{_OFTEN})(other )?({UNIT})", lambda m: values.every(m[2], 1 + bool(m[1]))),
     Rule("(?<!the )(?<!my )(?<!our )(weekly|fortnightly|monthly|yearly) "
          f"(?=on (?:the )?(?:{WEEKDAY}|{MONTH}|{SMALL}))",
          lambda m: values.every(_ADVERBS[m[1]])),
     Rule(f"({'|'.join(_ADVERBS)}) ", lambda m: values.every(_ADVERBS[m[1]]), weak=True),
     Rule(f"{ON}(?:{WEEKDAY}|weekday )(?:every {DAYPART}|nights )",
-         lambda m: values.weekly(*values.weekdays(m[0]) or range(5))
-         | {"daypart": m[1] or "night"}),
+         lambda m: values.weekly(m[0]) | {"daypart": m[1] or "night"}),
     Rule(f"every ({SMALL}){WEEKDAY}(?!{_OF_MONTH})",
-         lambda m: values.every("week", values.number(m[1])) | {"weekdays": values.weekdays(m[0])}),
+         lambda m: values.weekly(m[0], values.number(m[1]))),
     Rule(f"{EVERY}{DAYPART}", lambda m: values.every("day") | {"daypart": m[1]}),
-    Rule(f"{EVERY}(other )?{_DAYS}",
-         lambda m: values.every("week", 1 + bool(m[1])) | {"weekdays": values.weekdays(m[0])}),
-    Rule(f"(?:from )?{WEEKDAY}(?:- |to |a |until ){WEEKDAY}",
-         lambda m: values.weekly(*values.weekdays(m[0]))),
+    Rule(f"{EVERY}(other )?{_DAYS}", lambda m: values.weekly(m[0], 1 + bool(m[1]))),
+    Rule(f"(?:from )?{WEEKDAY}(?:- |to |a |until ){WEEKDAY}", lambda m: values.weekly(m[0])),
     Rule(f"{ON}{WEEKDAY}(?:(?:{AND}|/ )?{ON}{WEEKDAY})+",
          lambda m: {"weekdays": values.weekdays(m[0])}),
-    Rule("(?:a|on|every) (?:(day|week) alternate|alternate (day|week)) ",
+    Rule("(?:a |on |every |^)(?:(day|week) alternate|alternate (day|week)) ",
          lambda m: values.every(m[1] or m[2], 2)),
-    Rule("(?:a|~1) (day|week|month) si (?:' |, )?(?:e )?(?:a|~1) (?:\\1 )?no ",
+    Rule("(?:a|~?1) (day|week|month) si (?:' |, )?(?:e )?(?:a|~?1) (?:\\1 )?no ",
          lambda m: values.every(m[1], 2)),
     Rule(f"(?:a|~1) {WEEKDAY}si (?:' |, )?(?:e )?(?:a|~1) (?:{WEEKDAY})?no "
          f"|(?:a |on |every )?(?:alternate (?:every )?{WEEKDAY}|{WEEKDAY}alternate )",
-         lambda m: values.every("week", 2) | {"weekdays": values.weekdays(m[0])}),
-    Rule("every (?:(?:end|last day|last) (?:of )?(?:the )?month|month end) ",
-         lambda m: values.every("month") | {"days": (-1,)}),
-    Rule("(?:at |a )?every start (?:of )?(?:the )?month ",
-         lambda m: values.every("month") | {"days": (1,)}),
+         lambda m: values.weekly(m[0], 2)),
+    Rule("(?:at |a )?every (?:(?:(start)|end|last day|last) (?:of )?(?:the )?month|month end) ",
+         lambda m: values.every("month") | {"days": (1 if m[1] else -1,)}),
     Rule("every (?:quarter|trimestre) (?!of |d' |hour )|^quarterly ",
          lambda m: values.every("month", 3)),
     Rule(f"(?:twice |({SMALL})(?:times|volte) )(?:(?:a|for|to|every) day|daily) ",
          lambda m: values.every("day") | {"per_day": values.number(m[1] or "2")}),
     Rule(f"(?:twice |{SMALL}(?:times|volte) )(?:a|for|to|at) week (?=(?:, )?{ON}{WEEKDAY})",
          lambda m: values.every("week")),
-    Rule(f"(?:{EVERY}|nei |the |on (?=work))(?:day )?"
+    Rule(f"(?:{EVERY}|nei |the |on (?=work)|^(?=(?:day )?workdays ))(?:day )?"
          "(?:weekday |workdays |(?:working|work|week|school) day )(?:only )?",
-         lambda m: values.weekly(0, 1, 2, 3, 4)),
-    Rule(f"(?:{EVERY}|nei |at every )(?:weekend |end week )", lambda m: values.weekly(5, 6)),
+         lambda m: values.weekly("weekday ")),
+    Rule(f"(?:{EVERY}|nei |at every )(?:weekend |end week )", lambda m: values.weekly("weekend ")),
     Rule(f"every (?P<day>{SMALL}th (?:{AND}{SMALL}th )*|{SMALL}(?=of (?:the )?month ))"
          f"(?!{UNIT}|{WEEKDAY}|(?:of )?{MONTH}|{AND}{SMALL}th )",
          lambda m: values.every("month") | values.date(m)),
     Rule(f"every (?={MONTH}{SMALL}|{SMALL}(?:th )?(?:of )?{MONTH}|christmas |natale |halloween )",
          lambda m: values.every("year")),
-    Rule("^(?:every [a-z]+ |bimonthly )(?=at )",
-         lambda m: {"problem": "unclear"}),
+    Rule("^(?:every [a-z]+ |bimonthly )(?=at )", lambda m: {"problem": "unclear"}),
     Rule("(?:a partire )?from (?:from )?", lambda m: {"starting": True}, weak=True),
 )  # fmt: skip
 
@@ -264,11 +250,10 @@ TRAILING_RULES = (
          "|in poi|included|compres[ao]|inclus[ao]|until further notice"
          "|(?<=every day )of (?:the )?week) ", lambda m: {}),
     Rule("(?:including|anche) (?:every |in the |the )?weekend ", lambda m: values.every("day")),
-    Rule(f"(?:hour )?({'|'.join(ZONES)}) (?:(?:standard |daylight )?time )?"
-         "(?<!italian )", lambda m: {"zone": ZONES[m[1]]}),
+    Rule(f"(?:hour )?({'|'.join(values.ZONES)}) (?:(?:standard |daylight )?time )?"
+         "(?<!italian )", lambda m: {"zone": values.ZONES[m[1]]}),
     Rule("(?:ist|cst|ast|gst|sgt|hkt|kst|msk|brt|hst|pkt|sast|acst|awst|akst|nzst|nzdt"
-         "|(?:their|his|her) time) ",
-         lambda m: {"problem": "zone"}),
+         "|(?:their|his|her) time) ", lambda m: {"problem": "zone"}),
     Rule("((?:new |los |hong |sao )?[a-z]{4,}) time (?!to |for )", values.city),
     Rule("hour of ((?:new |los )?[a-z]+) ", lambda m: {"zone": m[1]}),
 )  # fmt: skip

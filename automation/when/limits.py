@@ -4,28 +4,15 @@ import re
 from typing import Literal
 
 from automation.when import values
-from automation.when.values import (
-    HALF,
-    HOUR,
-    MONTH,
-    ORDINAL,
-    SMALL,
-    SPAN,
-    UNIT,
-    WEEKDAY,
-    YEAR,
-    Match,
-    Rule,
-)
+from automation.when.values import HALF, HOUR, MONTH, NO_DATE, SMALL, UNIT, WEEKDAY, Match, Rule
 from automation.when.wanted import Clock, Wanted, has_clock, has_day, merged, without
 
 Side = Literal["begins", "until", "off"]
 
 _CLOCK = rf"{HOUR}(?:e (?:half |a quarter ))?"
-_NO_DATE = rf"(?!th |(?:of )?{MONTH}|{UNIT})"
 _TO = "(?:to |until (?:at )?|- |at |a )"
 _LAST_DAY = {"week": Wanted(weekdays=(6,), weeks_ahead=0), "month": Wanted(days=(-1,))}
-_DAY = f"{ORDINAL}|{SMALL}"
+_DAY = f"{values.ORDINAL}|{SMALL}"
 
 
 def _window(found: Match) -> Wanted | None:
@@ -46,26 +33,27 @@ def _dates(found: Match) -> Wanted:
 
 _DASHED = r"(?P<first>\d\d?(?:[:.]\d\d)?)-(?P<last>\d\d?(?:[:.]\d\d)? "
 RULES = (
-    Rule(f"from (?:at )?(?P<first>{_CLOCK}){_TO}(?P<last>{_CLOCK}){_NO_DATE}", _window),
-    Rule(f"(?:between |in the )(?P<first>{_CLOCK})(?:and |e )(?:the )?(?P<last>{_CLOCK}){_NO_DATE}",
+    Rule(f"from (?:at )?(?P<first>{_CLOCK}){_TO}(?P<last>{_CLOCK}){NO_DATE}", _window),
+    Rule(f"(?:between |in the )(?P<first>{_CLOCK})(?:and |e )(?:the )?(?P<last>{_CLOCK}){NO_DATE}",
          _window),
     Rule(rf"(?:at )?(?P<first>{HOUR})(?:- |to |until )(?P<last>{HOUR})(?<=[ap]m )", _window),
+    Rule(rf"(?<=hour )(?P<first>{HOUR})to (?P<last>{HOUR}){NO_DATE}", _window),
     Rule(rf"(?:at |from )?{_DASHED}[ap]m )", _window),
-    Rule(rf"(?:from |(?<=hour )|(?<=min )|(?=\d\d?:\d\d-\d\d?:)){_DASHED}){_NO_DATE}", _window),
+    Rule(rf"(?:from |(?<=hour )|(?<=min )|(?=\d\d?:\d\d-\d\d?:)){_DASHED}){NO_DATE}", _window),
     Rule(f"from (?:the )?(?P<first>{_DAY})(?:to |until )+(?:the )?(?P<day>{_DAY})(?:of )?"
-         f"(?P<month>{MONTH}){YEAR}", _dates),
-    Rule(f"for (?:the )?(?:next |prossimi |prossime |another |altri |altre )?{SPAN}"
+         f"(?P<month>{MONTH}){values.YEAR}", _dates),
+    Rule(f"for (?:the )?(?:next |prossimi |prossime |another |altri |altre )?{values.SPAN}"
          "(?:in a row |of fila |straight |consecutivi )?",
          lambda m: {"lasting": values.span(m["span"])}),
-    Rule("for (?:the rest of|all|the whole) (?:the |this )?(week|month) ",
+    Rule("for (?:the rest of|all|(?:the )?whole) (?:the |this )?(week|month) ",
          lambda m: {"until": _LAST_DAY[m[1]].copy()}),
-    Rule(f"for ({SMALL})more ({UNIT})", lambda m: {"lasting": values.span(m[1] + m[2])}),
-    Rule(f"for the next ({UNIT})", lambda m: {"lasting": values.span(f"1 {m[1]}")}),
+    Rule(f"for (?:({SMALL})more |the next )({UNIT})",
+         lambda m: {"lasting": values.span((m[1] or "1 ") + m[2])}),
     Rule(rf"(?:for )?({values.NUMBER})(?:times|volte) (?!(?:a|for|to|at|every) {UNIT}|daily )"
          "(?:in (?:total|all) )?", lambda m: {"count": values.number(m[1])}),
-    Rule(f"until (?:at )?(?P<clock>{_CLOCK}){_NO_DATE}", lambda m: {"until": values.clocks(m)}),
-    Rule(f"(?:until to|until the) (?P<day>{SMALL}){_NO_DATE}", lambda m: {"until": values.date(m)}),
-    Rule(f"from the (?P<day>{SMALL}){_NO_DATE}", lambda m: {"begins": values.date(m)}),
+    Rule(f"until (?:at )?(?P<clock>{_CLOCK}){NO_DATE}", lambda m: {"until": values.clocks(m)}),
+    Rule(f"(?:until to|until the) (?P<day>{SMALL}){NO_DATE}", lambda m: {"until": values.date(m)}),
+    Rule(f"from the (?P<day>{SMALL}){NO_DATE}", lambda m: {"begins": values.date(m)}),
     Rule("(?:except|excluded|but not|but|not|ma non) (?:on |at |for )?(?:the |nei |every )?"
          "(?:weekend |end week )", lambda m: {"off": ({"weekdays": (5, 6)},)}),
     Rule("(?:during |in |durante )(?:the )?"
@@ -73,9 +61,7 @@ RULES = (
          lambda m: values.either(*(Wanted(window=(Clock(9), Clock(end))) for end in (17, 18)))),
     Rule("(?<=hour )on the hour (?!from |between )", lambda m: {"window": (Clock(0), Clock(23))}),
     Rule(f"(?:the )?(?:weekend |{WEEKDAY}(?:e {WEEKDAY})?)excluded ",
-         lambda m: {"off": ({"weekdays": values.weekdays(m[0]) or (5, 6)},)}),  # "sabato escluso"
-    Rule("except (christmas|natale) (?!eve |day )",
-         lambda m: {"off": ({"month": 12, "days": (25,)},)}),
+         lambda m: {"off": ({"weekdays": values.weekdays(m[0])},)}),  # "sabato escluso"
 )  # fmt: skip
 
 # Each takes the day or time that follows it.
@@ -100,8 +86,7 @@ def extended(side: Wanted, piece: Wanted, repeat: Wanted) -> Wanted | None:
 
 def placed(name: Side, said: Wanted) -> Wanted:
     """`said` as the beginning, the end or a day off, with each of its readings."""
-    rest = said.copy()
-    rest.pop("doubt", None)
+    rest = without(said, {"doubt"})
     if either := rest.pop("either", ()):
         common = without(rest, either[0][0])
         return values.either(*(placed(name, common | option) for option in either[0]))

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from automation.refusal import Refusal
-from automation.times import DAY, HOUR, show_clock, show_date
+from automation.times import DAWN, DAY, HOUR, show_clock, show_date
 from automation.when.answers import Unread
 from automation.when.wanted import DAY_KEYS, Clock, Length, Wanted, without
 from channels.words import tr
 
 USUAL_HOUR = {"": 9, "morning": 9, "afternoon": 15, "evening": 19, "night": 21}
-DAWN = 5
 
 
 class ForkError(Exception):
@@ -168,7 +167,7 @@ def _on_either(whole: Wanted, part: Wanted, days: tuple[date, date], today: date
 
 
 def _days_in_month(whole: Wanted, part: Wanted) -> list[Wanted]:
-    if "every" in whole:
+    if "every" in whole or part.keys() & DAY_KEYS - {"year"} != {"month"}:
         raise Unread(tr("Which day? Name one, as in 'monday next week' or '5 March'"))
     return [part | {"days": (day,)} for day in (1, 15, -1)]
 
@@ -198,10 +197,8 @@ def days_of(wanted: Wanted, today: date) -> list[date]:
         days = [today + timedelta(7 * wanted["weeks_ahead"] - today.weekday())]
     elif wanted.keys() & DAY_KEYS == {"months_ahead"} and wanted["months_ahead"]:
         days = _dates(wanted | {"days": (1,)}, today)
-    elif wanted.keys() & DAY_KEYS - {"year"} == {"month"}:
-        raise ForkError(lambda all_of_it: _days_in_month(all_of_it, wanted))
     elif wanted.keys() & DAY_KEYS - {"weekdays"}:
-        raise Unread(tr("Which day? Name one, as in 'monday next week' or '5 March'"))
+        raise ForkError(lambda all_of_it: _days_in_month(all_of_it, wanted))
     elif weekday is not None:
         days = [today + timedelta((weekday - today.weekday()) % 7 + week) for week in (0, 7)]
     else:

@@ -1,19 +1,19 @@
 """Parting a phrase into its time and its text."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from automation.when import slips
 from automation.when.answers import Unread
 from automation.when.context import bounding, hinted, implied
-from automation.when.doubts import check_text, meaning, stands_clear, unreadable
+from automation.when.doubts import check_text, has_stray, meaning, stands_clear, unreadable
 from automation.when.edges import sharpened, trimmed
 from automation.when.foreign import may_hide_time
 from automation.when.request import Request, plain
-from automation.when.scan import REACH, Run, are_adjacent, is_limit, is_weak, scan, total, typed
+from automation.when.scan import REACH, Run, is_limit, is_weak, scan, total, touch, typed
 from automation.when.selection import Option, is_topic, options
 from automation.when.wanted import (
     DAY_KEYS,
@@ -29,8 +29,6 @@ from automation.when.wanted import (
 from channels.words import tr
 
 T = TypeVar("T")
-
-MOST_SLIPS = 3
 
 _BARE_NUMBER = re.compile(r",? (?:(?P<hour>[01]?\d|2[0-3])(?P<minutes>[0-5][05])?)(?![^\s,])")
 _QUOTED = re.compile(r'([^"“«]{0,160})["“«](.*)["”»]([^"”»]{0,160})', re.DOTALL)
@@ -80,8 +78,9 @@ def _parting(phrase: str, option: Option, runs: list[Run], language: str, ours: 
         settles = is_weak(run) and run[0].wanted.keys() == {"daypart"} and not run[0].start
         if len(option) > 1 and (settles or is_topic(run)):
             continue
-        if not any(are_adjacent(run, other) for other in runs):
+        if not any(touch(run, other) for other in runs):
             sure &= stands_clear(phrase, run, wanted)
+        sure &= not has_stray(phrase, run)
         text = _cut(text, run)
     time, start = " ".join(typed(phrase, run) for run in option), option[0][0].start
     before, after = text[:start][-REACH:], text[start:][:REACH]
@@ -151,7 +150,8 @@ def _as_typed(phrase: str, language: str, ours: bool) -> list[Parting]:
     attempts = [runs, once] if keys & LIMIT_KEYS - {"begins"} else [once]
     if keys & {"until", "lasting"} and runs and runs[0][0].start == 0 and is_limit(runs[0][0]):
         attempts = [runs]  # Nothing stands before it, so it is not text.
-    return _gathered(lambda attempt: _parted(phrase, attempt, language, ours), attempts)
+    partings = _gathered(lambda attempt: _parted(phrase, attempt, language, ours), attempts)
+    return [one._replace(sure=False) for one in partings] if partings[1:] else partings
 
 
 def _with_quoted_text(phrase: str) -> list[Parting]:
@@ -163,26 +163,33 @@ def _with_quoted_text(phrase: str) -> list[Parting]:
     return []
 
 
+def _tally(text: str) -> Counter[str]:
+    return Counter(re.findall(r"\w+(?::\d+)?", text))
+
+
 def _with_slips(phrase: str, language: str, ours: bool) -> list[Parting]:
-    guesses = []
-    for mended, put_in in islice(slips.mended(phrase), MOST_SLIPS):
+    """A mended word must become part of the time. The spellings that explain the most are kept."""
+    by_rest: dict[int, list[Parting]] = {}
+    for spelling in slips.mended(phrase):
         with suppress(Unread):
-            partings = _as_typed(mended, language, ours)
-            guesses += [p._replace(sure=False) for p in partings if put_in not in p.text]
+            read = _as_typed(spelling, language, ours)
+            if read := [one for one in read if _tally(one.text) <= _tally(phrase)]:
+                by_rest.setdefault(min(len(one.text) for one in read), []).extend(read)
     try:
         partings = _as_typed(phrase, language, ours)
     except Unread:
-        if not guesses:
+        if not by_rest:
             raise
         partings = []
-    others = [one for one in guesses if one._replace(sure=True) not in partings]
-    return [one._replace(text=plain(one.text)) for one in others + partings]
+    if by_rest and all(min(by_rest) < len(one.text) or not one.sure for one in partings):
+        partings = [one._replace(sure=False) for one in by_rest[min(by_rest)]] + partings
+    return [one._replace(text=plain(one.text)) for one in partings]
 
 
 def _about(subject: str, asked: Parting) -> list[Parting]:
     """`dentist on friday at 3, remind me at 2`: the subject's own time may complete the other."""
     runs, wanted, errand = _scanned(subject, limits=False), asked.wanted, asked.text
-    event = total([piece for run in runs if not is_weak(run) for piece in run]) or {}
+    event = total(*(run for run in runs if not is_weak(run))) or {}
     if "shift" in wanted and not has_day(wanted):  # "an hour before", "the day before"
         day = event if wanted["shift"].elapsed else without(event, {"clocks", "daypart"})
         times = [both for one in (day, event) if (both := merged(one, wanted))]

@@ -14,7 +14,7 @@ from automation.when.phrase import Parting, split, whole
 from automation.when.request import unwrapped
 from automation.when.scan import REACH
 from automation.when.schedule import Schedule, ZoneNeeded
-from automation.when.wanted import THIS_TIME, Clock, Wanted, has_clock, without
+from automation.when.wanted import END_OF_DAY, THIS_TIME, Clock, Wanted, has_clock, without
 from channels.words import tr
 
 __all__ = ["ZoneNeeded", "read_end", "read_moment", "read_schedule", "read_sentence"]
@@ -67,7 +67,7 @@ def read_end(phrase: str, now: float, zone: str | None, language: str | None = N
     wanted = whole(phrase.strip())
     if has_clock(wanted) or wanted.keys() & {"daypart", "delay", "every"}:
         return read_moment(phrase, now, zone, language)
-    last_second = wanted | {"clocks": (Clock(23, 59, 59),)}
+    last_second = wanted | {"clocks": (END_OF_DAY,)}
     return _one([Parting(last_second)], now, zone, _language(phrase, language)).schedule.start
 
 
@@ -125,10 +125,8 @@ def _outcomes(wanted: Wanted, now: float, zone: str | None) -> Iterator[Schedule
     except (ValueError, OverflowError):
         yield Refusal(tr("That date or time does not exist, or is too far away"))
     else:
-        too_far = schedule.start and abs(schedule.start - now) > LONGEST_DURATION
-        yield (
-            Refusal(tr("That is further away than the limit of 100 years")) if too_far else schedule
-        )
+        far = schedule.start and abs(schedule.start - now) > LONGEST_DURATION
+        yield Refusal(tr("That is further away than the limit of 100 years")) if far else schedule
 
 
 def _named_zone(name: str) -> tuple[tzinfo, str | None]:

@@ -1,14 +1,14 @@
 """From what a phrase says to a recurring schedule."""
 
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 
 from automation.refusal import Refusal
 from automation.times import DAY, HOUR, MINUTE
 from automation.when.answers import Unread
 from automation.when.once import clocks_of, days_of, existing, later, moment, shifted, wall
 from automation.when.schedule import Schedule
-from automation.when.wanted import DAY_KEYS, Clock, Length, Wanted, only, without
+from automation.when.wanted import DAY_KEYS, END_OF_DAY, Clock, Length, Wanted, only, without
 from channels.words import tr
 
 WEEK = 7 * DAY
@@ -102,19 +102,16 @@ def end_of(wanted: Wanted, now: datetime) -> float:
         raise Unread(tr("Until which day? Name one, as in 'until 5 March'"))
     if last == now.date() and wanted.keys() == {"weekdays"}:
         last += timedelta(7)
-    return datetime.combine(last, time(23, 59, 59), now.tzinfo).timestamp()
+    return wall(last, END_OF_DAY, now.tzinfo).timestamp()
 
 
 def _interval(wanted: Wanted, since: float, now: datetime, zone: str | None) -> Schedule:
     """One that is not whole days, and so counts elapsed time."""
     seconds, begins = wanted["every"].seconds, wanted.get("begins", {})
-    if wanted.keys() & {"clocks", "daypart"} and (not begins or "clocks" in begins):
+    hour = only(wanted, {"clocks", "daypart"})
+    if (hour and "clocks" in begins) or (not begins and (hour or since > now.timestamp())):
         raise Unread(tr("Say when it runs, as in 'every 2 hours from 9 to 17' or 'starting at 9'"))
-    first = now.timestamp() + seconds
-    if begins:
-        first = moment(begins | only(wanted, {"clocks", "daypart"}), now)
-    elif since > now.timestamp():
-        raise Unread(tr("Say when it runs, as in 'every 2 hours from 9 to 17' or 'starting at 9'"))
+    first = moment(begins | hour, now) if begins else now.timestamp() + seconds
     return Schedule.every(seconds, first, zone)
 
 
@@ -152,8 +149,6 @@ def _with_days_off(schedule: Schedule, wanted: Wanted, today: date, late: set[in
         days = (first + timedelta(n + max(late)) for n in range((last - first).days + 1))
         yearly = off.keys() <= {"month", "days"}
         dates |= {f"{day:%m-%d}" if yearly else day.isoformat() for day in days}
-    if weekdays.issuperset(wanted.get("weekdays", range(7))):
-        raise Refusal(tr("That leaves no day to run on"))
     days_off = tuple(sorted((day + max(late)) % 7 for day in weekdays))
     return replace(schedule, days_off=days_off, dates_off=tuple(sorted(dates)))
 
@@ -197,7 +192,7 @@ def schedule(wanted: Wanted, now: datetime, zone: str | None) -> Schedule:
                     "before it; if the repeat is part of the text, put the text in quotes"
                 )
             )
-        ends.append(wall(last, Clock(23, 59, 59), now.tzinfo).timestamp())
+        ends.append(wall(last, END_OF_DAY, now.tzinfo).timestamp())
     elif begins.keys() & {*DAY_KEYS, "delay"}:
         today = _period(begins, today)[0]
     since = max(now, wall(today, Clock(0), now.tzinfo) - timedelta(seconds=1))

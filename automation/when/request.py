@@ -33,6 +33,7 @@ _REMIND_ME = (
     r"|non farmi (?:dimentic|scord)are"
     r"|(?:mi|me lo|ci) (?:ricord[ia]|ricorderesti|avvisi|(?:puoi|potresti|può|dev[io]) ricordare))"
 )
+_MUST = r"i (?:need|have|got) to|i must|(?:i )?gotta|need to|devo ricordarmi|devo|bisogna"
 # These ask only when they come first.
 _REMINDER = (
     rf"{_COULD_YOU}(?:(?:set(?: up)?|add|create|make|put)(?: me)?|(?:give|send) me"
@@ -42,8 +43,7 @@ _REMINDER = (
     r"|(?:reminder|promemoria|remind)(?=:| (?:-|\d|(?:to|for|at|in|on|every|today|tonight|tomorrow"
     r"|di|per|alle|[tf]ra|ogni|oggi|stasera|domani) ))"
     r"|(?:remember|don['’]?t forget)(?= to )|ricorda(?:ti|re|r[st]i)?(?= (?:di|che) )"
-    r"|i (?:need|have|got) to|i must|(?:i )?gotta|need to|devo ricordarmi|da ricordare|devo|bisogna"
-    r"|me(?: again)?|myself|(?-i:us)|tell me|dimmi|segna(?:mi|ti)"
+    rf"|{_MUST}|da ricordare|me(?: again)?|myself|(?-i:us)|tell me|dimmi|segna(?:mi|ti)"
 )
 _OPENING = re.compile(
     rf"(?:(?:(?:{_HELLO}|{_PLEASE})[\s,.!]+)*(?:{_REMIND_ME}|{_REMINDER})(?:[\s,:]+|$))?"
@@ -68,7 +68,8 @@ _SAYING = re.compile(
 _LINK = re.compile(
     r"(?:(?:[:;.!?\-–—→]|[-=]>)(?!\S))?\s*"
     r"(?:(?!(?-i:D\w+ [A-Z][a-z]))"  # "Di Maio"
-    r"(?:(?:to|that|about|abt|of|di|che|ke|del(?:l[aoe])?|dei|degli)\s+|dell['’]))?",
+    rf"(?:(?:(?:that|che|ke)(?: (?:{_MUST}))?|to|about|abt|of|di|del(?:l[aoe])?|dei|degli)\s+"
+    r"|dell['’]))?",
     re.IGNORECASE,
 )
 _INSISTS = re.compile(
@@ -135,10 +136,9 @@ def _insistence(phrase: str) -> tuple[str, bool]:
     if not found:
         return phrase, False
     left, right = phrase[: found.start()].rstrip(" ,("), phrase[found.end() :].lstrip(" ,)")
-    if left and right:
-        after = scan(right, 0, REACH, limits=True)
-        if _is_quoted(left) or not (_ends_with_time(left) or (after and not after[0][0].start)):
-            return phrase, False
+    is_inside = left and right and not _ends_with_time(left) and _after_time(right) is None
+    if is_inside or (right and _is_quoted(left)):
+        return phrase, False
     return f"{left} {right}".strip(), True
 
 

@@ -1,12 +1,12 @@
 """Finding the runs of time words in a phrase."""
 
 import re
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from automation.when import grammar, values
 from automation.when.limits import OPENERS, Side, extended, placed
-from automation.when.wanted import LIMIT_KEYS, Wanted, has_day, merged
+from automation.when.wanted import LIMIT_KEYS, Clock, Wanted, has_day, merged
 from automation.when.words import words
 
 REACH = 120
@@ -37,10 +37,10 @@ class Piece(NamedTuple):
 Run = list[Piece]
 
 
-def total(run: Run) -> Wanted | None:
+def total(*runs: Run) -> Wanted | None:
     """What the pieces say together, or None if they compete."""
     said: Wanted | None = {}
-    for piece in run:
+    for piece in chain(*runs):
         said = merged(said, piece.wanted) if said is not None else None
     return said
 
@@ -98,7 +98,7 @@ def is_weak(run: Run) -> bool:
     return all(piece.weak for piece in run)
 
 
-def are_adjacent(first: Run, second: Run) -> bool:
+def touch(first: Run, second: Run) -> bool:
     return 0 <= second[0].start - first[-1].end < 3
 
 
@@ -131,12 +131,8 @@ def scan(phrase: str, start: int, end: int, *, limits: bool = False) -> list[Run
             weak = piece[2] or bool(_ALSO_A_WORD.fullmatch(phrase, *edges))
             said = piece[1]
             if "delay" in said and _CLOCK_OR_DELAY.fullmatch(phrase, *edges):
-                clock = values.clock(terms[offsets[at] : piece[0]])
-                said = (
-                    values.either({"clocks": (clock._replace(exact=True),)}, said)
-                    if clock
-                    else said
-                )
+                hour, minute = divmod(int(said["delay"].seconds) // 60, 60)
+                said = values.either({"clocks": (Clock(hour, minute),)}, said)
             run.append(Piece(*edges, said, weak, names[at - 1], names[stop], names[at]))
             at = stop
         while run and (not _CLOSES.match(phrase, run[-1].end) or "starting" in run[-1].wanted):

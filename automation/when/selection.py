@@ -6,25 +6,8 @@ from automation.times import DAY
 from automation.when.doubts import meaning, would_change
 from automation.when.edges import TOPIC
 from automation.when.request import links
-from automation.when.scan import (
-    REACH,
-    Run,
-    are_adjacent,
-    is_adverb,
-    is_limit,
-    is_weak,
-    total,
-    typed,
-)
-from automation.when.wanted import (
-    DAY_KEYS,
-    Length,
-    Wanted,
-    has_clock,
-    has_day,
-    is_complete,
-    is_vague,
-)
+from automation.when.scan import REACH, Run, is_adverb, is_limit, is_weak, total, touch, typed
+from automation.when.wanted import DAY_KEYS, Wanted, has_clock, has_day, is_complete, is_vague
 
 Option = list[Run]
 """Runs that may together be the time."""
@@ -62,7 +45,7 @@ def is_topic(run: Run) -> bool:
 
 def _compete(*runs: Run) -> bool:
     """`tomorrow` and `friday` can agree, but far apart they are two times."""
-    if total([piece for run in runs for piece in run]) is None:
+    if total(*runs) is None:
         return True
     said = [_said(run) for run in runs if not is_limit(run[0])]
     return sum(has_day(one) and "every" not in one for one in said) > 1
@@ -137,8 +120,7 @@ def _placed(phrase: str, runs: list[Run]) -> list[Option]:
 
 
 def _supplies(said: Wanted, wanted: Wanted) -> bool:
-    every = wanted.get("every", Length())
-    is_rare = bool(every.months) or every.seconds >= 7 * DAY  # It needs a day.
+    is_rare = "every" in wanted and wanted["every"].at_least >= 7 * DAY  # It needs a day.
     return (
         ("every" in said and "every" not in wanted)
         or (has_day(said) and not has_day(wanted))
@@ -161,14 +143,14 @@ def _with_rival(phrase: str, option: Option, rival: Run) -> list[Option]:
             return [[rival]]
         return [both] * (adds and said.keys() == {"clocks"} and "daypart" not in wanted)
     if is_weak(rival):
-        touches = any(are_adjacent(run, rival) or are_adjacent(rival, run) for run in option)
+        touches = any(touch(run, rival) or touch(rival, run) for run in option)
         counts = touches or "clocks" in said or said.keys() >= {"month", "days"}
-        return [both] * (adds and counts and total(pieces + rival) is not None)
+        return [both] * (adds and counts and total(pieces, rival) is not None)
     if is_complete(wanted) and "\n" in phrase:
         return []
     follows = rival[0].start > pieces[0].start
-    joined = follows and _AGAIN.search(phrase[max(0, rival[0].start - 20) : rival[0].start])
-    again = joined and (has_clock(said) or rival[0].start - pieces[-1].end < len(" and a"))
+    is_linked = follows and _AGAIN.search(phrase[max(0, rival[0].start - 20) : rival[0].start])
+    again = is_linked and (has_clock(said) or rival[0].start - pieces[-1].end < len(" and a"))
     if again or ("every" in wanted and any(map(is_limit, rival))):
         raise would_change(typed(phrase, rival))  # "every monday at 8 and friday at 9"
     if (rival[0].before in _CLAUSE or rival[-1].after == "is") and (follows or not adds):

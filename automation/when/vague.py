@@ -4,19 +4,7 @@ import re
 
 from automation.times import DAY
 from automation.when import values
-from automation.when.values import (
-    AFTER_DAY,
-    CLOCK,
-    DAYPART,
-    MONTH,
-    ORDINAL,
-    SMALL,
-    UNIT,
-    WEEKDAY,
-    Match,
-    Rule,
-    either,
-)
+from automation.when.values import CLOCK, MONTH, SMALL, UNIT, WEEKDAY, Match, Rule, either
 from automation.when.wanted import Clock, Length, Wanted
 
 # Each pattern, and the hours that it may mean.
@@ -83,7 +71,7 @@ RULES = (
          lambda m: _delays("1 hour", "2 hour", "3 hour"), weak=True),
     Rule(r"(?:^(?=in \S+ [a-z])|(?=in \S+ (?:$|[^\w:/] |to |of |that )))in ~?([1-9]0|[1-5]?5) ",
          lambda m: _delays(f"{m[1]} min", f"{m[1]} hour"), weak=True),
-    Rule(f"before (?:of )?(?={WEEKDAY}|tomorrow |the {ORDINAL}|{SMALL}{MONTH}|{MONTH}{SMALL})",
+    Rule(f"before (?:of )?(?={WEEKDAY}|tomorrow |the {SMALL}th |{SMALL}{MONTH}|{MONTH}{SMALL})",
          lambda m: either({"shift": Length(0, -DAY)}, {"shift": Length()})),
     Rule(f"(?:on )?(?:the )?{WEEKDAY}after next ",
          lambda m: either(*(values.weekday(m) | {"weeks_ahead": n} for n in (1, 2)))),
@@ -93,8 +81,8 @@ RULES = (
     Rule("(?:at |by |a )?(?:the )?end (?:of )?(?:the )?(?:working |work )?week ",
          lambda m: either({"weekdays": (4,)}, {"weekdays": (5,)}, {"weekdays": (6,)}), weak=True),
     Rule("(?:just |right |poco )?(?P<side>before|after) (?:at |of |the )?"
-         f"(?P<clock>{CLOCK})(?!th |{MONTH}|{UNIT})", _near, weak=True),
-    Rule(f"(?:{AFTER_DAY}|(?=[a-z]+ {_DAY}))(early|late) (?=(?:{_DAY}{DAYPART})?)",
+         f"(?P<clock>{CLOCK}){values.NO_DATE}", _near, weak=True),
+    Rule(f"(?:{values.AFTER_DAY}|(?=[a-z]+ {_DAY}))(early|late) (?=(?:{_DAY}{values.DAYPART})?)",
          lambda m: _around(f"{m[1]} {m[2]}") or _around(f"about {m[1]}"), weak=True),
     Rule(f"(?:in the |in |the |a |of |right |just |subito )?({'|'.join(_HOURS)}) ",
          lambda m: _around(m[1]), weak=True),

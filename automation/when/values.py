@@ -7,7 +7,7 @@ from typing import NamedTuple
 from automation.refusal import Refusal
 from automation.times import DAY, ZONE_ABBREVIATIONS, parse_zone
 from automation.when.wanted import Clock, Length, Wanted
-from automation.when.words import MONTHS, MONTHS_IN, UNITS, WEEKDAYS
+from automation.when.words import MONTHS, MONTHS_IN, UNITS, WEEKDAYS, table
 
 Match = re.Match[str]
 
@@ -34,14 +34,15 @@ EVERY = (
     "(?:(?:every (?:single |santo )?|all the (?:santi )?)(?:every )?|(?:the|all|nei) every )"
 )
 YEAR = r"(?:(?:, |of |in |- |/ )?(?P<year>(?:19|20)\d\d) (?![ap]m ))?"
-NOT_A_COUNT = rf"(?![ap]m |oclock |{UNIT})"
+NO_DATE = f"(?!th |(?:of )?{MONTH}|{UNIT})"
 AMOUNT = (
     r"(?:(?:a |~1 )?half (?:a )?|1/2 (?:a )?|(?:a |~3 )?quarter (?:of |d' )(?:a )?"
     r"|(?:a )?couple (?:of |d' )?|a "
     rf"|\d{{1,9}}(?:\.\d{{1,6}}| , \d\d?) |{NUMBER}(?:and a half )?|(?:a|~1) ~\d\d of ){UNIT}"
     rf"(?:(?:and|e) (?:a )?(?:half|quarter) (?!a |{UNIT}))?"
 )
-SPAN = rf"(?P<span>{AMOUNT}(?:{AND}?{AMOUNT}){{0,4}}(?:(?<=hour )e ~?[0-5]\d {NOT_A_COUNT})?)"
+_ODD_MINUTES = rf"(?<=hour )e ~?[0-5]\d (?![ap]m |oclock |{UNIT})"  # "un'ora e venti"
+SPAN = rf"(?P<span>{AMOUNT}(?:{AND}?{AMOUNT}){{0,4}}(?:{_ODD_MINUTES})?)"
 MINUTES = rf"(?:half |(?:a |~3 )?quarter |{SMALL}(?:min )?)"
 DIGITS = r"\d\d?[:.]\d\d(?::\d\d)? "
 HALF = r"(?:\. )?(?:[ap]m |p )"
@@ -58,38 +59,18 @@ CLOCK = (
 ROUGHLY = "(?:(?:around|about|circa|like|exactly|precisely|just|only|another|tipo|massimo) )"
 AT = f"(?:at (?:{ROUGHLY}|the )?|(?:around |circa )(?:the |at )?)(?:hour )?"
 
-HOLIDAYS = {
-    "christmas eve ": (12, 24),
-    "eve of natale ": (12, 24),
-    "christmas ": (12, 25),
-    "new year ' sec eve ": (12, 31),
-    "new year eve ": (12, 31),
-    "new year ": (1, 1),
-    "natale ": (12, 25),
-    "capodanno ": (1, 1),
-    "ferragosto ": (8, 15),
-    "halloween ": (10, 31),
-    "valentine ": (2, 14),
-    "san valentino ": (2, 14),
-    "san silvestro ": (12, 31),
-    "santo stefano ": (12, 26),
-    "boxing ": (12, 26),
-    "epifania ": (1, 6),
-    "befana ": (1, 6),
-    "last of year ": (12, 31),
-    "international workers ": (5, 1),
-    "apr fools ": (4, 1),
-}
-MEALS = {"breakfast": Clock(8), "lunch": Clock(12, 30), "dinner": Clock(19, 30)}
-ZONES = ZONE_ABBREVIATIONS | {
-    "eastern": "America/New_York",
-    "central": "America/Chicago",
-    "mountain": "America/Denver",
-    "pacific": "America/Los_Angeles",
-    "uk": "Europe/London",
-    "italian": "Europe/Rome",
-    "italiana": "Europe/Rome",
-}
+_HOLIDAYS = """
+24/12: christmas_eve eve_of_natale | 25/12: christmas natale | 26/12: boxing santo_stefano
+31/12: new_year_'_sec_eve new_year_eve san_silvestro last_of_year | 1/1: new_year capodanno
+6/1: epifania befana | 14/2: valentine san_valentino | 1/4: apr_fools | 1/5: international_workers
+15/8: ferragosto | 31/10: halloween
+"""
+HOLIDAYS = dict(table(_HOLIDAYS))
+_ZONES = """
+America/New_York: eastern | America/Chicago: central | America/Denver: mountain
+America/Los_Angeles: pacific | Europe/London: uk | Europe/Rome: italian italiana
+"""
+ZONES = ZONE_ABBREVIATIONS | dict(table(_ZONES))
 
 
 def either(*options: Wanted) -> Wanted:
@@ -196,6 +177,8 @@ def numeric_date(found: Match) -> Wanted:
 
 
 def weekdays(terms: str) -> tuple[int, ...]:
+    terms = terms.replace("weekday", "mon to fri").replace("weekend", "sat sun")
+    terms = terms.replace("- ", "") if re.search(f"- {WEEKDAY}- ", terms) else terms  # mon-wed-fri
     days = {WEEKDAYS.index(day.strip()) for day in re.findall(rf"\b{WEEKDAY}", terms)}
     for ends in re.findall(f"({WEEKDAY})(?:- |to |a |until )({WEEKDAY})", terms):
         first, last = (WEEKDAYS.index(day.strip()) for day in ends)
@@ -210,8 +193,9 @@ def weekday(found: Match) -> Wanted:
     # Italians mean the coming Friday by "venerdì prossimo", which puts the word second.
     if re.search(f"next {WEEKDAY}", found[0]):
         return wanted | {"weeks_ahead": 1, "doubt": {"weeks_ahead": 0}}
-    # "il lunedì" is often every Monday.
-    return wanted | {"doubt": every("week")} if re.fullmatch(f"the {WEEKDAY}", found[0]) else wanted
+    # "il lunedì" and "di lunedì" are often every Monday.
+    is_habit = re.fullmatch(f"(?:the|of|to) {WEEKDAY}", found[0])
+    return wanted | {"doubt": every("week")} if is_habit else wanted
 
 
 def ahead(found: Match) -> Wanted:
@@ -222,11 +206,11 @@ def ahead(found: Match) -> Wanted:
 
 
 def every(unit: str, count: int = 1) -> Wanted:
-    return {"every": span(f"{count} {unit} ")}
+    return {"every": span(f"{count} {unit.strip()} ")}
 
 
-def weekly(*days: int) -> Wanted:
-    return every("week") | {"weekdays": days}
+def weekly(terms: str, count: int = 1) -> Wanted:
+    return every("week", count) | {"weekdays": weekdays(terms)}
 
 
 def nth(found: Match) -> Wanted:
@@ -236,12 +220,8 @@ def nth(found: Match) -> Wanted:
 
 
 def holiday(found: Match) -> Wanted:
-    month, day = HOLIDAYS[found["name"]]
+    day, month = map(int, HOLIDAYS[found["name"]].split("/"))
     return date(found) | {"month": month, "days": (day,)}
-
-
-def easter(found: Match) -> Wanted:
-    return date(found) | {"easter": 1 if "mon " in found[0] else 0}
 
 
 def city(found: Match) -> Wanted | None:

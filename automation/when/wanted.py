@@ -12,6 +12,10 @@ class Length(NamedTuple):
     elapsed: bool = False
     """Given in hours or less, so not moved by a clock change."""
 
+    @property
+    def at_least(self) -> float:
+        return self.months * 28 * DAY + self.seconds
+
 
 class Clock(NamedTuple):
     hour: int
@@ -21,6 +25,7 @@ class Clock(NamedTuple):
     """False for an hour that could be am or pm. Hour 24 is the midnight that ends the day."""
 
 
+END_OF_DAY = Clock(23, 59, 59)
 THIS_TIME = Clock(-1)  # whatever the clock shows when the phrase is read
 
 
@@ -94,9 +99,8 @@ def is_vague(wanted: Wanted) -> bool:
 
 
 def _elapses(wanted: Wanted) -> bool:
-    return wanted.get("delay", Length()).elapsed or bool(
-        wanted.get("every", Length()).seconds % DAY
-    )
+    delay, every = wanted.get("delay", Length()), wanted.get("every", Length())
+    return delay.elapsed or bool(every.seconds % DAY)
 
 
 def _narrowing(weekly: Wanted, other: Wanted) -> Wanted:

@@ -93,6 +93,11 @@ tomorrow before 10am call | Thu 7 Jan, 09:45 / Thu 7 Jan, 10:00
 pay before friday | Thu 7 Jan, 09:00 / Fri 8 Jan, 09:00
 da domani a venerdì alle 8 sale | every day at 08:00, from Thu 7 Jan, until Fri 8 Jan
 tomorow mornig call | Thu 7 Jan, 09:00 (1) / Thu 7 Jan, 09:00 (2)
+ogni lun-mer-ven alle 7 corsa | every Monday, Wednesday and Friday at 07:00
+le sere alle 21 gocce | every day at 21:00
+di lunedì alle 9 corsa | Mon 11 Jan, 09:00 / every Monday at 09:00
+every hour 9 to 5 stretch | every hour from 09:00 to 17:00
+every day at 8 except christmas go | every day at 08:00, except on 25 Dec
 every day at 8 except holidays pills | model
 every monday at 8 and friday at 9 gym | model
 ogni giorno alle 8 pillola domenica esclusa | every day at 08:00, except on Sunday
@@ -113,6 +118,24 @@ tomorrow at 9 30 call | Thu 09:30 call
 16:00 sprint retro | Wed 16:00 sprint retro
 vet friday, remind me at 2pm | Fri 14:00 vet friday | Wed 14:00 vet friday
 it leaks, remind me at 5 to call | Wed 17:00 call | Wed 17:00 it leaks, call
+"""
+
+# A phrase with slips, then the same spelled out.
+SLIPS = """
+ogn giorno alle 8 | ogni giorno alle 8
+tutti giorni alle 13 | tutti i giorni alle 13
+ognilunedì alle 9 | ogni lunedì alle 9
+dmn pomer | domani pomeriggio
+trà 2 sett | tra 2 settimane
+domani a mezza notte | domani a mezzanotte
+sempre di lunedì alle 9 | ogni lunedì alle 9
+dly at 8am | daily at 8am
+every othr wek on friday | every other week on friday
+at 5pm Frday | at 5pm friday
+otmorrow evng | tomorrow evening
+nextfriday at 5pm | next friday at 5pm
+every day at 8 exept sunday | every day at 8 except sunday
+in 1 hr n 30 min | in 1 hr and 30 min
 """
 
 FOREIGN = """
@@ -145,6 +168,20 @@ def test_a_doubtful_reading_is_offered_with_its_text_and_never_set():
         readings = asked.value.readings
         assert [f"{local(r.schedule.start, ROME):%a %R} {r.text}" for r in readings] == expected
         assert len(set(asked.value.labels)) == len(readings)
+
+
+def test_a_slip_in_the_time_is_offered_put_right_and_never_set():
+    for typed, spelled in rows(SLIPS):
+        for form in ("{} call Bob", "call Bob {}"):
+            with pytest.raises(Ambiguous) as asked:
+                read_sentence(form.format(typed), NOW, ROME)
+            assert (read_schedule(spelled, NOW, ROME), "call Bob", False) in asked.value.readings
+
+
+def test_a_time_word_that_is_left_beside_the_time_needs_confirming():
+    for phrase in ("semi monthly on the 1st pay", "8am schooldays bus", "tomorrow at sevn call"):
+        with pytest.raises(Ambiguous):
+            read_sentence(phrase, NOW, ROME)
 
 
 def test_every_labelled_reminder_is_set_at_once_or_after_one_tap():

@@ -233,6 +233,12 @@ meeting at 3pm, remind me 15 min before | 01-06 14:45 | meeting at 3pm
 me on jan 28 to file the return due 31 January | 01-28 09:00 | file the return due 31 January
 pick up Sam at 3 from school | 01-06 15:00 | pick up Sam from school
 call Bob tomorrow, it is urgent | 01-07 09:00 | call Bob, it is urgent
+drop by tomorrow | 01-07 09:00 | drop by
+turn the heating on every monday | 0 9 * * 1 from 01-11 09:00 | turn the heating on
+take vitamin D at 5pm | 01-06 17:00 | take vitamin D
+plan the week at 5pm | 01-06 17:00 | plan the week
+renew the domain tomorrow | 01-07 09:00 | renew the domain
+meet Martina tomorrow at the station | 01-07 09:00 | meet Martina at the station
 tomorrow 5k run | 01-07 09:00 | 5k run
 domani alle 9 comprare due mele | 01-07 09:00 | comprare due mele
 """
