@@ -26,9 +26,12 @@ _QUALIFIERS = {"next", "last", "past", "other", "end", "early", "late", "mid", "
 # These are part of a time if only little words stand between. One letter is not: "vitamin d".
 _STRAY = re.compile(
     rf"{UNIT}|{WEEKDAY}|(?:every|(?:mid)?week\w*|(?:work|school)days|(?:tea|bed)time|nights"
-    "|alternate|noon|twice|semi|bi) "
+    "|quarter|minus|alternate|noon|twice|semi|bi) "
 )
 _BETWEEN = re.compile(r"the|of|a|on|at|in|and|e|this|next|other|for|all|half|[-/'.]|\d+")
+# One mangled word has torn the time: "every ther friday", "tra un'ora e vneti", "at 9 Toko time".
+_TORN_BEFORE = re.compile(r"\b(?:every|ogni|tutt[ie] (?:i|le)) [a-z]{2,5} $", re.IGNORECASE)
+_TORN_AFTER = re.compile(r"(?<=or[ae]) e \w| [A-Z]\w+ time\b| \w{1,4} (?:a half|un quarto)\b")
 _AT_WHAT = re.compile(r" (?:at|alle) (?!the |my |home|work|school|[A-Z])")  # "tomorrow at sevn"
 _NOUN = re.compile(r"(?:(?<=my )|(?<=the )|(?<=our )|(?<='s ))(?!weekend|wk)")  # "plan the week"
 _TWO_READINGS = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])")  # "5.12" is a time or a date.
@@ -150,8 +153,8 @@ def _began_earlier(phrase: str, run: Run) -> bool:
 
 def has_stray(phrase: str, run: Run) -> bool:
     """Whether a time word that no rule has read, or a slip of one, stands beside the run."""
-    start, end = max(0, run[0].start - 40), run[-1].end + 40
-    for side in ([*words(phrase, start, run[0].start)][::-1], words(phrase, run[-1].end, end)):
+    start, stop, end = max(0, run[0].start - 40), run[-1].end, run[-1].end + 40
+    for side in ([*words(phrase, start, run[0].start)][::-1], words(phrase, stop, end)):
         beside = (word for word in islice(side, 4) if not _BETWEEN.fullmatch(word.term))
         term, first, last = next(beside, ("", 0, 0))
         if last - first > 2 and meant(phrase[first:last]):
@@ -160,7 +163,7 @@ def has_stray(phrase: str, run: Run) -> bool:
             read = chain(*scan(phrase, start, end, limits=True))
             if not any(piece.start <= first < piece.end for piece in read):
                 return True
-    return False
+    return bool(_TORN_BEFORE.search(phrase, start, run[0].start) or _TORN_AFTER.match(phrase, stop))
 
 
 def stands_clear(phrase: str, run: Run, wanted: Wanted) -> bool:

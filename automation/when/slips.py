@@ -47,7 +47,7 @@ starting first quarter thirty lunch christmas march april domani dopodomani doma
 stanotte stamattina mattina mattine pomeriggio sera sere serata mezzogiorno mezzanotte ogni tutti
 tutte giorno giorni settimana settimane mese minuti mezza quarto meno prossimo tranne fino marzo
 """
-_JOINTS = "at on in of and this last each ish alle al di del il le la dopo fine cena pranzo"
+_JOINTS = "at on in of and the this last each ish alle al di del il le la dopo fine cena pranzo"
 # Each is a slip away from a time word, and more likely meant as it stands.
 _REAL_WORDS = """
 ever mouth moth moths nigh mourning moaning alter annual dairy daisy dial dice domain dome even fist

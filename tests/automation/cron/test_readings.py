@@ -179,7 +179,9 @@ def test_a_slip_in_the_time_is_offered_put_right_and_never_set():
 
 
 def test_a_time_word_that_is_left_beside_the_time_needs_confirming():
-    for phrase in ("semi monthly on the 1st pay", "8am schooldays bus", "tomorrow at sevn call"):
+    beside = "semi monthly on the 1st pay | 8am schooldays bus | tomorrow at sevn call"
+    torn = "every ther friday bins | tra un'ora e vneti forno | tomorrow at 9 Toko time call"
+    for phrase in f"{beside} | {torn}".split(" | "):
         with pytest.raises(Ambiguous):
             read_sentence(phrase, NOW, ROME)
 
