@@ -36,6 +36,7 @@ class Platform:
     hint: str = ""  # where its credentials come from
     user_ids: str = ""  # for the importer, where they are narrower than `ids`
     chat_ids: str = ""
+    command_mark: str = "/"  # with which the gateway's own words show its commands
     # It comes as an extra. So no variable turns it on, and a plugin may have taken its name:
     # its settings are checked only once the plugins have loaded.
     optional: bool = False

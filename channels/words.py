@@ -7,7 +7,8 @@ A number with a format, as in `{count:,}` or `{cost:.2f}`, gets the language's s
 """
 
 import gettext
-from collections.abc import Callable, Collection, Iterable
+import re
+from collections.abc import Callable, Collection, Container, Iterable
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -22,6 +23,7 @@ CATALOGS = Path(__file__).with_name("catalogs")
 _UNTRANSLATED = gettext.NullTranslations()
 _STORED = "\x1f"  # starts a stored phrase
 _CONTEXT = "\x04"  # ends the context in a key, as in gettext's files
+_COMMAND = re.compile(r"(?<![\w/.:}])/(?=([a-z]+)(?![\w/])|\{\w+\})")
 
 
 class Phrase(str):
@@ -52,6 +54,11 @@ def trn(one: str, many: str, count: int, /, **values: object) -> str:
 def trc(context: str, message: str, /, **values: object) -> str:
     """As `tr`, for a word or pattern that a translator cannot understand without its `context`."""
     return _phrase("tr", f"{context}{_CONTEXT}{message}", None, _plain(values))
+
+
+def command(name: str) -> str:
+    """`/name`, which a chat sees with its platform's mark, like those in a `tr` message."""
+    return _phrase("tr", "/{name}", None, {"name": name})
 
 
 def join(separator: str, parts: Iterable[str]) -> str:
@@ -94,8 +101,12 @@ def language_of(tag: str | None) -> str | None:
     return next((code for code in (exact, exact.partition("-")[0]) if code in languages()), None)
 
 
-def translate(text: str, language: str) -> str:
-    return render(text, _catalog(CATALOGS, language)) if isinstance(text, Phrase) else text
+def translate(text: str, language: str, mark: str = "/", commands: Container[str] = ()) -> str:
+    """`commands` start with `mark` in our own words. The values, which are people's, stay."""
+    if not isinstance(text, Phrase):
+        return text
+    catalog = _catalog(CATALOGS, language)
+    return render(text, catalog if mark == "/" else _Marked(catalog, mark, commands))
 
 
 def translate_labels(labels: Collection[str], language: str) -> list[str]:
@@ -153,6 +164,22 @@ def _mapped(form: Any, change: Callable[[Any], Any]) -> tuple[Any, ...]:
         case "join", separator, parts:
             return "join", change(separator), [*map(change, parts)]
     return form[0], change(form[1])
+
+
+class _Marked(gettext.NullTranslations):
+    def __init__(self, catalog: gettext.NullTranslations, mark: str, commands: Container[str]):
+        super().__init__()
+        self.add_fallback(catalog)
+        self._mark, self._commands = mark, commands
+
+    def gettext(self, message: str) -> str:
+        return _COMMAND.sub(self._mark_for, super().gettext(message))
+
+    def ngettext(self, msgid1: str, msgid2: str, n: int) -> str:
+        return _COMMAND.sub(self._mark_for, super().ngettext(msgid1, msgid2, n))
+
+    def _mark_for(self, found: re.Match[str]) -> str:
+        return self._mark if found[1] is None or found[1] in self._commands else "/"
 
 
 class _Number(NamedTuple):

@@ -26,5 +26,6 @@ PLATFORM = Platform(
     },
     lacks=_lacks,
     hint="Register an account for the bot on a homeserver, such as https://matrix.example.org.",
+    command_mark="!",  # Apps keep `/` for themselves.
     optional=True,
 )

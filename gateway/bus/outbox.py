@@ -1,6 +1,6 @@
 """Everything that we have promised to say, with the progress of each part."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Container, Sequence
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -50,6 +50,8 @@ class Outbox:
         # Each sees a message's Markdown before it is first sent, and rewrites it. None cancels it.
         # One that cannot decide raises Held.
         self.filters: list[Callable[[Address, str], Awaitable[str | None]]] = []
+        self.commands: Container[str] = ()
+        self.marks: dict[str, str] = {}  # by channel: what starts a command there
 
     def post(
         self,
@@ -88,8 +90,8 @@ class Outbox:
     def _translated(self, tx: Tx, to: Address, *texts: str) -> Sequence[str]:
         if not any(isinstance(text, Phrase) for text in texts):  # A model's answer costs no query.
             return texts
-        language = self._directory.language(tx, to)
-        return [translate(text, language) for text in texts]
+        language, mark = self._directory.language(tx, to), self.marks.get(to.channel, "/")
+        return [translate(text, language, mark, self.commands) for text in texts]
 
     def tell_owner(self, tx: Tx, markdown: str, agent: str = DEFAULT_AGENT) -> None:
         self.post(tx, self._directory.owner_chat(tx, agent), markdown, unprompted=False)

@@ -1,7 +1,7 @@
 """/start and /help."""
 
 from automation.db import Tx
-from channels.words import detailed, escape, join, tr
+from channels.words import command, detailed, escape, join, tr
 from gateway.intake.commands import Commands, Request
 
 GROUPS = {
@@ -27,6 +27,6 @@ def list_commands(commands: Commands, tx: Tx, request: Request) -> str:
     menu, parts = commands.menu(for_owner=request.origin.is_owner), []
     for heading, names in (*GROUPS.items(), (tr("More"), "")):
         listed = [name for name in names.split() or menu if name in menu]
-        if lines := ["\n- " + detailed(f"/{name}", escape(menu.pop(name))) for name in listed]:
+        if lines := ["\n- " + detailed(command(name), escape(menu.pop(name))) for name in listed]:
             parts.append(join("", ["**", heading, "**", *lines]))
     return join("\n\n", parts)

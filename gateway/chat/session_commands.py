@@ -12,7 +12,7 @@ from automation.refusal import Refusal
 from automation.spelling import did_you_mean
 from automation.times import show_time
 from channels.markdown import escape
-from channels.words import detailed, join, tr, trc, trn
+from channels.words import command, detailed, join, tr, trc, trn
 from gateway.agent.choice import BY_MEMBER, choice_of
 from gateway.agent.models.catalog import NO_MODEL, name_of
 from gateway.agent.models.provider import ModelError
@@ -58,7 +58,9 @@ def _resume(core: Core, tx: Tx, request: Request) -> str:
 def _earlier(core: Core, tx: Tx, request: Request) -> str:
     origin, zone = request.origin, core.directory.zone(tx, request.origin)
     lines = [
-        f"- /resume {session['number']}: {escape(session['title'])}, "
+        "- "
+        + command("resume")
+        + f" {session['number']}: {escape(session['title'])}, "
         + escape(show_time(datetime.fromisoformat(session["updated_at"]).timestamp(), zone))
         for session in archive.latest(tx, LISTED, origin.conversation, origin.space)
         if session["status"] != "current"
@@ -79,7 +81,7 @@ def _model(core: Core, tx: Tx, request: Request) -> str:
     current = None if choice.problem else models.choose(origin.agent, choice.wanted)
     lines = (
         detailed(
-            f"- /model {escape(models.describe(origin.agent, name))}",
+            "- " + command("model") + f" {escape(models.describe(origin.agent, name))}",
             trc("model", "in use") if name == current else None,
         )
         for name in models.configured

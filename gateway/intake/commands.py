@@ -10,6 +10,7 @@ from automation.origin import Origin
 from automation.ref import Ref
 from automation.refusal import Refusal
 from automation.spelling import did_you_mean
+from channels import words
 from channels.contract import Button, Incoming
 from channels.markdown import escape
 from channels.words import join, tr
@@ -64,6 +65,7 @@ class Commands:
     def __init__(self, outbox: Outbox, events: Events) -> None:
         self._outbox, self._events = outbox, events
         self._known: dict[str, Command] = {}
+        outbox.commands = self._known
         self.hear_edits: set[str] = set()  # these run again when their message is edited
         self._aliases: dict[str, str] = {}
 
@@ -118,7 +120,9 @@ class Commands:
         pressed = request.message.pressed and buttons.message_under(tx, request.message)
         command = self._known.get(request.name)
         if command is None:
-            hint = did_you_mean(request.name, self.menu(), "/") or " " + tr("See /help.")
+            hint = did_you_mean(request.name, self.menu(), words.command("")) or " " + tr(
+                "See /help."
+            )
             raise Refusal(tr("There is no /{name} command.", name=request.name) + hint)
         if command.owner_only and not request.origin.is_owner:
             raise Refusal(tr("Only the owner can use /{name}.", name=request.name))

@@ -12,7 +12,7 @@ from automation.ref import Ref
 from automation.refusal import Refusal
 from automation.spelling import did_you_mean
 from channels.contract import Incoming
-from channels.words import tr
+from channels.words import command, join, tr
 from gateway.bus.inbox import MESSAGE, UPDATE, Inbox
 from gateway.intake import pieces
 from gateway.intake.commands import Request
@@ -50,7 +50,9 @@ class Queueing:
             self._sessions.change(tx, request.origin, queue=wanted)
         mode = self.mode(conversations.ensure(tx, request.origin))
         said = tr("Queue mode: {mode}.", mode=mode) + " " + MODES[mode]
-        others = ", ".join(f"`/queue {other}`" for other in MODES if other != mode)
+        others = join(
+            ", ", ("`" + command("queue") + f" {other}`" for other in MODES if other != mode)
+        )
         return said if wanted else said + "\n\n" + tr("Other modes: {others}.", others=others)
 
     def collect(self, tx: Tx, conversation: ConversationRow, ready: list[InboxRow]) -> None:

@@ -69,6 +69,8 @@ class Switchboard:
         for name in self._config.channels:
             self.channels[name] = adapter_for(name, self._config)
             self._host_for(name, _not_held)
+            platform = PLATFORMS[self._config.channels[name].type or name]
+            self._outbox.marks[name] = platform.command_mark
 
     def _host_for(self, name: str, hold_lease: Callable[[Tx], None]) -> Receiver:
         host = Receiver(name, self._intake, self._store, self._clock, hold_lease)

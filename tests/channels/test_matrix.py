@@ -1,6 +1,7 @@
 """What is particular to Matrix and needs no real homeserver."""
 
 import json
+import re
 import sys
 import tomllib
 from unittest.mock import patch
@@ -115,3 +116,29 @@ async def test_used_buttons_go_only_once_the_rate_is_to_spare(stopped):
         assert not fake.called("redact")
         await stopped.advance(minutes=2)
         assert not any(shown.buttons for shown in owner.shown)
+
+
+@pytest.mark.parametrize("language", ["en", "it"])
+async def test_our_own_words_show_commands_as_they_are_typed(stopped, language):
+    async with on(stopped, "matrix", language=language):
+        owner = stopped.chat(OWNER, channel="matrix")
+        await owner.says("hi")
+        await owner.says("!new")
+        for typed in (
+            "!help",
+            "!start",
+            "!remind",
+            "/remnd",
+            "!model",
+            "!queue",
+            "!resume",
+            "!pair",
+        ):
+            (said,) = await owner.says(typed)
+            assert re.search("![a-z]", said) and not re.search(r"(?<!\w)/[a-z]", said), said
+        theirs = "see /help, /status/x and https://a.test/new"
+        await owner.says(f"!remind 10m {theirs}")
+        (said,) = await owner.says("!reminders")
+        assert theirs in said and "!reminders 1" in said
+        assert await owner.says(theirs) == [f"echo: {theirs}"]
+        assert "/remind" in (await stopped.chat(OWNER).says("/help"))[0]
