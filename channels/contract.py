@@ -102,7 +102,8 @@ class Incoming:
     album: str | None = None
     server: str | None = None  # the Discord server or Slack workspace
     zone: str | None = None  # where the platform knows the sender's time zone
-    moved_to: str | None = None  # the chat has a new id
+    # The chat has a new id. Its own id means a new, empty place: open requests are shown again.
+    moved_to: str | None = None
     written_at: float | None = None  # by the platform's clock; None means just now
     quotes: tuple[Quote, ...] = ()
     may_continue: bool = False  # so long that the sender's app may have split it
