@@ -31,6 +31,18 @@ def _dates(found: Match) -> Wanted:
     return {"begins": last | {"days": (values.number(found["first"]),)}, "until": last}
 
 
+def _days_away(found: Match) -> Wanted:
+    """`except 10 to 17 january`. Either end may name the month, before or after its day."""
+    first, last = (
+        values.date(re.match(rf"(?=.*?(?P<month>{MONTH}))?\D*(?P<day>\d+)", f"{end} ") or found)
+        for end in (found["first"], found["last"])
+    )
+    if "month" not in last and "month" in first:
+        last["month"] = first["month"]
+    return {"off": ({"begins": first, "until": last},)}
+
+
+_DATE = rf"(?:the )?(?:{MONTH})?\d\d?(?: th)?(?: (?:of )?{MONTH[:-1]})?"
 _DASHED = r"(?P<first>\d\d?(?:[:.]\d\d)?)-(?P<last>\d\d?(?:[:.]\d\d)? "
 RULES = (
     Rule(f"from (?:at )?(?P<first>{_CLOCK}){_TO}(?P<last>{_CLOCK}){NO_DATE}", _window),
@@ -56,6 +68,9 @@ RULES = (
     Rule(f"from the (?P<day>{SMALL}){NO_DATE}", lambda m: {"begins": values.date(m)}),
     Rule("(?:except|excluded|but not|but|not|ma non) (?:on |at |for )?(?:the |nei |every )?"
          "(?:weekend |end week )", lambda m: {"off": ({"weekdays": (5, 6)},)}),
+    Rule(rf"(?:except|but not) (?:from )?(?=(?:\S+ ){{1,5}}(?:{MONTH}|th )|{MONTH})"
+         rf"(?P<first>{_DATE})(?:-| (?:to|until|until to|-) )(?P<last>{_DATE}) {NO_DATE}",
+         _days_away),
     Rule("(?:during |in |durante )(?:the )?"
          "(?:(?:work|working|office) hour|orario of (?:work|ufficio)) ",
          lambda m: values.either(*(Wanted(window=(Clock(9), Clock(end))) for end in (17, 18)))),

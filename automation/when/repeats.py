@@ -133,6 +133,14 @@ def _rounds(
     return replace(Schedule.every(seconds, existing(runs[0]), zone), offsets=offsets)
 
 
+def _latest(wanted: Wanted, last: date) -> date:
+    """The latest such day up to `last`. One far back means that the two were swapped."""
+    for day in (last - timedelta(back) for back in range(200)):
+        if day.day in wanted["days"] and day.month == wanted.get("month", day.month):
+            return day
+    raise _unfit()
+
+
 def _with_days_off(schedule: Schedule, wanted: Wanted, today: date, late: set[int]) -> Schedule:
     """`late` holds 1 if a run is after the midnight that ends its day, and 0 if one is before."""
     weekdays = set(range(7)) - set(wanted.get("only_on", range(7)))
@@ -143,9 +151,13 @@ def _with_days_off(schedule: Schedule, wanted: Wanted, today: date, late: set[in
         if off.keys() - {"every"} == {"weekdays"}:
             weekdays |= set(off["weekdays"])
             continue
-        if off.keys() - DAY_KEYS or off.keys() == {"days"}:
+        if "until" in off:
+            last = _period(off["until"], today)[1]
+            first = _latest(off["begins"], last)
+        elif off.keys() - DAY_KEYS or off.keys() == {"days"}:
             raise _unfit()
-        first, last = _period(off, today)
+        else:
+            first, last = _period(off, today)
         days = (first + timedelta(n + max(late)) for n in range((last - first).days + 1))
         yearly = off.keys() <= {"month", "days"}
         dates |= {f"{day:%m-%d}" if yearly else day.isoformat() for day in days}

@@ -75,8 +75,10 @@ _LINK = re.compile(
 _INSISTS = re.compile(
     r"\b(?:(?:and |e )?(?:keep (?:reminding|nagging|bugging) me|nag me|insisti) )?"
     r"(?:(?:until|till?) (?:(?:it['’]?s|it is|i['’]?m|i am|i['’]ve|i (?:say|press|tap)) )?"
-    r"done(?: it)?|(?:until|till?) i (?:do it|confirm)"
-    r"|(?:finch[eéè]['’]?|fino a (?:quando|che)) non (?:l[oae] faccio|confermo|(?:è|e['’]) fatto"
+    r"done(?: it)?"
+    r"|(?:until|till?) i (?:(?:do|take|send|pay|finish) (?:it|them)|confirm)"
+    r"|(?:finch[eéè]['’]?|fino a (?:quando|che)) non "
+    r"(?:l[oaei] (?:faccio|prendo|mando|pago|finisco)|confermo|(?:è|e['’]) fatto"
     r"|(?:l['’])?ho fatt[oa]|premo fatto))(?!\w)[.!]?",
     re.IGNORECASE,
 )

@@ -50,7 +50,7 @@ in the: nel nella | to: al | a: an un uno un'
 this: sto questo questa quest' | next: nxt prox prossimo prossima following | coming: upcoming
 last: ultimo ultima previous | past: scorso scorsa | ago: fa | after: dopo dp | before: prima b4
 every: each evry ogni | all: tutti tutte tt tti | until: till til up_until fino sino through thru
-or: o oppure
+or: o oppure | finche: finché finchè
 except: excluding tranne eccetto salvo apart_from other_than
 excluded: escluso esclusa esclusi escluse
 for: per x | by: entro | about: su sul sulla
