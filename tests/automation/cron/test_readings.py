@@ -43,8 +43,8 @@ every day until friday at 8 pills | every day at 08:00, until Fri 8 Jan
 every 10 min 3 times stir | every 10 minutes, 3 times, until Wed 6 Jan, 10:30
 tutti i giorni alle 7 tranne il weekend sveglia | every day at 07:00, except on Saturday and Sunday
 every weekday at 8 except friday and 25 dec go | every weekday at 08:00, except on Friday and 25 Dec
-daily at 8 except 10 to 17 feb go | every day at 08:00, except on 10 Feb 2027 to 17 Feb 2027
-daily at 8 except feb 28 - mar 3 go | every day at 08:00, except on 28 Feb 2027 to 3 Mar 2027
+daily at 8 except 10 to 17 feb go | every day at 08:00, except on 10 Feb to 17 Feb
+daily at 8 except feb 28 - mar 3 go | every day at 08:00, except on 28 Feb to 3 Mar
 daily at 8 except 17 feb to 10 feb go | model
 ogni sera alle 9 studiare finché non piove | model
 every day at 8 except in august go | every day at 08:00, except on 1 Aug to 31 Aug
