@@ -186,7 +186,7 @@ def _entity(span: Span) -> Json:
 
 def _plain(part: Part) -> Part:
     """Without formatting, and with as many of its links' targets as fit."""
-    text = part.text
+    text = dialect.without_mentions(part)
     for span in part.spans:
         if span.style == "text_link" and span.detail and span.detail not in text:
             longer = f"{text}\n{span.detail}"

@@ -53,3 +53,11 @@ def render_for(person: Person, text: str) -> list[Part]:
             Part(person.id) if _USERNAME.fullmatch(person.id) else write(Block([Run(person.name)]))
         )
     return markdown.after(mention, render(text), LONGEST)
+
+
+def without_mentions(part: Part) -> str:
+    """Its text for sending plain, where code no longer keeps a name from notifying."""
+    is_ping = all(span.offset for span in part.spans)  # Only a ping's handle opens it bare.
+    return _USERNAME.sub(
+        lambda name: name[0] if is_ping and not name.start() else f"＠{name[0][1:]}", part.text
+    )

@@ -5,8 +5,17 @@ import pytest
 import sqlalchemy as sa
 
 from automation.refusal import Refusal
-from channels.contract import Account, Address, ChannelDown, ChatGone, Outgoing, Part, Rejected
-from channels.telegram import adapter
+from channels.contract import (
+    Account,
+    Address,
+    ChannelDown,
+    ChatGone,
+    Outgoing,
+    Part,
+    Person,
+    Rejected,
+)
+from channels.telegram import adapter, dialect
 from gateway.store.tables import receivers
 from tests.fakes.server import until
 from tests.fakes.telegram import ME, TOKEN
@@ -24,6 +33,14 @@ async def test_formatting_goes_as_entities_and_a_refusal_gets_a_plain_retry(worl
     (plain,) = await owner.says("b")
     assert plain.startswith(text) and plain.endswith("https://example.com/a")
     assert owner.shown[1].entities == []
+
+
+async def test_a_plain_retry_notifies_only_whom_the_message_was_for(world, owner):
+    world.model.default = "@anna_b, ask @carlo_d"
+    world.telegram.fail(400, "Bad Request: can't parse entities")
+    assert await owner.says("a") == ["＠anna_b, ask ＠carlo_d"]
+    (pinging,) = dialect.render_for(Person("@anna_b", "Anna"), "ask @carlo_d")
+    assert dialect.without_mentions(pinging).split() == ["@anna_b", "ask", "＠carlo_d"]
 
 
 async def test_what_counts_as_addressing_us_in_a_group(world):
