@@ -15,7 +15,7 @@ from gateway.config.models import HooksConfig, ModelConfig, SessionConfig
 from gateway.config.proactive import BudgetConfig, CommitmentsConfig, HeartbeatConfig
 from gateway.config.source import DEFAULT_AGENT, database_url
 from gateway.config.tools import AcpAgent, McpServer, SearchConfig, ToolsConfig
-from gateway.config.values import Folder, Id, Language, Secret, Section, Zone, parsed
+from gateway.config.values import Folder, Id, Language, Secret, Section, Table, Zone, parsed
 
 DEFAULT_MODEL = "default"
 BUILT_IN_CHANNELS = ("local", "webhook")
@@ -56,26 +56,26 @@ class Config(Section):
     language: Language | None = None
     owners: tuple[Id, ...] = ()
     database: Annotated[str, parsed(database_url)] | None = None
-    model: ModelConfig | None = None
-    models: dict[Name, ModelConfig] = Field(default_factory=dict)
-    transcription: Transcription | None = None
-    http: HttpConfig = Field(default_factory=HttpConfig.model_construct)
-    channels: dict[Name, ChannelConfig] = Field(default_factory=dict)
-    agents: dict[Name, AgentConfig] = Field(default_factory=dict)
-    bindings: tuple[Binding, ...] = ()
-    session: SessionConfig = Field(default_factory=SessionConfig.model_construct)
-    cron: CronConfig = Field(default_factory=CronConfig.model_construct)
-    webhooks: dict[Name, WebhookConfig] = Field(default_factory=dict)
-    heartbeat: HeartbeatConfig = Field(default_factory=HeartbeatConfig.model_construct)
-    commitments: CommitmentsConfig = Field(default_factory=CommitmentsConfig.model_construct)
-    budget: BudgetConfig = Field(default_factory=BudgetConfig.model_construct)
-    tools: ToolsConfig = Field(default_factory=ToolsConfig.model_construct)
-    search: SearchConfig = Field(default_factory=SearchConfig.model_construct)
-    mail: dict[Name, MailAccount] = Field(default_factory=dict)
-    calendar: dict[Name, CalendarAccount] = Field(default_factory=dict)
-    mcp: dict[Name, McpServer] = Field(default_factory=dict)
-    acp: dict[Name, AcpAgent] = Field(default_factory=dict)
-    hooks: HooksConfig = Field(default_factory=HooksConfig.model_construct)
+    model: Table[ModelConfig] | None = None
+    models: dict[Name, Table[ModelConfig]] = Field(default_factory=dict)
+    transcription: Table[Transcription] | None = None
+    http: Table[HttpConfig] = Field(default_factory=HttpConfig.model_construct)
+    channels: dict[Name, Table[ChannelConfig]] = Field(default_factory=dict)
+    agents: dict[Name, Table[AgentConfig]] = Field(default_factory=dict)
+    bindings: tuple[Table[Binding], ...] = ()
+    session: Table[SessionConfig] = Field(default_factory=SessionConfig.model_construct)
+    cron: Table[CronConfig] = Field(default_factory=CronConfig.model_construct)
+    webhooks: dict[Name, Table[WebhookConfig]] = Field(default_factory=dict)
+    heartbeat: Table[HeartbeatConfig] = Field(default_factory=HeartbeatConfig.model_construct)
+    commitments: Table[CommitmentsConfig] = Field(default_factory=CommitmentsConfig.model_construct)
+    budget: Table[BudgetConfig] = Field(default_factory=BudgetConfig.model_construct)
+    tools: Table[ToolsConfig] = Field(default_factory=ToolsConfig.model_construct)
+    search: Table[SearchConfig] = Field(default_factory=SearchConfig.model_construct)
+    mail: dict[Name, Table[MailAccount]] = Field(default_factory=dict)
+    calendar: dict[Name, Table[CalendarAccount]] = Field(default_factory=dict)
+    mcp: dict[Name, Table[McpServer]] = Field(default_factory=dict)
+    acp: dict[Name, Table[AcpAgent]] = Field(default_factory=dict)
+    hooks: Table[HooksConfig] = Field(default_factory=HooksConfig.model_construct)
 
     @property
     def all_agents(self) -> dict[str, AgentConfig]:
