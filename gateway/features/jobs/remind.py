@@ -59,8 +59,10 @@ class Remind:
         """In "/remind Anna at 6 bins", Anna is likely whom it is for. A tap settles it."""
         if wish.to or wish.whom or not (typed := _BARE_NAME.match(wish.phrase)):
             return wish
+        if not names.may_open_one(tx, name := typed[1], origin.space):
+            return wish
         with suppress(Refusal):
-            to = self._setting.reach.find(tx, origin, name := typed[1])
+            to = self._setting.reach.find(tx, origin, name)
             is_asker = to.sender == origin.sender
             if is_asker or to.name.casefold().split()[:1] != [name.casefold()]:
                 return wish

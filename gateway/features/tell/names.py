@@ -6,9 +6,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from automation.db import Prepared, Tx, upsert
-from automation.origin import Origin, Space
+from automation.origin import OWNER, Origin, Space
 from channels.contract import Incoming
 from gateway.access import people
+from gateway.store import tables
 from gateway.store.tables import group_people
 
 _IN_GROUP = sa.select(group_people).where(group_people.c.space == sa.bindparam("group"))
@@ -44,6 +45,20 @@ def name_of(tx: Tx, sender: str, space: Space | None = None) -> str | None:
     """In a group's space, the name that they go by there."""
     row = (space and _ONE.first(tx, group=space, person=sender)) or people.get(tx, sender)
     return row.name if row else None
+
+
+def may_open_one(tx: Tx, word: str, space: Space) -> bool:
+    """Whether anyone's name starts so. It spares most words a look through all the members."""
+    # SQLite ignores the case of ASCII alone.
+    cases = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
+
+    def fitting(name: sa.Column[str]) -> sa.Exists:
+        return sa.exists().where(
+            sa.or_(*(name.istartswith(each, autoescape=True) for each in cases))
+        )
+
+    here = fitting(group_people.c.name).where(group_people.c.space == space)
+    return word.lower() == OWNER or bool(tx.scalar(sa.select(here | fitting(tables.people.c.name))))
 
 
 def is_everyone(name: str) -> bool:

@@ -94,6 +94,15 @@ async def test_a_member_answers_the_owner_after_a_tap_of_their_own(world):
     assert olga.new_replies() == ["Message from Anna Rossi: fine", "Reminder from Anna Rossi: bins"]
 
 
+async def test_a_first_word_that_is_nobodys_name_loads_no_members(world, monkeypatch):
+    olga = await introduced(world, OWNER)
+    sender = {"from": {"id": 3, "is_bot": False, "first_name": "Émile"}}
+    await world.chat(OTHER_MEMBER).says("/tz", **sender)
+    assert "Shall I remind" in (await olga.says("/remind émile in 1h call"))[0]
+    monkeypatch.delattr("gateway.features.tell.reach.Reach._members")
+    assert " set for " in (await olga.says("/remind call Bob in 1h"))[0]
+
+
 async def test_a_name_without_an_at_sign_is_whom_it_is_for_after_a_tap(world):
     olga, anna = await introduced(world, OWNER), await introduced(world, MEMBER)
     await world.chat(OTHER_MEMBER).says(
