@@ -40,12 +40,11 @@ class Orders:
 
     def section(self, origin: Origin, turn: Turn) -> str:
         public, own = self.render(origin.agent, self.public(origin.agent)), []
-        if not self._paths(origin.space, ("",))[0].exists():  # Most chats have no folder.
-            return "\n\n".join([public, ELSEWHERE]) if public else ""
-        if not origin.space.is_owners:  # A group's or member's own come after the owner's.
+        has_folder = self._paths(origin.space, ("",))[0].exists()  # Most chats have none.
+        if has_folder and not origin.space.is_owners:  # Their own come after the owner's.
             found = (path for path in self._paths(origin.space, PUBLIC) if path.exists())
             own = [path for path in found if not marks.is_marked(path.parent, path)]
-        if turn.private_context and not turn.light:
+        if has_folder and turn.private_context and not turn.light:
             own += self._paths(origin.space, PRIVATE)
         # Two files may have one name, and the model can edit only the second.
         between = "" if origin.space.is_owners or not public else ELSEWHERE

@@ -92,7 +92,7 @@ class Api:
         url, call = self._server.api_url(self._bot.token, method), _bare(method)
         if "document" in params:
             body: Any = self._codec.build_form_data(self._bot, call.model_copy(update=params))
-        else:  # A form takes ten times as long to write.
+        else:  # A form is slower to write.
             body = aiohttp.BytesPayload(orjson.dumps(params), content_type="application/json")
         async with reaching("Telegram", timeout, url), self._session.post(url, data=body) as reply:
             text = await reply.text("utf-8", "replace")

@@ -98,21 +98,22 @@ class Courier:
         supervisor: Supervisor,
         *,
         paced: bool,
-        hold_lease: Callable[[Tx], None],
+        hold_lease: Callable[[Tx], None] | None,
         move_chat: Callable[[Tx, Address, str], None],
     ) -> None:
         self._channel, self._outbox, self._move_chat = channel, outbox, move_chat
         self._store, self._clock, self._supervisor = store, clock, supervisor
         self._pacer = Pacer() if paced else None
-        self._hold_lease = hold_lease
-        self._is_only_one = name != "local" or not store.shared  # Any node may have a terminal.
+        self._hold_lease = hold_lease or (lambda _: None)
+        # With no lease, each node may have a courier for this channel.
+        self._is_only_one = hold_lease is not None or not store.shared
         self._slots = asyncio.Semaphore(SENDS_AT_ONCE)
         self._retry_slots = asyncio.Semaphore(RETRIES_AT_ONCE)
         self._drains = Drains(name, self._drain, supervisor)
         self._editor = None
         if isinstance(channel, CanEdit):
             self._editor = Editor(
-                name, channel, outbox, self._pacer, store, clock, supervisor, hold_lease
+                name, channel, outbox, self._pacer, store, clock, supervisor, self._hold_lease
             )
         self._unsubscribe: list[Callable[[], None]] = []
         # By message: when an attempt last ended unclearly. Another holder's ended before we began.

@@ -84,7 +84,7 @@ class Switchboard:
         await self._take()
 
     def courier(
-        self, name: str, channel: Channel, hold_lease: Callable[[Tx], None] = lambda _: None
+        self, name: str, channel: Channel, hold_lease: Callable[[Tx], None] | None = None
     ) -> Courier:
         paced = name in self._config.channels and self._config.channels[name].rate_limit
         parts = (self._outbox, self._store, self._clock, self._supervisor)

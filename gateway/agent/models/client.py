@@ -1,7 +1,7 @@
 """Requests as an SDK writes them, read as raw JSON. Every failure leaves as a ModelError.
 
-An SDK takes as long to write a request as the rest of a turn takes, and longer to build an object
-for each event. So it writes each path's address and headers once, and aiohttp sends them each time.
+An SDK is slow to write a request and to build an object for each event. So it writes each path's
+address and headers once, and aiohttp sends them each time.
 """
 
 import asyncio

@@ -2,25 +2,21 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
-
-import sqlalchemy as sa
 
 from automation.arguments import read_id
 from automation.authority import narrowed
 from automation.cron import views
-from automation.cron.action import CURRENT, EVERYONE, ISOLATED, Action, Kind
+from automation.cron.action import EVERYONE, Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own, listed, twin_of
-from automation.cron.promises import SCHEDULED, words_shared
+from automation.cron.promises import SCHEDULED
 from automation.cron.reminders import USUAL_SNOOZE, Reminders, awaited, last_task
 from automation.cron.scheduler import Scheduler
 from automation.cron.tables import JobRow, State, due_at, source_of
-from automation.cron.wishes import ASK_ZONE, Wish, await_zone, bounded, read_insist
+from automation.cron.wishes import ASK_ZONE, Wish, await_zone, bounded
 from automation.db import Tx
 from automation.origin import OWNER, Origin
 from automation.ports import Call, Question, Tool
-from automation.ref import Ref
 from automation.refusal import Refusal
 from automation.tasks.ledger import TaskRow
 from automation.times import show_time
@@ -29,48 +25,30 @@ from automation.when.schedule import Schedule, ZoneNeeded
 from channels.contract import Person
 from channels.words import escape, join, tr
 from gateway.access.wording import exactly, sites_covered
-from gateway.agent.toolbox import parameters
 from gateway.bus.inbox import MESSAGE
 from gateway.core import Core
+from gateway.features.jobs.arguments import (
+    CHANGES,
+    DESCRIPTION,
+    ENDS,
+    PARAMETERS,
+    action_of,
+    additions_of,
+    asked_at,
+    is_for_all,
+    other_name,
+    when_of,
+)
 from gateway.features.jobs.remind import offer
 from gateway.features.jobs.setting import Setting, ends_repeat
-from gateway.features.tell.names import in_group, is_everyone
+from gateway.features.tell.names import in_group
 from gateway.features.watches import tool as watch_tool
-from gateway.store.tables import inbox
 
 MOST_LISTED = 50
-ADDED = "jobs_added"  # in a turn's progress: [when, job, its ADDITIONS]; no job if it needs a zone
-ADDITIONS = ("to", "until", "count")
+ADDED = "jobs_added"  # in a turn's progress: [when, job, its additions]; no job if it needs a zone
 AWAITS_ZONE = "Not set yet: they have been asked for their time zone. It is set once they answer."
 AWAITS_CHOICE = "Not set yet: they have been shown a button for each reading. Their tap sets it."
 INCOMPLETE = "Give `when`, and `text` or `prompt`."
-
-ACTIONS = ("add", "list", "show", "edit", "pause", "resume", "run", "remove", "done", "snooze")
-ENDS = ("until", "count")
-CHANGES = ("when", "text", "prompt", *ENDS, "insist", "session", *watch_tool.ARGUMENTS)
-DESCRIPTION = (
-    "This chat's reminders and jobs. add takes `when`, and `text` or `prompt`. show gives a job "
-    "whole, and which runs were done. edit changes only what you give. done, snooze: for one that "
-    "came. They see the receipt; do not repeat it."
-)
-PARAMETERS = parameters(
-    "action",
-    action={"type": "string", "enum": list(ACTIONS)},
-    id={"type": "integer"},
-    when="English, local time: in 20m, tomorrow at 9am, weekdays at 8:00 and 20:00, ISO, crontab",
-    text="Sent as it is. Best for reminders",
-    prompt="You run it later without this chat: include all it needs",
-    until="A repeat's last day, or never",
-    count={"type": "integer"},
-    insist="Resend a text at this gap (15m) until Done; or off",
-    to="Name of someone else to remind, or everyone",
-    session={
-        "type": "string",
-        "enum": [ISOLATED, CURRENT],
-        "description": "current: the prompt sees this chat",
-    },
-    **watch_tool.ARGUMENTS,
-)
 
 
 class ScheduleTool:
@@ -92,7 +70,7 @@ class ScheduleTool:
         if action is None or (verb == "add" and self._added_already(tx, call)):
             return None
         name = action.whom_name if action.whom != call.origin.sender else None
-        if verb == "add" and (other := _other(call)) and not self._needs_tap(tx, call, action):
+        if verb == "add" and (other := other_name(call)) and not self._needs_tap(tx, call, action):
             to = self._setting.reach.find(tx, call.origin, other)
             name = to.name if to.sender != call.origin.sender else None
         if action.kind == Kind.TEXT and not (name or watches):
@@ -110,7 +88,7 @@ class ScheduleTool:
 
     def _needs_tap(self, tx: Tx, call: Call, action: Action) -> bool:
         """The asker's own yes will do for a ping in a group, and for a text to the owner."""
-        origin, name = call.origin, _other(call)
+        origin, name = call.origin, other_name(call)
         if not (name and origin.untrusted and _may_offer(call, action)):
             return False
         to = self._setting.reach.find(tx, origin, name)
@@ -185,12 +163,12 @@ class ScheduleTool:
         """Done or Snooze, said in words. With no `id`, it is for the last reminder that came."""
         if call.claim.work.kind != MESSAGE:
             raise Refusal("Only a person's own message can answer a reminder.")
-        origin, number, at = call.origin, call.arguments.get("id"), _asked_at(tx, call)
+        origin, number, at = call.origin, call.arguments.get("id"), asked_at(tx, call)
         task = last_task(tx, find(tx, read_id(str(number)), origin)) if number else None
         known = (p for p in in_group(tx, origin.space) if p.sender == origin.sender)
         asker = next((Person(p.handle or "", p.name) for p in known), Person("", ""))
         if call.arguments["action"] == "snooze":
-            job = self._reminders.snooze(tx, origin, asker, task, _when(call) or USUAL_SNOOZE, at)
+            job = self._reminders.snooze(tx, origin, asker, task, when_of(call) or USUAL_SNOOZE, at)
             call.claim.save(tx, **{SCHEDULED: True})
             result = self._show(tx, origin, views.receipt(job, tx.now, "snoozed"))
         else:
@@ -202,7 +180,7 @@ class ScheduleTool:
         return result
 
     def _add(self, tx: Tx, call: Call) -> str:
-        origin, when = call.origin, _when(call)
+        origin, when = call.origin, when_of(call)
         if (action := self._action(call)) is None or not when:
             raise Refusal(INCOMPLETE)
         if job := self._added_already(tx, call):
@@ -222,7 +200,7 @@ class ScheduleTool:
             text, buttons = offer(tx, origin, wish, ambiguous)
             self._core.bus.post(tx, origin, text, buttons=buttons, unprompted=False)
             return AWAITS_CHOICE
-        call.claim.save(tx, **{ADDED: [*added, [when, job and job.id, _additions(call)]]})
+        call.claim.save(tx, **{ADDED: [*added, [when, job and job.id, additions_of(call)]]})
         if job is None:
             if all(number for _, number, *_ in added):
                 self._core.bus.post(tx, origin, ASK_ZONE, unprompted=False)
@@ -249,7 +227,7 @@ class ScheduleTool:
                 if (
                     job.status == State.REMOVED
                     or asked != wish.action
-                    or additions not in ([], [_additions(call)])
+                    or additions not in ([], [additions_of(call)])
                 ):
                     continue
                 if phrase == wish.phrase:
@@ -309,18 +287,18 @@ class ScheduleTool:
     def _wish(self, tx: Tx, call: Call, job: JobRow | None = None) -> Wish:
         given = call.arguments
         return Wish(
-            _when(call),
-            _asked_at(tx, call),
+            when_of(call),
+            asked_at(tx, call),
             self._action(call, job),
-            to=_other(call),
-            whom=[EVERYONE, ""] if _is_for_all(call) else None,
+            to=other_name(call),
+            whom=[EVERYONE, ""] if is_for_all(call) else None,
             until=given.get("until"),
             count=None if given.get("count") is None else read_id(str(given["count"])),
             job=job.id if job else None,
         )
 
     def _action(self, call: Call, job: JobRow | None = None) -> Action | None:
-        return watch_tool.watching(self._core, call, _action(call, job))
+        return watch_tool.watching(self._core, call, action_of(call, job))
 
     def _job(self, tx: Tx, call: Call, *, to_stop: bool = False) -> JobRow:
         number = read_id(str(call.arguments.get("id", "")))
@@ -341,17 +319,6 @@ class ScheduleTool:
             raise Refusal("this scheduled turn may not create or change jobs")
 
 
-def _is_for_all(call: Call) -> bool:
-    """Such a reminder pings nobody, and anyone may press Done."""
-    return call.origin.in_group and is_everyone(call.arguments.get("to") or "")
-
-
-def _other(call: Call) -> str | None:
-    """The name in `to`, if it is one other person's."""
-    name = call.arguments.get("to") or ""
-    return None if name.strip().lower() in ("", "me") or _is_for_all(call) else name
-
-
 def _may_offer(call: Call, action: Action) -> bool:
     """A tap acts with the person's own rights, so only a plain reminder may wait for one."""
     return call.claim.work.kind == MESSAGE and action.kind == Kind.TEXT and not action.source
@@ -364,41 +331,3 @@ def _texts(action: Action) -> list[str]:
     if action.match:
         lines += [tr("Only if:"), exactly(action.match)]
     return lines
-
-
-def _asked_at(tx: Tx, call: Call) -> float:
-    """When the person wrote. Of several messages: the latest that is most like the job."""
-    work = call.claim.work
-    if work.kind != MESSAGE:
-        return tx.now
-    job = call.arguments.get("text") or call.arguments.get("prompt") or ""
-    joined = sa.select(inbox.c.payload).filter_by(ref=Ref.to("inbox", work.id), status="merged")
-    payloads = [work.payload, *(row.payload for row in tx.all(joined.order_by(inbox.c.id)))]
-    messages = [message for payload in payloads for message in payload["messages"]]
-    message = max(reversed(messages), key=lambda m: words_shared(m["text"], job))
-    return float(message.get("at", work.created_at))
-
-
-def _when(call: Call) -> str:
-    is_new_watch = call.arguments["action"] == "add" and call.arguments.get("watch")
-    return str(call.arguments.get("when") or (watch_tool.USUAL_WHEN if is_new_watch else ""))
-
-
-def _additions(call: Call) -> list[Any]:
-    return [call.arguments.get(name) for name in ADDITIONS]
-
-
-def _action(call: Call, job: JobRow | None = None) -> Action | None:
-    """What the call asks for, on top of the job that it edits."""
-    given, action = call.arguments, Action.of(job) if job else None
-    kinds = [kind for kind in (Kind.TEXT, Kind.PROMPT) if given.get(kind)]
-    if len(kinds) > 1:
-        raise Refusal("Give `text` or `prompt`, not both.")
-    if kinds:
-        kind, body = kinds[0], given[kinds[0]]
-        action = replace(action, kind=kind, body=body) if action else Action(kind, body)
-    if action and "insist" in given:
-        action = replace(action, insist=read_insist(given["insist"]), ends_when_done=False)
-    if action and (session := given.get("session")):
-        action = replace(action, session=session)
-    return action

@@ -42,14 +42,7 @@ ERASING = "erasing"  # the chore, and in `state` each space that is being erased
 SCRUB = "scrub"  # in `state`: how many erases were done, how many scrubbed, and when last tried
 SCRUB_GAP = 10 * MINUTE  # A scrub holds up every write, so no member may cause one after another.
 BUSY_FOR = 30  # seconds for which a scrub waits for other connections
-ACCESS = (
-    "id",
-    "status",
-    "address",
-    "code",
-    "expires_at",
-    "told_at",
-)  # of a row in `people`
+ACCESS = ("id", "status", "address", "code", "expires_at", "told_at")  # of a row in `people`
 LEASES = {"nodes", "receivers", "commits"}  # These tables must go on, and hold nobody's words.
 
 _NOBODY = Origin("", Space("/erased"), "", Address("local", "erased"))

@@ -17,7 +17,6 @@ _HAN = "\u3400-\u9fff\U00020000-\U000323af"
 # Thai, Lao, Tibetan, Myanmar, Khmer, kana, and Hangul, which joins particles to its words.
 _UNSPACED = f"{_HAN}\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\uac00-\ud7a3"
 _RUN = compile_later(rf"((?:(?=\w)[{_UNSPACED}])+)|([^\W_{_UNSPACED}]+)")
-_ASCII_WORD = compile_later(rf"([a-z0-9]{{1,{LONGEST_WORD}}})[a-z0-9]*")
 _IS_HAN = compile_later(f"[{_HAN}]")
 _NOT_ASCII = compile_later(r"[^\x00-\x7f]")
 _FILLER = frozenset(
@@ -70,8 +69,6 @@ def _pairs(run: str) -> list[str]:
 
 def terms_of(text: str) -> set[str]:
     found: set[str] = set()
-    if text.isascii():  # the same terms, in half the time
-        return found.union(*map(_stems, set(_ASCII_WORD.findall(text.lower()))))
     for unspaced, word in set(_RUN.findall(fold(text))):
         found.update(_stems(word[:LONGEST_WORD]) if word else (*unspaced, *_pairs(unspaced)))
     return found
