@@ -2,15 +2,11 @@
 
 import pytest
 
+from tests.channels.test_reminding import latest
 from tests.fakes.platforms import on
 from tests.world import MEMBER, OTHER_MEMBER, OWNER
 
 pytestmark = pytest.mark.parametrize("name", ["discord", "slack"])
-
-
-async def latest(world, fake):
-    await world.settle()
-    return fake.shown[-1]
 
 
 async def test_it_pings_whom_it_is_for_and_they_can_press_done(world, name):
