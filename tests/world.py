@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+import sqlalchemy as sa
 import tomlkit
 
 from channels.telegram.updates import MAY_BE_SPLIT_FROM
@@ -18,8 +19,9 @@ from gateway.config.load import load_config
 from gateway.home import Home
 from gateway.intake.pieces import PAUSE
 from gateway.runtime import running
+from gateway.store.tables import outbox, previews
 from tests.fakes.clock import FakeClock
-from tests.fakes.server import until
+from tests.fakes.server import PATIENCE, POLL, until
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -86,7 +88,9 @@ class Chat:
 
     async def next_replies(self):
         """Wait for a reply while other work is still held."""
-        return await until(self.new_replies)
+        replies = await until(self.new_replies)
+        await self._world.knows_it_arrived(self.shown[-1])
+        return replies
 
 
 class World:
@@ -173,6 +177,17 @@ class World:
             await self.core.store.run(lambda tx: None)
             if idle():
                 return
+
+    async def knows_it_arrived(self, shown):
+        """A chat shows a message before the gateway records it. Until then it counts as unsent."""
+
+        def is_recorded(tx):
+            sent = [part for row in tx.all(sa.select(outbox.c.sent_ids)) for part in row.sent_ids]
+            return shown.id in sent or tx.first(sa.select(previews).filter_by(message_id=shown.id))
+
+        async with asyncio.timeout(PATIENCE):
+            while self.core and not await self.core.store.read(is_recorded):
+                await asyncio.sleep(POLL)
 
     async def advance(self, **span):
         """Move the clock, stopping at each alarm on the way."""

@@ -4,6 +4,8 @@ import asyncio
 
 from aiohttp import web
 
+PATIENCE, POLL = 30, 0.002  # seconds
+
 
 class Server:
     """Serves `handle` on a free port. A handler is cancelled when its client hangs up."""
@@ -23,9 +25,9 @@ class Server:
         await self._runner.cleanup()
 
 
-async def until(condition, patience=30):
+async def until(condition, patience=PATIENCE):
     """Wait for `condition()` and return it. The limit only turns a hang into a failure."""
     async with asyncio.timeout(patience):
         while not (result := condition()):
-            await asyncio.sleep(0.002)
+            await asyncio.sleep(POLL)
     return result

@@ -70,10 +70,9 @@ async def test_the_weekly_report_with_a_restart_after_every_step(stopped, owner,
     async def restart(**options):
         await world.restart(settle=False, **options)
         lanes = world.core.lanes
+        # Before the commit, because a chore may find the next step as soon as it is stored.
         world.core.ledger.changed.add(
-            lambda tx, task: (
-                task.kind == "flow" and task.status not in OPEN and tx.after(lanes.close)
-            )
+            lambda _, task: task.kind == "flow" and task.status not in OPEN and lanes.close()
         )
         await world.settle()
 

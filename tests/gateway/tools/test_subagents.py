@@ -35,9 +35,7 @@ async def test_a_result_comes_back_to_the_chat_and_session_after_a_restart(world
     await held.reached.wait()
     assert await topic.next_replies() == ["On it."]
     await world.restart()
-    # The restart may have cut off the platform's receipt for "On it.", which is then sent again.
-    later = [reply for reply in topic.new_replies() if reply != "On it."]
-    assert later == ["Task 1 (count) is done:\n\nI count 7."]
+    assert topic.new_replies() == ["Task 1 (count) is done:\n\nI count 7."]
     assert "private aside" not in world.model.seen() and "shell" not in world.model.tools()
     await topic.says("thanks", mention=True)
     assert "I count 7." in world.model.seen()
