@@ -4,7 +4,7 @@ import asyncio
 
 from aiohttp import web
 
-PATIENCE, POLL = 30, 0.002  # seconds
+PATIENCE, POLL = 60, 0.002  # seconds
 
 
 class Server:
