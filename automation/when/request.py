@@ -72,6 +72,18 @@ _LINK = re.compile(
     r"|dell['’]))?",
     re.IGNORECASE,
 )
+_FORGET = r"(?:dimentic|scord)ar(?:e|[mtcs]i)"
+# At the start of the text, these only ask again.
+_NOT_FORGETTING = re.compile(
+    r"(?:(?:not(?: to)?|never to|(?:so (?:that )?)?(?:(?:i|we) )?(?:(?:do|must|should) not"
+    r"|(?:do|wo|must|should)n['’]?t))(?: let (?:me|us))? (?!(?-i:Forget))forget"  # Not a title.
+    rf"|(?:per )?non (?:(?:[mtc]i )?(?:devo )?|farmi ){_FORGET}"
+    r"|remember(?= (?:to|that|not to) )|ricordar(?:e|mi|ci)(?= (?:di|che) ))"
+    # What is left must stand alone, as "it" and "or Ann is cross" do not.
+    r"(?![,:]? (?:it|them|me|us|him|again|or|and|because|o|e|perché|altrimenti|sennò)(?![\w'’-]))"
+    r"(?:[ ,:]+|(?=\s)|[.!]*$)",
+    re.IGNORECASE,
+)
 _INSISTS = re.compile(
     r"\b(?:(?:and |e )?(?:keep (?:reminding|nagging|bugging) me|nag me|insisti) )?"
     r"(?:(?:until|till?) (?:(?:it['’]?s|it is|i['’]?m|i am|i['’]ve|i (?:say|press|tap)) )?"
@@ -170,9 +182,15 @@ def links(text: str) -> bool:
     return bool((found := _LINK.match(text)) and found[0].strip())
 
 
+def _unlinked(text: str) -> str:
+    return (text[found.end() :] if (found := _LINK.match(text)) else text).strip()
+
+
 def plain(text: str) -> str:
-    """The text without the words that tied it to its time."""
+    """The text without the words that tied it to its time, or that ask not to forget it."""
     asking, rest = _opened(text)  # "tomorrow please call", "at 5 don't forget to call"
     if rest and (links(rest) or asking.strip().lower() not in ("me", "us", "myself")):
         text = rest
-    return (text[found.end() :] if (found := _LINK.match(text)) else text).strip()
+    text = _unlinked(text)
+    found = _NOT_FORGETTING.match(text)
+    return _unlinked(text[found.end() :]) if found else text

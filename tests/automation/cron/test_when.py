@@ -243,6 +243,39 @@ tomorrow 5k run | 01-07 09:00 | 5k run
 domani alle 9 comprare due mele | 01-07 09:00 | comprare due mele
 """
 
+# What follows "me" and a time, in either order, then the text that is kept.
+NOT_FORGETTING = """
+not to forget my umbrella | my umbrella
+not to forget to call Bob | call Bob
+not to forget about the rent | the rent
+to not forget that the oven is on | the oven is on
+that I mustn't forget the keys | the keys
+so I don't forget to pay | pay
+don't let me forget my keys | my keys
+don’t forget the milk | the milk
+to remember to call Bob | call Bob
+that I need to remember to call Bob | call Bob
+di non dimenticare l'ombrello | l'ombrello
+di non dimenticarmi di chiamare Bob | chiamare Bob
+di non scordare le chiavi | le chiavi
+di non scordarmi che Bob è via | Bob è via
+che non devo dimenticare le chiavi | le chiavi
+di ricordarmi di chiamare Bob | chiamare Bob
+di non dimenticare Di Maio | Di Maio
+not to call Bob | not to call Bob
+to remember not to call Bob | not to call Bob
+not to forget not to call Bob | not to call Bob
+di non chiamare Bob | non chiamare Bob
+di non dimenticare di non fumare | non fumare
+to forget about Bob | forget about Bob
+to remember Grandpa | remember Grandpa
+to tell Bob not to forget his keys | tell Bob not to forget his keys
+not to forget it | not to forget it
+not to forget or Ann will be cross | not to forget or Ann will be cross
+about Don't Forget the Lyrics | Don't Forget the Lyrics
+"not to forget my umbrella" | not to forget my umbrella
+"""
+
 REFUSED = """
 call Bob | no time
 look at 2 files | no time
@@ -300,6 +333,18 @@ def test_the_text_keeps_its_own_numbers_and_time_words():
     assert [
         (row[0], outcome(row[0])) for row in rows(TEXTS) if outcome(row[0]) != (*row[1:],)
     ] == []
+
+
+@pytest.mark.parametrize("form", ["me {} tomorrow at 8", "me tomorrow at 8 {}"])
+def test_not_to_forget_only_asks_while_a_real_negative_stays(form):
+    read = [[words, outcome(form.format(words))] for words, _ in rows(NOT_FORGETTING)]
+    assert read == [[words, ("01-07 08:00", text)] for words, text in rows(NOT_FORGETTING)]
+
+
+def test_not_to_forget_may_stand_apart_from_its_text_or_have_none():
+    assert outcome("me not to forget tomorrow at 8 to call Bob") == ("01-07 08:00", "call Bob")
+    assert outcome("in 5m not to forget:\n- milk\n- eggs") == ("01-06 10:05", "- milk\n- eggs")
+    assert outcome("me not to forget tomorrow at 8") == ("01-07 08:00", "")
 
 
 def test_doubt_is_refused_with_its_cause():
