@@ -31,7 +31,8 @@ class Ambiguous(Refusal):
             ]
         if len(set(self.labels)) < len(readings):  # Only their texts differ.
             self.labels = [join(" ", [one, f"({n})"]) for n, one in enumerate(self.labels, 1)]
-        super().__init__(tr("Which do you mean? {choices}", choices=join("; ", self.labels)))
+        self.question = tr("Which do you mean?") if len(readings) > 1 else tr("Do you mean this?")
+        super().__init__(join(" ", [self.question, join("; ", self.labels)]))
 
 
 class Unread(Refusal):

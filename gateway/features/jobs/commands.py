@@ -19,7 +19,7 @@ from automation.when.schedule import Schedule
 from channels.contract import Button, Person
 from channels.words import escape, join, tr
 from gateway.core import Core
-from gateway.features.jobs.remind import Remind, key_of, question
+from gateway.features.jobs.remind import Remind, key_of
 from gateway.intake.commands import Reply, Request
 from gateway.intake.prompts import quoted
 from gateway.redact import redact
@@ -139,7 +139,7 @@ class JobCommands:
             choices = zip(ambiguous.labels, times, strict=True)
             buttons = [Button(label, f"/snooze #{task} {time}") for label, time in choices]
             otherwise = tr("Or write it out, as in `/snooze 5 feb 17:00`.")
-            return Reply(join(" ", [question(ambiguous), otherwise]), buttons)
+            return Reply(join(" ", [ambiguous.question, otherwise]), buttons)
         return self._noted(tx, request, "Snooze", job, views.receipt(job, tx.now, "snoozed"))
 
     def done(self, tx: Tx, request: Request) -> str:

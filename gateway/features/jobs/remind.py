@@ -276,7 +276,7 @@ def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
     ]
     neither = tr("None of these") if len(readings) > 1 else tr("Not this")
     buttons.append(Button(neither, f"/pick {row.id} {NEITHER}"))
-    asks = [question(ambiguous)]
+    asks = [ambiguous.question]
     if wish.needs_tap:
         asks = [escape(tr("Shall I remind {name} of this? Tap its time to set it.", name=wish.to))]
         if wish.action:
@@ -284,10 +284,6 @@ def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
     if any(ends_repeat(being_moved(tx, wish), reading.schedule) for reading in readings):
         asks.append(tr("It repeats now. Moved to a single time, it comes only once."))
     return Reply(join("\n", [*asks, "", *lines]), buttons)
-
-
-def question(ambiguous: Ambiguous) -> str:
-    return tr("Which do you mean?") if len(ambiguous.readings) > 1 else tr("Do you mean this?")
 
 
 def _digest(value: object) -> str:

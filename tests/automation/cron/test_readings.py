@@ -174,6 +174,15 @@ def test_a_doubtful_reading_is_offered_with_its_text_and_never_set():
         assert len(set(asked.value.labels)) == len(readings)
 
 
+def test_the_refusal_asks_which_only_when_there_are_several_readings():
+    with pytest.raises(Ambiguous) as one:
+        read_sentence("tomorrow at 9 30 call", NOW, ROME)
+    assert str(one.value) == "Do you mean this? Thu 7 Jan 2027, 09:30"
+    with pytest.raises(Ambiguous) as two:
+        read_schedule("tomorrow at 5", NOW, ROME)
+    assert str(two.value) == "Which do you mean? Thu 7 Jan 2027, 17:00; Thu 7 Jan 2027, 05:00"
+
+
 def test_a_slip_in_the_time_is_offered_put_right_and_never_set():
     for typed, spelled in rows(SLIPS):
         for form in ("{} call Bob", "call Bob {}"):
