@@ -89,6 +89,7 @@ _insists = occurrences.c.repeat_at.is_not(None)
 sa.Index("occurrences_to_repeat", occurrences.c.repeat_at, sqlite_where=_insists)
 
 # What became of each /remind, for its buttons and for an edit of its message.
+# A `/reminders cancel all` that waits for its tap is here too, with its jobs as `choices`.
 remind_commands = sa.Table(
     "remind_commands",
     metadata,

@@ -1,17 +1,17 @@
 """/remind, /reminders, /snooze and the Done button."""
 
+import re
 from dataclasses import replace
 
 from automation.arguments import read_id
 from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs
-from automation.cron.lookup import find, find_own, listed
-from automation.cron.reminders import USUAL_SNOOZE, Reminders, awaited, last_sent
+from automation.cron.lookup import find, find_own
+from automation.cron.reminders import USUAL_SNOOZE, Reminders, last_sent
 from automation.cron.tables import LIVE, JobRow, State
 from automation.cron.wishes import Wish
 from automation.db import Tx
-from automation.ref import Ref
 from automation.refusal import Refusal
 from automation.times import iso, show_time
 from automation.when.answers import Ambiguous
@@ -19,46 +19,63 @@ from automation.when.schedule import Schedule
 from channels.contract import Button, Person
 from channels.words import escape, join, tr
 from gateway.core import Core
+from gateway.features.jobs import listing
 from gateway.features.jobs.remind import Remind, key_of
+from gateway.features.jobs.stopping import Stopping
 from gateway.intake.commands import Reply, Request
 from gateway.intake.prompts import quoted
 from gateway.redact import redact
 from gateway.sessions import conversations, transcript
 
-MOST_LISTED = 30
-MOST_BUTTONS = 5
-STOPPING = ("cancel", "remove", "delete", "pause", "resume")
+STOPPING = ("cancel", "pause", "resume")
+ALL = re.compile(
+    r"(?:all|everything|tutt[io])(?: (?:my |the |i (?:miei )?)?(?:reminders|promemoria))?"
+)
+OTHER_WORDS = {
+    "list": ("lista", "elenco"),
+    "show": ("mostra",),
+    "cancel": ("remove", "delete", "annulla", "cancella", "elimina", "rimuovi"),
+    "pause": ("sospendi",),
+    "resume": ("riprendi",),
+    "move": ("sposta",),
+    "text": ("testo",),
+}
 
 
 class JobCommands:
-    def __init__(self, core: Core, jobs: Jobs, reminders: Reminders, remind: Remind) -> None:
-        self._bus, self._directory, self._jobs = core.bus, core.directory, jobs
-        self._reminders, self._remind = reminders, remind
+    def __init__(
+        self, core: Core, jobs: Jobs, reminders: Reminders, remind: Remind, stopping: Stopping
+    ) -> None:
+        self._directory, self._jobs = core.directory, jobs
+        self._reminders, self._remind, self._stopping = reminders, remind, stopping
 
     def remind(self, tx: Tx, request: Request) -> Reply | str | None:
-        verb, rest = request.action
+        verb, rest = _action(request)
         if not verb:
             return tr("Say when and what, as in `/remind tomorrow at 9 call Bob`.")
-        is_listing = verb in ("list", "lista") and not rest
-        if is_listing or (verb in (*STOPPING, "show") and rest.lstrip("#").isdecimal()):
-            return self._list(tx, request) if is_listing else self.reminders(tx, request)
+        names_job = verb in (*STOPPING, "show") and rest.lstrip("#").isdecimal()
+        if names_job or (verb, rest) == ("list", "") or _cancels_all(verb, rest):
+            return self.reminders(tx, request)
         return self._remind.command(tx, request)
 
     def reminders(self, tx: Tx, request: Request) -> Reply | str | None:
-        (verb, rest), origin = request.action, request.origin
+        (verb, rest), origin = _action(request), request.origin
         which, words = [*rest.split(maxsplit=1), "", ""][:2]
         if verb in ("", "list"):
-            return self._list(tx, request)
+            return listing.reply(tx, origin)
         if verb == "show" or (verb.lstrip("#").isdecimal() and not rest):
             return self._show(tx, request, find(tx, read_id(rest or verb), origin))
+        if _cancels_all(verb, rest):
+            return self._stopping.ask_all(tx, request)
         if verb in STOPPING:
-            return self._stop(tx, request, verb, find_own(tx, read_id(rest), origin, to_stop=True))
+            return self._stopping.one(tx, request, verb, read_id(rest))
         if verb in ("move", "text") and words:
             return self._change(tx, request, verb, find_own(tx, read_id(which), origin), words)
         raise Refusal(
             tr(
                 "Use /reminders for the list, /reminders 3 to see one, and /reminders cancel 3, "
-                "pause 3, resume 3, move 3 tomorrow at 9, or text 3 and the new words."
+                "cancel all, pause 3, resume 3, move 3 tomorrow at 9, or text 3 and the new words. "
+                "Set a new one with /remind."
             )
         )
 
@@ -75,21 +92,6 @@ class JobCommands:
             raise Refusal(tr("{job} has no text of its own to change.", job=views.noun(job)))
         job = self._jobs.edit(tx, job, action=replace(action, body=words), by=request.origin)
         return escape(views.receipt(job, tx.now, "edited"))
-
-    def _stop(self, tx: Tx, request: Request, verb: str, job: JobRow) -> str | None:
-        origin = request.origin
-        if verb == "pause":
-            said = views.summary(self._jobs.pause(tx, job, origin), tx.now, origin)
-        elif verb == "resume":
-            said = views.summary(self._jobs.resume(tx, job, origin), tx.now, origin)
-        else:
-            said = views.cancellation(self._jobs.remove(tx, job, origin), origin)
-        if job.sender == origin.sender:
-            return escape(said)
-        # The model may have promised this job to someone else, so it hears too.
-        marked = replace(origin, untrusted=job.origin["untrusted"])
-        self._bus.post(tx, marked, escape(said), ref=Ref.to("inbox", request.work))
-        return None
 
     def _show(self, tx: Tx, request: Request, job: JobRow) -> Reply:
         text = escape(views.whole(tx, job, request.origin))
@@ -109,21 +111,6 @@ class JobCommands:
         else:
             switch = Button(tr("Resume"), f"/reminders resume {job.id}")
         return Reply(text + "\n\n" + hint, [switch, views.cancel_button(job)])
-
-    def _list(self, tx: Tx, request: Request) -> Reply | str:
-        origin = request.origin
-        rows, insisting = listed(tx, MOST_LISTED + 1, origin), awaited(tx, origin, MOST_LISTED)
-        if not (rows or insisting):
-            return tr("No reminders. Set one with, for example, `/remind in 20 min stretch`.")
-        lines = ["- " + escape(views.waiting(job, origin)) for job in insisting]
-        lines += ["- " + escape(views.summary(job, tx.now, origin)) for job in rows[:MOST_LISTED]]
-        if len(rows) > MOST_LISTED:
-            lines.append("- " + tr("and more"))
-        first = (rows or insisting)[0]
-        lines.append("\n" + tr("See or change one with `/reminders {id}`.", id=first.id))
-        buttons = [Button(tr("Done") + f" {job.id}", f"/done {job.task}") for job in insisting]
-        buttons += [views.cancel_button(job) for job in rows]
-        return Reply(join("\n", lines), buttons[:MOST_BUTTONS])
 
     def snooze(self, tx: Tx, request: Request) -> Reply | str:
         (which, rest), task, phrase = request.action, None, request.arguments
@@ -161,6 +148,15 @@ class JobCommands:
         ]
         transcript.append(tx, conversations.ensure(tx, origin), turn, job.origin["untrusted"])
         return escape(answer)
+
+
+def _action(request: Request) -> tuple[str, str]:
+    word, rest = request.action
+    return next((verb for verb, others in OTHER_WORDS.items() if word in others), word), rest
+
+
+def _cancels_all(verb: str, rest: str) -> bool:
+    return verb == "cancel" and bool(ALL.fullmatch(rest.lower().rstrip(".!")))
 
 
 def _asker(request: Request) -> Person:

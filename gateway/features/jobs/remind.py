@@ -112,14 +112,9 @@ class Remind:
     def pick(self, tx: Tx, request: Request) -> str | None:
         """A button under the readings that were offered."""
         which, choice = request.action
-        row, origin = _record(tx, id=read_id(which)), request.origin
-        asker = Origin.load(row.origin) if row else None
-        is_open = row and "readings" in (row.choices or ())
-        if not (row and asker and is_open and asker.address == origin.address):
-            raise Refusal(tr("That question is no longer open."))
-        if asker.sender != origin.sender:
-            raise Refusal(tr("Only the person who asked can choose."))
-        wish, origin = Wish.load(row.choices["wish"]), replace(origin, untrusted=asker.untrusted)
+        row = open_question(tx, request.origin, read_id(which), "readings")
+        origin = replace(request.origin, untrusted=Origin.load(row.origin).untrusted)
+        wish = Wish.load(row.choices["wish"])
         readings = {
             digest: Reading(Schedule.load(schedule), *rest)
             for digest, (schedule, *rest) in row.choices["readings"].items()
@@ -284,6 +279,17 @@ def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
     if any(ends_repeat(being_moved(tx, wish), reading.schedule) for reading in readings):
         asks.append(tr("It repeats now. Moved to a single time, it comes only once."))
     return Reply(join("\n", [*asks, "", *lines]), buttons)
+
+
+def open_question(tx: Tx, origin: Origin, number: int, about: str) -> Row:
+    """One that this person was asked in this chat. `about` is a key of its choices."""
+    row = _record(tx, id=number)
+    asker = Origin.load(row.origin) if row else None
+    if not (row and asker and about in (row.choices or ()) and asker.address == origin.address):
+        raise Refusal(tr("That question is no longer open."))
+    if asker.sender != origin.sender:
+        raise Refusal(tr("Only the person who asked can choose."))
+    return row
 
 
 def _digest(value: object) -> str:

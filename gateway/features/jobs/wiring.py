@@ -22,6 +22,7 @@ from gateway.core import Core
 from gateway.features.jobs.commands import JobCommands
 from gateway.features.jobs.remind import Remind
 from gateway.features.jobs.setting import Setting
+from gateway.features.jobs.stopping import Stopping
 from gateway.features.jobs.tool import ScheduleTool
 from gateway.features.jobs.zones import Zones
 from gateway.intake import talk
@@ -35,14 +36,15 @@ def install(core: Core) -> tuple[Jobs, Results]:
     notices = Notices(bus, directory)
     jobs = Jobs(bus, ledger, directory, notices, settings.member_jobs, settings.member_interval)
     holds, reminders = Holds(jobs, notices, bus, ledger, directory), Reminders(jobs, bus, directory)
-    remind = Remind(core, Setting(core, jobs))
-    zones, commands = Zones(core, remind), JobCommands(core, jobs, reminders, remind)
+    remind, stopping = Remind(core, Setting(core, jobs)), Stopping(core, jobs)
+    zones, commands = Zones(core, remind), JobCommands(core, jobs, reminders, remind, stopping)
     core.commands.add("remind", tr("Set a reminder"), commands.remind)
     core.commands.add("reminders", tr("List, change or cancel reminders"), commands.reminders)
     core.commands.add("snooze", tr("Have the last reminder come again"), commands.snooze)
     core.commands.add("done", None, commands.done)
     core.commands.add("tz", tr("Show or set your time zone"), zones.command)
     core.commands.add("pick", None, remind.pick)
+    core.commands.add("cancelall", None, stopping.decide_all)
     core.commands.alias("promemoria", "reminders")
     core.commands.hear_edits.add("remind")
     core.chores[tables.HELD] = holds.review
