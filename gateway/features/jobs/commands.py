@@ -84,9 +84,10 @@ class JobCommands:
     ) -> Reply | str | None:
         action, message = Action.of(job), request.message
         if verb == "move":
-            wish = Wish(
-                words, request.written_at, action, key_of(message), message.sender_name, job=job.id
-            )
+            from automation.when.phrase import destination
+
+            when, at = destination(words), request.written_at
+            wish = Wish(when, at, action, key_of(message), message.sender_name, job=job.id)
             return self._remind.answer(tx, request.origin, wish)
         if action.kind in (Kind.ORDER, Kind.FLOW):
             raise Refusal(tr("{job} has no text of its own to change.", job=views.noun(job)))

@@ -102,7 +102,7 @@ async def test_the_sub_commands_work_in_italian(world, member):
     await member.says("/language it")
     await member.says("/ricordami di non dimenticare l'ombrello domani alle 8")
     await member.says("/promemoria testo 1 chiavi")
-    await member.says("/promemoria sposta 1 venerdì alle 9")
+    await member.says("/promemoria sposta 1 a venerdì alle 9")
     await member.says("/promemoria sospendi 1")
     line = "Promemoria 1, venerdì alle 09:00 (8 gen, Europe/Rome), in pausa"
     assert (await member.says("/promemoria elenco"))[0].startswith(f"• {line}: chiavi")

@@ -10,6 +10,7 @@ import pytest
 from automation.refusal import Refusal
 from automation.times import DAY, local, parse_zone
 from automation.when.answers import Ambiguous, Unread
+from automation.when.phrase import destination
 from automation.when.reading import read_end, read_schedule, read_sentence
 from automation.when.schedule import Schedule
 from channels.words import Phrase
@@ -181,6 +182,25 @@ def test_the_refusal_asks_which_only_when_there_are_several_readings():
     with pytest.raises(Ambiguous) as two:
         read_schedule("tomorrow at 5", NOW, ROME)
     assert str(two.value) == "Which do you mean? Thu 7 Jan 2027, 17:00; Thu 7 Jan 2027, 05:00"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("to friday at 9", "Fri 8 Jan 2027, 09:00"),
+        ("To tomorrow", "Thu 7 Jan 2027, 09:00"),
+        ("to 5pm", "Wed 6 Jan 2027, 17:00"),
+        ("to 18", "Wed 6 Jan 2027, 18:00"),
+        ("to the 15th", "Fri 15 Jan 2027, 09:00"),
+        ("to every day at 9", "every day at 09:00"),
+        ("a sabato alle 9", "Sat 9 Jan 2027, 09:00"),
+        ("al 15 gennaio", "Fri 15 Jan 2027, 09:00"),
+        ("a mezzogiorno", "Wed 6 Jan 2027, 12:00"),
+        ("a week from monday", "Mon 18 Jan 2027, 09:00"),
+    ],
+)
+def test_a_reminder_is_moved_to_a_time(typed, meant):
+    assert read_schedule(destination(typed), NOW, ROME, "en").describe(zone=False) == meant
 
 
 def test_a_slip_in_the_time_is_offered_put_right_and_never_set():
