@@ -9,7 +9,7 @@ from automation.when.scan import REACH, Run, is_weak, scan, total, typed
 from automation.when.slips import meant
 from automation.when.values import DAYPART, MONTH, UNIT, WEEKDAY
 from automation.when.wanted import Wanted, has_clock, has_day, is_complete
-from automation.when.words import terms_of, words
+from automation.when.words import MONTH_WORD, terms_of, words
 from channels.words import tr
 
 _CALENDAR = f"(?:{MONTH}|{WEEKDAY}|week |weekend |fortnight |month |year |th |day |easter )"
@@ -42,7 +42,7 @@ _GOES_ON = re.compile(
     r"|(?:(?<=h)|(?<=hr)|(?<=hrs)|(?<=hour))(?<!th) [0-5][05]\b(?! min)|(?<=hours) [0-5][05]$"
     r"|(?:(?<=hour)|(?<=hours)) (?:ten|fifteen|twenty|thirty|forty|fifty)\b"
 )
-_NUMBER = re.compile(r"\W*(?:\d\d?[./-]\d|\d{4}\b|\d\d?\b(?!:\d\b))")  # not "5k" or "1:1"
+_NUMBER = re.compile(r"\W*(?:\d\d?[./-]\d|\d{4}\b|\d\d?a?\b(?!:\d\b))")  # not "5k" or "1:1"
 # In terms: "in 2 mondays", "in a hundred and ten minutes", "every mo and friday".
 _BEGUN = re.compile(
     r"\b(?:in (?:a )?(?:(?:~?\d+|hundred|thousand) (?:and |, )?)+"
@@ -62,6 +62,7 @@ _CLOCK_LIKE = re.compile(
     r"(?<![$€£.])\b\d\d?(?:[:.]\d\d(?!\d)|\s?[ap]m\b|ish\b)|(?<!\d[ -])\b0\d[0-5]\d\b(?![ -]?\d)",
     re.IGNORECASE,
 )
+_DATE = re.compile(rf"\S*\b\d\d?[°º]? (?:di )?(?!may\b)(?:{MONTH_WORD})\b", re.IGNORECASE)
 _FREQUENCY = re.compile(r"\b(?:twice|times|volte) (?:a|for|to|at) (?:day|week|month)\b|si e a no ")
 _REPEAT = re.compile(rf"\bevery (?:\S+ )?(?:{UNIT}|{DAYPART})")  # "every market day"
 _LIMIT = re.compile(
@@ -173,6 +174,8 @@ def stands_clear(phrase: str, run: Run, wanted: Wanted) -> bool:
         shown = [*phrase[:start].rsplit(maxsplit=1)[-1:], phrase[start:end]]
     elif _runs_on(phrase, run, wanted):
         shown = [phrase[start:end], *phrase[end:].split(maxsplit=2)[:2]]
+    elif phrase[end - 1].isdigit() and re.match(f"(?!may ){MONTH}", f"{run[-1].after} "):
+        return False  # Its last number may begin a date.
     else:  # "tomorrow before the meeting", "tomorrow eight call"
         hints = run[-1].after in _RELATIVE or re.match(r"~(?!1$)\d", run[-1].after)
         return has_clock(wanted) or not (hints or _AT_WHAT.match(phrase, end))
@@ -185,6 +188,8 @@ def check_text(wanted: Wanted, text: str, weighed: list[str]) -> None:
         return
     text = reduce(lambda rest, words: rest.replace(words, "…", 1), weighed, text[:REACH])
     terms = terms_of(text, 0, REACH)
+    if ("every" in wanted or not has_day(wanted)) and (date := _DATE.search(text)):
+        raise would_change(date[0])  # It is joined to a word that no rule knows.
     if _FREQUENCY.search(terms):
         raise unsure(tr("Name the times, as in 'every day at 8am and 8pm'"))
     if "every" in wanted and _LIMIT.search(terms):

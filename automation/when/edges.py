@@ -5,7 +5,7 @@ from itertools import pairwise
 from automation.when.doubts import unsure
 from automation.when.request import links
 from automation.when.scan import Run, is_adverb, says_something, total, typed
-from automation.when.wanted import Wanted, has_clock, is_complete, is_vague
+from automation.when.wanted import Wanted, changes_repeat, has_clock, is_complete, is_vague
 from channels.words import tr
 
 # A time after one of these is what the reminder is about: "book a table for friday".
@@ -56,6 +56,8 @@ def _from_the_right(phrase: str, run: Run) -> list[Run]:
         settles = "daypart" in word.wanted and (is_vague(rest) or "either" in rest)
         if settles and "delay" not in rest:
             break
+        if changes_repeat(word.wanted, rest):
+            return [run[:-1], [word]]
         if is_complete(rest) or word.wanted.keys() & {"delay", "zone"} or total(run) is None:
             run = run[:-1]
         elif not links(phrase[word.end :][:20]) and (

@@ -54,6 +54,7 @@ RULES = (
     Rule(rf"(?:from |(?<=hour )|(?<=min )|(?=\d\d?:\d\d-\d\d?:)){_DASHED}){NO_DATE}", _window),
     Rule(f"from (?:the )?(?P<first>{_DAY})(?:to |until )+(?:the )?(?P<day>{_DAY})(?:of )?"
          f"(?P<month>{MONTH}){values.YEAR}", _dates),
+    Rule(f"from the (?P<first>{_DAY})to (?P<day>{SMALL}){NO_DATE}", _dates),
     Rule(f"for (?:the )?(?:next |prossimi |prossime |another |altri |altre )?{values.SPAN}"
          "(?:in a row |of fila |straight |consecutivi )?",
          lambda m: {"lasting": values.span(m["span"])}),

@@ -214,6 +214,8 @@ def schedule(wanted: Wanted, now: datetime, zone: str | None) -> Schedule:
         return ended(_with_days_off(found, wanted, today, {0}), wanted, now, ends)
     if elapses and "clocks" in wanted:
         raise _unfit()
+    if "clocks" in wanted and begins.keys() == {"clocks"}:  # "ogni giorno alle 9 dall'1"
+        raise _unfit()
     wanted = only(begins, {"clocks", "daypart"}) | wanted
     clocks = _in_window(wanted, seconds) if elapses else clocks_of(wanted)
     if wanted.get("per_day", len(clocks)) != len(clocks):

@@ -7,7 +7,15 @@ from automation.when.doubts import meaning, would_change
 from automation.when.edges import TOPIC
 from automation.when.request import links
 from automation.when.scan import REACH, Run, is_adverb, is_limit, is_weak, total, touch, typed
-from automation.when.wanted import DAY_KEYS, Wanted, has_clock, has_day, is_complete, is_vague
+from automation.when.wanted import (
+    DAY_KEYS,
+    Wanted,
+    changes_repeat,
+    has_clock,
+    has_day,
+    is_complete,
+    is_vague,
+)
 
 Option = list[Run]
 """Runs that may together be the time."""
@@ -123,6 +131,7 @@ def _supplies(said: Wanted, wanted: Wanted) -> bool:
     is_rare = "every" in wanted and wanted["every"].at_least >= 7 * DAY  # It needs a day.
     return (
         ("every" in said and "every" not in wanted)
+        or changes_repeat(said, wanted)
         or (has_day(said) and not has_day(wanted))
         or (is_rare and not wanted.keys() & DAY_KEYS and bool(said.keys() & DAY_KEYS))
         or (has_clock(said) and not has_clock(wanted))
@@ -145,6 +154,7 @@ def _with_rival(phrase: str, option: Option, rival: Run) -> list[Option]:
     if is_weak(rival):
         touches = any(touch(run, rival) or touch(rival, run) for run in option)
         counts = touches or "clocks" in said or said.keys() >= {"month", "days"}
+        counts |= is_adverb(rival[-1]) and rival[-1].after in ("", "please", *_NO_NOUN)
         return [both] * (adds and counts and total(pieces, rival) is not None)
     if is_complete(wanted) and "\n" in phrase:
         return []

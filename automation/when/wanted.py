@@ -113,6 +113,13 @@ def _narrowing(weekly: Wanted, other: Wanted) -> Wanted:
     return without(weekly, {"every"})
 
 
+def changes_repeat(said: Wanted, wanted: Wanted) -> bool:
+    """As `hourly` or `fortnightly` does beside `on fridays`."""
+    if "every" not in said or "every" not in wanted or (_elapses(said) and "clocks" in wanted):
+        return False
+    return said["every"] not in (wanted["every"], Length(0, DAY)) and bool(merged(said, wanted))
+
+
 def merged(first: Wanted, second: Wanted) -> Wanted | None:
     """Both together, or None if they compete."""
     first, second = _narrowing(first, second), _narrowing(second, first)

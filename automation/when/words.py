@@ -107,13 +107,20 @@ def _terms() -> Iterator[tuple[str, str]]:
 TERMS = dict(_terms())
 
 _COMPOUNDS = "|".join(re.escape(word) for word in TERMS if re.search(r"[ \d/-]", word))
+MONTH_WORD = "|".join(word for word in (*MONTHS, *TERMS) if TERMS.get(word, word) in MONTHS)
+# `all'8 ottobre` and `dall'11` name days, where `all'1` and `dall'una` name an hour.
+_ELIDED_DAY = rf"['’ ] ?(?:(?:\d\d?|otto|undici)[°º]? (?:di )?(?:{MONTH_WORD})\b|\d\d?/\d)"
 _WORD = re.compile(
     r"""\d{4}-?\d\d-?\d\dt\d[\d:.]*(?:z|[+-]\d\d(?::?\d\d)?)?
     | (?P<minutes>(?:(?<=\dh)|(?<=\dhr))\d\d\b) | (?<=alle\ )\d\d?,[0-5]\d\b(?!,|\ e\ \d)
     | (?:COMPOUNDS)\b | \d+(?:[:./-]\d+)*
     | (?P<on_the>^il(?=\ \d\d?\ )
         | (?<!per\ )\b(?:il|l['’])(?=\ ?\d\d?\ (?:mattina|pomeriggio|sera|per(?!\ cento))\b))
-    | (?P<from_the>\bdal(?=\ \d))
+    | (?P<from_the>\bdal(?=\ \d)
+        | \bdall(?=(?-x:ELIDED_DAY)|['’](?:8|11|1(?=\ al(?:\ |l['’])))\b(?![:.]\d))['’]?)
+    | (?P<from_at>\bdall['’](?=\d|una\b))
+    | (?P<to>\ball(?=(?-x:ELIDED_DAY))['’]?
+        | (?:(?<=[fs]ino\ )|(?<=\d\ ))all['’](?=(?:8|11)\b(?![:.]\d)))
     | (?P<min>(?<=\d)['’](?!\S)) | (?P<accented>[a-z]{3,7}di|piu|meta)['’`´](?!\w)
     | (?P<aug>(?<=\d\ )ago\b) | (?P<sep>(?:(?<=\bil\ \d\ )|(?<=\bil\ \d\d\ ))sett?\b)
     | (?P<tue>(?:(?<=ogni\ )|(?<=lun.)|(?<=lun,\ )|(?<=\be\ ))mar\b
@@ -125,7 +132,7 @@ _WORD = re.compile(
     | (?P<half>[ap])(?:\ ?\.?\ ?m\b(?:\ ?\.)?|(?<=:\d\d[ap])\b)
     | (?:africa|america|asia|atlantic|australia|europe|indian|pacific)(?:/[a-z_-]+)+
     | o['’]clock | (?:all|dell|l|un|mezz|quest|d)['’](?=\w)
-    | [^\W\d_]+ | \S | \n""".replace("COMPOUNDS", _COMPOUNDS),
+    | [^\W\d_]+ | \S | \n""".replace("COMPOUNDS", _COMPOUNDS).replace("ELIDED_DAY", _ELIDED_DAY),
     re.VERBOSE | re.IGNORECASE,
 )
 # Any other named group is its own term. A particle belongs to its verb: "drop by tomorrow".

@@ -50,6 +50,20 @@ daily at 8 except 17 feb to 10 feb go | model
 ogni sera alle 9 studiare finché non piove | model
 every day at 8 except in august go | every day at 08:00, except on 1 Aug to 31 Aug
 ogni giorno alle 9 dal 10 al 20 marzo gocce | every day at 09:00, from Wed 10 Mar, until Sat 20 Mar
+ogni sera dal 4 all'8 marzo gatto | every day at 19:00, from Thu 4 Mar, until Mon 8 Mar
+ogni sera dall'1 all'11 marzo gatto | every day at 19:00, from Mon 1 Mar, until Thu 11 Mar
+ogni sera dall'8 al 12 gatto | every day at 19:00, from Fri 8 Jan, until Tue 12 Jan
+ogni sera dal 28 al 3 gatto | every day at 19:00, from Thu 28 Jan, until Wed 3 Feb
+ogni giorno alle 9 fino all'8 marzo gatto | every day at 09:00, until Mon 8 Mar
+ogni ora dall'una alle 5 acqua | every hour from 13:00 to 17:00
+ogni giorno alle 9 dall'1 gatto | model
+alle 9 tema sull'8 marzo | model
+domani alle 9 tema sull'8 marzo | Thu 7 Jan, 09:00
+wed 10a send it | model
+pay fortnightly on fridays at 9 | every Friday at 09:00 / every 2 weeks on Friday at 09:00
+fridays at 9 pay fortnightly | every Friday at 09:00 / every 2 weeks on Friday at 09:00
+mondays 10am-4pm hourly look | every Monday at 10:00 / every hour from 10:00 to 16:00, every Monday
+mondays at 10 check the hourly rates | every Monday at 10:00
 every day at 8:15 and 20:30 pills | every day at 08:15 and 20:30
 mon wed fri 7am gym | every Monday, Wednesday and Friday at 07:00
 a giorni alterni alle 8 pillola | every 2 days at 08:00
