@@ -20,6 +20,8 @@ from gateway.features.jobs import listing
 from gateway.features.jobs.remind import open_question
 from gateway.intake.commands import Reply, Request
 
+MOST_AT_ONCE = 100  # bounds how long one transaction holds up other chats
+
 
 class Stopping:
     def __init__(self, core: Core, jobs: Jobs) -> None:
@@ -43,6 +45,8 @@ class Stopping:
             return listing.EMPTY
         if not (jobs := _theirs_to_stop(tx, origin, here)):
             return tr("None of the reminders here is yours to cancel.")
+        others, is_all = len(here) - len(jobs), len(jobs) <= MOST_AT_ONCE
+        jobs = jobs[:MOST_AT_ONCE]
         asked = remind_commands.insert().values(
             key=Ref.to("inbox", request.work),
             origin=origin.dump(),
@@ -61,7 +65,9 @@ class Stopping:
             for job in jobs[: listing.MOST_LISTED + 1]
         ]
         parts = [question, listing.shortened(lines)]
-        if others := len(here) - count:
+        if not is_all:
+            parts.append(tr("That is the most at a time. Send the command again for the rest."))
+        if others:
             parts.append(
                 trn(
                     "One more is someone else's, and stays.",

@@ -39,6 +39,16 @@ async def test_it_cancels_what_it_counted_after_a_tap_and_nothing_made_since(wor
     assert owner.new_replies() == ["Reminder: later"]
 
 
+async def test_past_its_limit_it_says_that_more_are_left(world, owner, monkeypatch):
+    monkeypatch.setattr("gateway.features.jobs.stopping.MOST_AT_ONCE", 2)
+    for hours in (1, 2, 3):
+        await owner.says(f"/remind in {hours}h tea")
+    [question] = await owner.says("/reminders cancel all")
+    assert question.endswith("Send the command again for the rest.")
+    await owner.presses("Cancel all 2")
+    assert await statuses(world) == ["removed", "removed", "active"]
+
+
 async def test_a_no_cancels_nothing_and_what_has_ended_is_not_counted(world, owner):
     assert (await owner.says("/reminders cancel all"))[0].startswith("No reminders.")
     await owner.says("/remind in 5m tea")
