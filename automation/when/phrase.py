@@ -27,11 +27,13 @@ from automation.when.wanted import (
     only,
     without,
 )
+from automation.when.words import MONTH_WORD
 from channels.words import tr
 
 T = TypeVar("T")
 
 _BARE_NUMBER = re.compile(r",? (?:(?P<hour>[01]?\d|2[0-3])(?P<minutes>[0-5][05])?)(?![^\s,])")
+_MONTH_LAST = re.compile(rf"\b(?:{MONTH_WORD})$", re.IGNORECASE)
 _TOWARDS = re.compile(r"(to|a[dl]?)\s+", re.IGNORECASE)
 _QUOTED = re.compile(r'([^"“«]{0,160})["“«](.*)["”»]([^"”»]{0,160})', re.DOTALL)
 
@@ -128,6 +130,11 @@ def _with_bare_number(phrase: str, runs: list[Run], language: str, ours: bool) -
     timed = _parted(spelled, _scanned(spelled, limits=False), language, ours)
     if day.keys() == {"weekdays"} and int(number["hour"]) > 12 and not number["minutes"]:
         return [*timed, timed[0]._replace(wanted=day | {"days": (int(clock),)})]
+    first = usable[0][0]
+    month = _MONTH_LAST.search(phrase, first.start, end)
+    if month and first.start and first.opening not in ("on", "the"):  # "call Otto march 3"
+        with suppress(Unread):
+            return _parted(phrase, scan(phrase, month.start(), len(phrase)), language, ours) + timed
     if number.end() == len(phrase) and "weekdays" not in day and not number["minutes"]:
         return timed
     untimed = [*timed, Parting(day, _cut(phrase, usable[0]))]

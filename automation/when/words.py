@@ -128,11 +128,14 @@ _WORD = re.compile(
             |(?:\d\d?\ )?(?:alle|ore)\b)))
     | (?P<particle>\b(?:(?:drop|pass|stop|come|swing|pop)\ (?:by|around)|look\ after)(?=\ \D)
         | (?<=[a-z]\ )(?<![ap]m\ )on(?=\ every\b))
+    | (?P<due>(?<!alle\ )\bdue(?=\ (?:\d|june\b|(?!\w+[oe]\b)(?:MONTH_WORD)\b)))  # not two
     | (?P<times>(?<=\d)x\b)
     | (?P<half>[ap])(?:\ ?\.?\ ?m\b(?:\ ?\.)?|(?<=:\d\d[ap])\b)
     | (?:africa|america|asia|atlantic|australia|europe|indian|pacific)(?:/[a-z_-]+)+
     | o['’]clock | (?:all|dell|l|un|mezz|quest|d)['’](?=\w)
-    | [^\W\d_]+ | \S | \n""".replace("COMPOUNDS", _COMPOUNDS).replace("ELIDED_DAY", _ELIDED_DAY),
+    | [^\W\d_]+ | \S | \n""".replace("COMPOUNDS", _COMPOUNDS)
+    .replace("ELIDED_DAY", _ELIDED_DAY)
+    .replace("MONTH_WORD", MONTH_WORD),
     re.VERBOSE | re.IGNORECASE,
 )
 # Any other named group is its own term. A particle belongs to its verb: "drop by tomorrow".

@@ -60,6 +60,11 @@ ogni giorno alle 9 dall'1 gatto | model
 alle 9 tema sull'8 marzo | model
 domani alle 9 tema sull'8 marzo | Thu 7 Jan, 09:00
 wed 10a send it | model
+taxes due sept 15 | Wed 15 Sep, 09:00
+taxes due 5pm | Wed 6 Jan, 17:00
+pay the bill due june 3 at 10 | Thu 3 Jun, 10:00
+tasse due marzo | Tue 2 Mar, 09:00
+call Otto march 14 | Sun 14 Mar, 09:00 / Mon 8 Mar, 14:00
 pay fortnightly on fridays at 9 | every Friday at 09:00 / every 2 weeks on Friday at 09:00
 fridays at 9 pay fortnightly | every Friday at 09:00 / every 2 weeks on Friday at 09:00
 mondays 10am-4pm hourly look | every Monday at 10:00 / every hour from 10:00 to 16:00, every Monday
