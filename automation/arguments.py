@@ -12,6 +12,8 @@ from channels.words import tr
 
 
 def read_id(text: str) -> int:
+    if re.match(r"#?[0-9]+[ ,]", text.strip()):
+        raise Refusal(tr("Give one number, with nothing after it."))
     if not (digits := re.fullmatch(r"#?([0-9]{1,15})", text.strip())):
         raise Refusal(tr("Give its number, as the list shows it."))
     return int(digits[1])

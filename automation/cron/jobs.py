@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from automation import state
 from automation.cron import views
 from automation.cron.action import Action, Kind, is_plain
+from automation.cron.copies import copies_of
 from automation.cron.lookup import is_maker, is_theirs, must_be_live
 from automation.cron.notices import JOB, Notices
 from automation.cron.tables import (
@@ -111,6 +112,8 @@ class Jobs:
         self.saved(tx, edited)
         if job.status == State.PAUSED:  # The edit may have cleared what held it.
             tx.wake(HELD, 0)
+        for copy in copies_of(tx, job) if edited.body != job.body and is_plain(edited) else ():
+            self._change(tx, copy, "edited", body=edited.body)
         self._announce_edit(tx, job, edited, by)
         return edited
 
@@ -122,6 +125,7 @@ class Jobs:
             )
         elif by and not is_theirs(by, job):
             return job
+        self._drop_copies(tx, job, by)
         return self.halt(tx, job, BY_READER if by and not is_theirs(by, job) else None)
 
     def halt(self, tx: Tx, job: JobRow, reason: str | None) -> JobRow:
@@ -175,12 +179,21 @@ class Jobs:
             if task.id != spare:
                 self._bus.withdraw(tx, ref_of(task.id), "its job was cancelled")
         self._remove_buttons(tx, job)
+        self._drop_copies(tx, job, by)
         self._bus.remove_commands(tx, job.address, views.cancel_button(job).command)
         if job.status in LIVE or runs:
             self._announce(
                 tx, job, by, tr("{job} was cancelled by {who}.", job=JOB, who=_who(by, job))
             )
         return removed
+
+    def _drop_copies(self, tx: Tx, job: JobRow, by: Origin | None) -> None:
+        """A dose that was snoozed must not come after its reminder is stopped."""
+        for copy in reversed(copies_of(tx, job)):
+            if copy.status in LIVE:
+                self.remove(tx, copy, by)
+            else:
+                self._remove_buttons(tx, copy)
 
     def check_can_run(self, tx: Tx, job: JobRow) -> None:
         if obstacle := obstacle_to(tx, self._directory, job):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from automation.cron.action import EVERYONE, Action, Kind
+from automation.cron.copies import snooze_key, snoozed_task
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, with_key
 from automation.cron.tables import LIVE, JobRow, has_option, jobs, occurrences, stop_repeats
@@ -20,9 +21,10 @@ from channels.words import tr
 
 USUAL_SNOOZE = "10m"
 SKEW = MINUTE  # between a platform's clock and ours
-RECENT = 20  # a group's reminders, among which a bare /snooze looks for the asker's own
+RECENT = 20  # reminders, among which a typed /done or /snooze looks for the one meant
 _SENT = (
     sa.select(jobs, occurrences.c.task, tasks.c.delivery, tasks.c.created_at.label("sent_at"))
+    .add_columns(occurrences.c.repeats)
     .select_from(tasks)
     .join(occurrences, occurrences.c.task == tasks.c.id)
     .join(jobs, jobs.c.id == occurrences.c.job)
@@ -50,7 +52,7 @@ class Reminders:
         if _is_for(origin, asker, sent) and (gap := sent.options.get("insist")):
             self._jobs.stop_insisting(tx, sent.task)  # The copy takes over.
             action = replace(action, insist=max(gap, self._jobs.shortest_gap(origin)))
-        key = _snooze_key(sent.task, origin.sender)
+        key = snooze_key(sent.task, origin.sender)
         if copy := with_key(tx, key):
             return self._jobs.edit(tx, copy, schedule=schedule, asked_at=at, by=origin)
         origin = replace(origin, untrusted=sent.origin["untrusted"])
@@ -99,37 +101,54 @@ def _is_for(origin: Origin, asker: Person, sent: Row) -> bool:
 def _copies(tx: Tx, task: int, sender: str) -> list[JobRow]:
     """Their snoozed copy, the copy of that, and so on."""
     copies: list[JobRow] = []
-    while copy := with_key(tx, _snooze_key(task, sender)):
+    while copy := with_key(tx, snooze_key(task, sender)):
         copies.append(copy)
         task = tx.scalar(sa.select(sa.func.max(occurrences.c.task)).filter_by(job=copy.id))
     return copies
 
 
 def _snoozed_from(tx: Tx, sent: Row) -> Row | None:
-    task = _snoozed_task(sent.key)
+    task = snoozed_task(sent.key)
     return tx.first(_SENT.where(tasks.c.id == task)) if task else None
 
 
-def last_sent(tx: Tx, origin: Origin, task: int | None, at: float) -> Row:
-    """The job behind a reminder in this chat, with its `task`. By default the last before `at`."""
+def last_sent(tx: Tx, origin: Origin, task: int | None, at: float, replied: str = "") -> Row:
+    """The job behind a reminder in this chat, with its `task`.
+
+    By default it is the one whose text they `replied` to, or else the last shown before `at`.
+    """
     query = (
         _SENT.where(tasks.c.created_at < at + SKEW if task is None else tasks.c.id == task)
         .where(jobs.c.address == str(origin.address), jobs.c.kind == Kind.TEXT)
         .where(tasks.c.delivery != "none", ~has_option("webhook"))
     )
-    rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT if origin.in_group else 1))
+    rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT))
     rows = [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]
     if not rows:
         raise Refusal(tr("I know of no such reminder in this chat from the last seven days."))
-    recent = (row for row in rows if row.sent_at > rows[0].sent_at - HOUR)
+    rows.sort(key=lambda row: _shown_at(row, at), reverse=True)
+    if quoted := [row for row in rows if _spaced(row.body[:200]) in _spaced(replied)]:
+        return max(quoted, key=lambda row: len(row.body))
+    recent = (row for row in rows if _shown_at(row, at) > _shown_at(rows[0], at) - HOUR)
     own = (row for row in recent if origin.sender in (row.sender, row.options.get("whom")))
-    return next(own, rows[0])
+    return next(own, rows[0]) if origin.in_group else rows[0]
+
+
+def _shown_at(sent: Row, at: float) -> float:
+    """When it came, or last insisted before `at`."""
+    gap = sent.options.get("insist") or 0
+    repeats = gap and min(sent.repeats, max(at + SKEW - sent.sent_at, 0) // gap)
+    return float(sent.sent_at + repeats * gap)
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
 
 
 def last_task(tx: Tx, job: JobRow) -> int:
     """Its latest run. For a snoozed copy that has yet to come, the run that was snoozed."""
     task: int | None = tx.scalar(sa.select(sa.func.max(occurrences.c.task)).filter_by(job=job.id))
-    if task := task or _snoozed_task(job.key):
+    if task := task or snoozed_task(job.key):
         return task
     raise Refusal(f"Reminder {job.id} has not come yet. To drop or move it, use remove or edit.")
 
@@ -138,12 +157,3 @@ def awaited(tx: Tx, origin: Origin, limit: int) -> list[Row]:
     """The reminders that are insisting in this chat. A one-off does so after it has finished."""
     here = _SENT.where(occurrences.c.repeat_at.is_not(None), jobs.c.address == str(origin.address))
     return tx.all(here.order_by(occurrences.c.repeat_at).limit(limit))
-
-
-def _snoozed_task(key: str | None) -> int | None:
-    kind, _, rest = (key or "").partition(":")
-    return int(rest.partition(":")[0]) if kind == "snooze" else None
-
-
-def _snooze_key(task: int, sender: str) -> str:
-    return f"snooze:{task}:{sender}"

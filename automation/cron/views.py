@@ -223,8 +223,9 @@ def whole(tx: Tx, job: JobRow, viewer: Origin) -> str:
     lines += [*words, *remarks(job)] if readable else [PRIVATE]
     if job.status in LIVE and job.schedule.get("count"):
         lines.append(runs_left(job, tx.now))
-    # What another person did about a reminder is their own business.
-    for run in runs(tx, RUNS_SHOWN, job.id) if may_see(viewer, job.space, job.address) else ():
+    if not may_see(viewer, job.space, job.address):
+        return join("\n", [*lines, tr("Only they can see whether it was marked done.")])
+    for run in runs(tx, RUNS_SHOWN, job.id):
         due = say_time(run.due or run.created_at, zone, tx.now)
         lines.append(detailed(due, _outcome(run, zone)))
     return join("\n", lines)

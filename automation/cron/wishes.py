@@ -1,6 +1,7 @@
 """What someone asks for in a chat, before it is a job, and its wait for their time zone."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -10,8 +11,8 @@ from automation.cron.tables import unzoned
 from automation.db import Prepared, Tx
 from automation.origin import OWNER, Origin
 from automation.refusal import Refusal
-from automation.times import DAY, parse_duration
-from automation.when.schedule import Schedule
+from automation.times import DAY, HOUR, parse_duration
+from automation.when.schedule import MOST_TIMES, Schedule
 from channels.words import tr
 
 MOST_AWAITING_ZONE = 10
@@ -71,12 +72,20 @@ def bounded(
     if until is None and count is None:
         if not (old and old.end > now and schedule.recurs and not schedule.end):
             return schedule
-        if old.count:
-            return schedule.ending(now, count=len(list(old.occurrences(now))))
+        left = list(islice(old.occurrences(now), MOST_TIMES))
+        # "for 7 days" ends at a dose, which must not be lost when its hour moves.
+        is_course = left[-1:] == [old.end] and _per_week(old, now) == _per_week(schedule, now)
+        if old.count or is_course:
+            return schedule.ending(now, count=len(left))
         return schedule.ending(now, until=old.end)
     ends = until is not None and until.strip().lower() not in NONE
     end = read_end(until, now, schedule.zone) if until and ends else None
     return schedule.ending(now, until=end, count=count or None)
+
+
+def _per_week(schedule: Schedule, now: float) -> int:
+    runs = list(islice(replace(schedule, end=0).occurrences(now), MOST_TIMES))
+    return sum(at < runs[0] + 7 * DAY - HOUR for at in runs)  # A clock change takes that hour.
 
 
 def read_insist(text: str) -> float | None:

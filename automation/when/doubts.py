@@ -70,6 +70,7 @@ _LIMIT = re.compile(
     r"|at (?:half past|quarter|:(?= ))|finch\w+|~?\d+ (?:times|volte)|between ~?\d+"
     r"|for (?:the )?(?:next|rest|whole|prossim\w|all|a few|qualche)"
     rf"|(?:not|no|non|skip\w*|senza) (?:on |the |every )*(?:{WEEKDAY[:-1]}|weekend)"
+    r"|(?:then|poi) (?:\? |~?\d+ (?:day|week) )(?:off|(?:of )?break)"
     r"|from (?:at |the )?\S+ (?:[ap]m )?(?:to|at) ~?\d+)\b"
 )
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
-from automation.refusal import Refusal
 from automation.when import slips
 from automation.when.answers import Unread
 from automation.when.context import bounding, hinted, implied
@@ -34,7 +33,6 @@ T = TypeVar("T")
 
 _BARE_NUMBER = re.compile(r",? (?:(?P<hour>[01]?\d|2[0-3])(?P<minutes>[0-5][05])?)(?![^\s,])")
 _MONTH_LAST = re.compile(rf"\b(?:{MONTH_WORD})$", re.IGNORECASE)
-_TOWARDS = re.compile(r"(to|a[dl]?)\s+", re.IGNORECASE)
 _QUOTED = re.compile(r'([^"“«]{0,160})["“«](.*)["”»]([^"”»]{0,160})', re.DOTALL)
 
 
@@ -239,16 +237,3 @@ def whole(phrase: str) -> Wanted:
     elif wanted.keys() <= LIMIT_KEYS - {"window"}:
         raise Unread(unreadable(phrase))
     return implied(wanted)
-
-
-def destination(phrase: str) -> str:
-    """The time in `move 3 to friday`. In `a mezzogiorno` or `a week from monday` the `a` stays."""
-    if not (found := _TOWARDS.match(phrase)):
-        return phrase
-    rest, word = phrase[found.end() :], found[1].lower()
-    spellings = {"to": [rest, f"at {rest}"], "al": [f"il {rest}"]}.get(word, [phrase, rest])
-    for spelling in spellings:
-        with suppress(Refusal):
-            whole(spelling)
-            return spelling
-    return phrase

@@ -45,6 +45,12 @@ def read_schedule(
         if _CRONTAB.match(phrase[:300]):
             return Schedule.cron(phrase, zone)
         raise
+    return schedule_of(wanted, phrase, now, zone, language)
+
+
+def schedule_of(
+    wanted: Wanted, phrase: str, now: float, zone: str | None, language: str | None
+) -> Schedule:
     return _one([Parting(wanted)], now, zone, _language(phrase, language)).schedule
 
 
@@ -68,7 +74,7 @@ def read_end(phrase: str, now: float, zone: str | None, language: str | None = N
     if has_clock(wanted) or wanted.keys() & {"daypart", "delay", "every"}:
         return read_moment(phrase, now, zone, language)
     last_second = wanted | {"clocks": (END_OF_DAY,)}
-    return _one([Parting(last_second)], now, zone, _language(phrase, language)).schedule.start
+    return schedule_of(last_second, phrase, now, zone, language).start
 
 
 def _language(phrase: str, language: str | None) -> str | None:

@@ -5,7 +5,7 @@ from channels.words import command, detailed, escape, join, tr
 from gateway.intake.commands import Commands, Request
 
 GROUPS = {
-    tr("Be reminded and kept informed"): "remind reminders snooze watch followups heartbeat",
+    tr("Be reminded and kept informed"): "remind reminders done snooze watch followups heartbeat",
     tr("Get work done"): "tasks flow approve deny approvals why",
     tr("Steer this chat"): "stop new reset resume compact queue model",
     tr("Your data"): "memory forget export usage",

@@ -16,11 +16,11 @@ from automation.refusal import Refusal
 from automation.times import iso, show_time
 from automation.when.answers import Ambiguous
 from automation.when.schedule import Schedule
-from channels.contract import Button, Person
+from channels.contract import Button, Person, Relation
 from channels.words import escape, join, tr
 from gateway.core import Core
 from gateway.features.jobs import listing
-from gateway.features.jobs.remind import Remind, key_of
+from gateway.features.jobs.remind import Remind, key_of, quoted_in
 from gateway.features.jobs.stopping import Stopping
 from gateway.intake.commands import Reply, Request
 from gateway.intake.prompts import quoted
@@ -84,10 +84,8 @@ class JobCommands:
     ) -> Reply | str | None:
         action, message = Action.of(job), request.message
         if verb == "move":
-            from automation.when.phrase import destination
-
-            when, at = destination(words), request.written_at
-            wish = Wish(when, at, action, key_of(message), message.sender_name, job=job.id)
+            at = request.written_at
+            wish = Wish(words, at, action, key_of(message), message.sender_name, job=job.id)
             return self._remind.answer(tx, request.origin, wish)
         if action.kind in (Kind.ORDER, Kind.FLOW):
             raise Refusal(tr("{job} has no text of its own to change.", job=views.noun(job)))
@@ -119,10 +117,10 @@ class JobCommands:
             task, phrase = read_id(which), rest
         phrase = f"{phrase}m" if phrase.isdecimal() else phrase or USUAL_SNOOZE
         origin, at = request.origin, request.written_at
+        task = task or _meant(tx, request)
         try:
             job = self._reminders.snooze(tx, origin, _asker(request), task, phrase, at)
         except Ambiguous as ambiguous:
-            task = last_sent(tx, origin, task, at).task
             times = (iso(reading.schedule.start, None) for reading in ambiguous.readings)
             choices = zip(ambiguous.labels, times, strict=True)
             buttons = [Button(label, f"/snooze #{task} {time}") for label, time in choices]
@@ -131,7 +129,7 @@ class JobCommands:
         return self._noted(tx, request, "Snooze", job, views.receipt(job, tx.now, "snoozed"))
 
     def done(self, tx: Tx, request: Request) -> str:
-        task = read_id(request.arguments) if request.arguments else None
+        task = read_id(request.arguments) if request.arguments else _meant(tx, request)
         job = self._reminders.done(tx, request.origin, _asker(request), task, request.written_at)
         return self._noted(tx, request, "Done", job, tr("Done: {text}", text=views.title(job)))
 
@@ -158,6 +156,12 @@ def _action(request: Request) -> tuple[str, str]:
 
 def _cancels_all(verb: str, rest: str) -> bool:
     return verb == "cancel" and bool(ALL.fullmatch(rest.lower().rstrip(".!")))
+
+
+def _meant(tx: Tx, request: Request) -> int:
+    """The reminder that a typed command replies to, or else the one shown last."""
+    replied = quoted_in(request.message, Relation.REPLY)
+    return int(last_sent(tx, request.origin, None, request.written_at, replied).task)
 
 
 def _asker(request: Request) -> Person:

@@ -33,7 +33,7 @@ from gateway.redact import storable
 
 LONGEST_LABEL = 40  # that a phone shows whole
 NEITHER = "none"  # in place of a reading's digest
-_BARE_NAME = re.compile(r"([^\W\d]+)[,:]?\s+")
+_BARE_NAME = re.compile(r"((?:ad? )?([^\W\d]+))[,:]?\s+")
 _AT_NAME = re.compile(r"(@[^\s,:]+)[\s,:]*")
 
 
@@ -59,7 +59,7 @@ class Remind:
         """In "/remind Anna at 6 bins", Anna is likely whom it is for. A tap settles it."""
         if wish.to or wish.whom or not (typed := _BARE_NAME.match(wish.phrase)):
             return wish
-        if not names.may_open_one(tx, name := typed[1], origin.space):
+        if not names.may_open_one(tx, name := typed[2], origin.space):
             return wish
         with suppress(Refusal):
             to = self._setting.reach.find(tx, origin, name)
@@ -72,7 +72,7 @@ class Remind:
                 text = ambiguous.readings[0].text
             except ZoneNeeded:
                 text = wish.phrase
-            if text.startswith(name) and text != name:  # Not so for May, in "May 5 dentist".
+            if text.startswith(typed[1]) and text != typed[1]:  # Not so in "May 5 dentist".
                 return replace(wish, phrase=wish.phrase[typed.end() :], to=name, needs_tap=True)
         return wish
 
@@ -219,13 +219,22 @@ def _wish_of(tx: Tx, request: Request) -> Wish:
         request.written_at,
         key=key_of(message),
         writer=message.sender_name,
-        quoted=_quoted(message, Relation.REPLY) or _quoted(message, Relation.FORWARD),
-        topic=_quoted(message, Relation.THREAD),
+        quoted=quoted_in(message, Relation.REPLY) or quoted_in(message, Relation.FORWARD),
+        topic=quoted_in(message, Relation.THREAD),
     )
-    return _with_addressee(tx, request, wish)
+    addressed = _with_addressee(tx, request, wish)
+    if addressed is not wish and _names_another(addressed.phrase, message):
+        raise Refusal(tr("A reminder is for one person. Set one for each, or use @all in a group."))
+    return addressed
 
 
-def _quoted(message: Incoming, relation: Relation) -> str:
+def _names_another(rest: str, message: Incoming) -> bool:
+    others = "".join(f"|@?{re.escape(storable(p.name).lstrip('@'))}" for p in message.mentions[1:9])
+    joined = rf"(?:and|ed?|&|\+) (?:me|io|@[^\s\d]\S*{others}){others}"
+    return bool(re.match(rf"(?:{joined})(?:[\s,:]|$)", rest, re.IGNORECASE))
+
+
+def quoted_in(message: Incoming, relation: Relation) -> str:
     quotes = (quote for quote in message.quotes if quote.relation == relation)
     shown = (q.text or ", ".join(a.text or a.name or a.kind for a in q.attachments) for q in quotes)
     return storable(next(shown, "")[:LONGEST_QUOTE]).strip()

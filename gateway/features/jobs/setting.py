@@ -25,13 +25,16 @@ class Setting:
 
     def read(self, tx: Tx, origin: Origin, wish: Wish) -> Reading:
         """Raises as the reader does."""
+        from automation.when.moving import read_move
         from automation.when.reading import read_schedule, read_sentence
 
-        kept = wish.job and find_own(tx, wish.job, origin).schedule["zone"]
-        zone = kept or self._directory.zone(tx, origin)
+        old = Schedule.load(find_own(tx, wish.job, origin).schedule) if wish.job else None
+        zone = (old and old.zone) or self._directory.zone(tx, origin)
         language = self._directory.language(tx, origin.address)
         if wish.action:  # With no language, it reads as from a program.
             typed_in = language if wish.key else None
+            if old:
+                return Reading(read_move(wish.phrase, old, wish.at, zone, typed_in))
             return Reading(read_schedule(wish.phrase, wish.at, zone, typed_in))
         return read_sentence(wish.phrase, wish.at, zone, language)
 

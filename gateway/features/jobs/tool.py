@@ -10,7 +10,7 @@ from automation.cron.action import EVERYONE, Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own, listed, twin_of
 from automation.cron.promises import SCHEDULED
-from automation.cron.reminders import USUAL_SNOOZE, Reminders, awaited, last_task
+from automation.cron.reminders import USUAL_SNOOZE, Reminders, awaited, last_sent, last_task
 from automation.cron.scheduler import Scheduler
 from automation.cron.tables import JobRow, State, due_at, source_of
 from automation.cron.wishes import ASK_ZONE, Wish, await_zone, bounded
@@ -164,7 +164,10 @@ class ScheduleTool:
         if call.claim.work.kind != MESSAGE:
             raise Refusal("Only a person's own message can answer a reminder.")
         origin, number, at = call.origin, call.arguments.get("id"), asked_at(tx, call)
-        task = last_task(tx, find(tx, read_id(str(number)), origin)) if number else None
+        if number:
+            task = last_task(tx, find(tx, read_id(str(number)), origin))
+        else:
+            task = _only_one_come(tx, origin, at)
         known = (p for p in in_group(tx, origin.space) if p.sender == origin.sender)
         asker = next((Person(p.handle or "", p.name) for p in known), Person("", ""))
         if call.arguments["action"] == "snooze":
@@ -317,6 +320,15 @@ class ScheduleTool:
         run = self._run_behind(tx, origin)
         if run and run.source and not Action.of(find(tx, run.source.id)).may_schedule:
             raise Refusal("this scheduled turn may not create or change jobs")
+
+
+def _only_one_come(tx: Tx, origin: Origin, at: float) -> int:
+    """The model does not see a reminder insist, so it cannot know which was shown last."""
+    last = last_sent(tx, origin, None, at)
+    if others := [job for job in awaited(tx, origin, MOST_LISTED) if job.id != last.id]:
+        choices = "\n".join(views.summary(job, tx.now, origin) for job in (last, *others))
+        raise Refusal(f"Several have come. Give the `id` that they mean, or ask them:\n{choices}")
+    return int(last.task)
 
 
 def _may_offer(call: Call, action: Action) -> bool:

@@ -41,7 +41,7 @@ def install(core: Core) -> tuple[Jobs, Results]:
     core.commands.add("remind", tr("Set a reminder"), commands.remind)
     core.commands.add("reminders", tr("List, change or cancel reminders"), commands.reminders)
     core.commands.add("snooze", tr("Have the last reminder come again"), commands.snooze)
-    core.commands.add("done", None, commands.done)
+    core.commands.add("done", tr("Mark the last reminder as done"), commands.done)
     core.commands.add("tz", tr("Show or set your time zone"), zones.command)
     core.commands.add("pick", None, remind.pick)
     core.commands.add("cancelall", None, stopping.decide_all)

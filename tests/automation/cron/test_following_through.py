@@ -201,11 +201,13 @@ async def test_a_repeat_is_not_moved_to_a_single_time_unawares(world, owner):
     assert "move 1 every day at 9" in (await owner.says("/reminders 1"))[0]
     assert "comes only once" in (await owner.says("/reminders move 1 at 22:00"))[0]
     assert (await jobs(world))[0]["schedule"].startswith("every day at 20:00")
-    assert "is now today at 22:00" in (await owner.presses(next(iter(owner.shown[-1].buttons))))[0]
+    assert "is now today at 22:00" in (await owner.presses("Mon 4 Jan 2027, 22:00"))[0]
     assert "is now every day" in (await owner.says("/reminders move 1 every day at 21:00"))[0]
     world.model.will(schedule("edit", id=1, when="22:00"), "Moved.")
-    await owner.says("make it 22")
-    assert "no longer repeats. It was every day at 21:00" in world.model.tool_results()[-1]
+    assert "is now every day at 22:00" in (await owner.says("make it 22"))[0]
+    world.model.will(schedule("edit", id=1, when="today at 23:00"), "Moved.")
+    await owner.says("only tonight, at 23")
+    assert "no longer repeats. It was every day at 22:00" in world.model.tool_results()[-1]
 
 
 async def test_with_no_model_wrong_readings_end_in_an_example_that_works(world, owner):
@@ -229,7 +231,8 @@ async def test_done_and_snooze_can_be_said_in_words(world, owner):
     assert "Reminder 1 is waiting for Done: stretch" in (await owner.says("/reminders"))[-1]
     assert {"Done 1", "Done 2"} < owner.shown[-1].buttons.keys()
 
-    world.model.will(schedule("list"), schedule("done"), schedule("snooze", id=1, when="1h"), "Ok.")
+    answers = schedule("done", id=2), schedule("snooze", id=1, when="1h")
+    world.model.will(schedule("list"), *answers, "Ok.")
     done, snoozed, _ = await owner.says("took them, and I will stretch in an hour")
     assert "Reminder 1 is waiting for Done" in world.model.tool_results()[-3]
     assert done == "Done: pills" and "Reminder 3 snoozed until today at 11:20" in snoozed

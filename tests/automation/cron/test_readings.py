@@ -10,7 +10,7 @@ import pytest
 from automation.refusal import Refusal
 from automation.times import DAY, local, parse_zone
 from automation.when.answers import Ambiguous, Unread
-from automation.when.phrase import destination
+from automation.when.moving import destination
 from automation.when.reading import read_end, read_schedule, read_sentence
 from automation.when.schedule import Schedule
 from channels.words import Phrase
@@ -60,6 +60,7 @@ ogni giorno alle 9 dall'1 gatto | model
 alle 9 tema sull'8 marzo | model
 domani alle 9 tema sull'8 marzo | Thu 7 Jan, 09:00
 wed 10a send it | model
+every day at 8 for 21 days then 7 days off pill | model
 taxes due sept 15 | Wed 15 Sep, 09:00
 taxes due 5pm | Wed 6 Jan, 17:00
 pay the bill due june 3 at 10 | Thu 3 Jun, 10:00

@@ -123,6 +123,24 @@ async def test_a_name_without_an_at_sign_is_whom_it_is_for_after_a_tap(world):
     assert "with to:" not in world.model.seen()
 
 
+async def test_an_italian_name_after_its_preposition_is_whom_it_is_for(world):
+    olga, anna = await introduced(world, OWNER), await introduced(world, MEMBER)
+    assert "Shall I remind Anna" in (await olga.says("/remind ad Anna tra 1 ora di uscire"))[0]
+    await olga.presses(next(iter(olga.shown[-1].buttons)))
+    await world.advance(hours=1)
+    assert anna.new_replies() == ["Reminder from Olga: uscire"]
+    [shown] = await olga.says("/reminders 1")
+    assert shown.endswith("Only they can see whether it was marked done.")
+
+
+async def test_a_second_person_is_never_dropped_in_silence(world):
+    olga, _ = await introduced(world, OWNER), await introduced(world, MEMBER)
+    for both in ("@anna and me", "@anna e @bob"):
+        assert "for one person" in (await olga.says(f"/remind {both} in 1h standup"))[0]
+    assert "It is for Anna" in (await olga.says("/remind @anna @5pm standup"))[0]
+    assert "nothing after it" in (await olga.says("/reminders pause 1 until friday"))[0]
+
+
 async def test_someone_who_only_talked_in_the_group_is_reminded_after_one_tap(world):
     anna = {"id": int(MEMBER), "is_bot": False, "first_name": "Anna"}
     await world.chat("-5", MEMBER).says("billing today", **{"from": anna})

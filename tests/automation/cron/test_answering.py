@@ -1,0 +1,75 @@
+"""Which reminder a typed Done or Snooze means, and what becomes of a snoozed copy."""
+
+import pytest
+
+from tests.fakes.model import Use
+from tests.world import MEMBER, OTHER_MEMBER
+
+
+@pytest.fixture
+async def two_came(world, owner):
+    await owner.says("/remind in 5m pills until done")
+    await owner.says("/remind in 10m call mum")
+    await world.advance(minutes=10)
+    assert owner.new_replies() == ["Reminder: pills", "Reminder: call mum"]
+
+
+async def test_a_typed_done_is_for_the_one_shown_last(world, owner, two_came):
+    assert await owner.says("/done") == ["Done: call mum"]
+    await world.advance(minutes=10)
+    assert owner.new_replies() == ["Still to do: pills"]
+    assert await owner.says("/done") == ["Done: pills"]
+
+
+async def test_a_reply_is_for_the_reminder_that_it_quotes(owner, two_came):
+    [receipt] = await owner.says("/snooze 1h", reply_to="Reminder: pills")
+    assert receipt.endswith(": pills")
+    assert await owner.says("/done", reply_to="Reminder: pills") == ["Done: pills"]
+
+
+async def test_the_model_needs_no_id_while_only_one_is_open(world, owner):
+    await owner.says("/remind in 5m pills until done")
+    await world.advance(minutes=5)
+    world.model.will(Use("schedule", {"action": "done"}), "Good.")
+    assert (await owner.says("I took it"))[1:] == ["Done: pills", "Good."]
+
+
+async def test_the_model_must_say_which_while_another_insists(world, owner, two_came):
+    calls = [Use("schedule", {"action": "done"} | which) for which in ({}, {"id": 1})]
+    world.model.will(*calls, "Good.")
+    assert await owner.says("I took it") == ["Done: pills", "Good."]
+    assert "Several have come" in world.model.seen()
+
+
+@pytest.mark.databases
+@pytest.mark.parametrize("verb", ["cancel", "pause"])
+@pytest.mark.parametrize("snoozes", [1, 2])
+@pytest.mark.parametrize("waited", [0, 10], ids=["waiting", "insisting"])
+async def test_stopping_a_reminder_stops_its_snoozed_copy(world, owner, verb, snoozes, waited):
+    await owner.says("/remind every day at 10:10 pills until done")
+    for _ in range(snoozes):
+        await world.advance(minutes=10)
+        await owner.presses("Snooze")
+    await world.advance(minutes=waited)
+    await owner.says(f"/reminders {verb} 1")
+    await world.advance(hours=1)
+    assert owner.new_replies() == []
+
+
+async def test_a_snoozed_copy_takes_the_new_text(world, owner):
+    await owner.says("/remind every day at 10:10 half a pill")
+    await world.advance(minutes=10)
+    await owner.presses("Snooze")
+    await owner.says("/reminders text 1 two pills")
+    await world.advance(minutes=10)
+    assert owner.new_replies() == ["Reminder: two pills"]
+
+
+async def test_a_bystanders_copy_outlives_the_reminder(world):
+    ana, ben = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
+    await ana.says("/remind every day at 10:10 bins")
+    await world.advance(minutes=10)
+    await ben.presses("Snooze")
+    await ana.says("/reminders cancel 1")
+    await world.advance(minutes=10)
+    assert [reply.endswith("Reminder: bins") for reply in ana.new_replies()] == [True]

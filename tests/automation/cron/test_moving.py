@@ -1,0 +1,67 @@
+"""A new time keeps what its phrase leaves out."""
+
+import pytest
+
+from automation.cron.wishes import bounded
+from automation.when.answers import Ambiguous, Unread
+from automation.when.moving import read_move
+from automation.when.reading import read_schedule
+from tests.automation.cron.test_when import NOW, ROME, rows
+from tests.fakes.model import Use
+
+MOVES = """
+20 jan at 3pm | to 4pm | Wed 20 Jan, 16:00
+20 jan at 3pm | alle 18 | Wed 20 Jan, 18:00
+20 jan at 3pm | today at 4pm | Wed 6 Jan, 16:00
+20 jan at 3pm | to friday | Fri 8 Jan, 15:00
+20 jan at 3pm | to 8 | Wed 20 Jan, 20:00 / Wed 20 Jan, 08:00
+20 jan at 3pm | 1 hour later | Wed 20 Jan, 16:00
+20 jan at 3pm | un'ora prima | Wed 20 Jan, 14:00
+20 jan at 3pm | by 2 days | Fri 22 Jan, 15:00
+20 mar at 3pm | by 2 weeks | Sat 3 Apr, 15:00
+20 jan at 3pm | 2 days | Fri 8 Jan, 10:00 / Fri 22 Jan, 15:00
+20 jan at 3pm | in 2h | Wed 6 Jan, 12:00
+20 jan at 3pm | every monday | every Monday at 15:00
+every monday at 7pm | every tuesday | every Tuesday at 19:00
+every monday at 7pm | to 9pm | every Monday at 21:00 / Wed 6 Jan, 21:00
+every monday at 7pm | 1 hour later | model
+every monday at 7pm | 0 9 * * 2 | every Tuesday at 09:00
+every 2 days at 8 | to 11am | every 2 days at 11:00 / Wed 6 Jan, 11:00
+every day at 8 and 20 | weekdays | every weekday at 08:00 and 20:00
+every day at 8 and 20 except sundays | to 9 and 21 | every day at 09:00 and 21:00, except on Sunday
+every 2 hours | every day | every day at 10:00
+"""
+
+
+def moved(old, phrase):
+    try:
+        new = read_move(phrase, read_schedule(old, NOW, ROME), NOW, ROME, "en")
+    except Ambiguous as choice:
+        return " / ".join(choice.labels).replace(" 2027", "")
+    except Unread:
+        return "model"
+    return new.describe(zone=False).replace(" 2027", "")
+
+
+def test_what_a_move_leaves_out_stays():
+    assert [(row, moved(*row[:2])) for row in rows(MOVES) if moved(*row[:2]) != row[2]] == []
+
+
+@pytest.mark.parametrize("hours", ["9 and 21", "7 and 19", "6:00 and 23:00"])
+def test_a_course_keeps_its_doses_when_their_hours_move(hours):
+    old = read_schedule("every day at 8 and 20 for 3 days", NOW, ROME)
+    new = bounded(read_move(f"to {hours}", old, NOW, ROME), NOW, None, None, old)
+    assert len(list(new.occurrences(NOW))) == 6
+
+
+def test_a_course_with_more_doses_a_day_keeps_its_end():
+    old = read_schedule("every day at 8 and 20 for 3 days", NOW, ROME)
+    new = bounded(read_move("to 8, 14 and 20", old, NOW, ROME), NOW, None, None, old)
+    assert new.end == old.end
+
+
+async def test_the_command_and_the_tool_both_keep_the_day(world, owner):
+    await owner.says("/remind 20 jan at 3pm dentist")
+    assert "is now Wed 20 Jan at 16:00" in (await owner.says("/reminders move 1 to 4pm"))[0]
+    world.model.will(Use("schedule", {"action": "edit", "id": 1, "when": "5pm"}), "Moved.")
+    assert "is now Wed 20 Jan at 17:00" in (await owner.says("make it five"))[0]
