@@ -42,13 +42,15 @@ def is_ordinary(table: str, _: object = None) -> bool:
     return not table.startswith(FTS)
 
 
-def has_any(tx: Tx, terms: Iterable[str]) -> sa.TextClause:
-    """A condition on `turn_terms`. A term has only letters and digits."""
+def has_any(tx: Tx, terms: Iterable[str], *, as_starts: bool = False) -> sa.TextClause:
+    """A condition on `turn_terms`. Of ASCII, a term has only letters and digits."""
     if tx.is_postgres:
-        sql, query = f"{_VECTOR} @@ CAST(:query AS tsquery)", " | ".join(f"'{t}'" for t in terms)
+        # The subquery hides the terms from the planner, which would scan the table for starts.
+        sql = f"{_VECTOR} @@ (SELECT CAST(:query AS tsquery))"
+        query = " | ".join(f"'{term}'" + ":*" * as_starts for term in terms)
     else:
         sql = f"turn_terms.id IN (SELECT rowid FROM {FTS} WHERE {FTS} MATCH :query)"
-        query = " OR ".join(f'"{term}"' for term in terms)
+        query = " OR ".join(f'"{term}"' + "*" * as_starts for term in terms)
     return sa.text(sql).bindparams(query=query)
 
 

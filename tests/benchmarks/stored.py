@@ -113,6 +113,8 @@ async def pages(rig, size):
     search = (rig.request, "/api/conversations/search", "Answer 7.", {"words": "7"})
     await rig.time("HTTP: the first search of N/2 spaces, which indexes them", *search)
     await rig.time("HTTP: the next search", *search)
+    common = (rig.request, "/api/conversations/search", "Answer", {"words": "answer"})
+    await rig.time("HTTP: a search that every turn matches", *common)
 
 
 @benchmark(2000)

@@ -1,4 +1,8 @@
-"""The index of a space's turns. A search brings it up to date, so no turn or start pays for it."""
+"""The index of turns. A search brings it up to date, so no turn or start pays for it.
+
+A term is stored with its space's tag at the end. So a search of one space costs the same however
+large the others are, and a search of all spaces reads one run of the index.
+"""
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import lru_cache
@@ -7,18 +11,20 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from automation import state
 from automation.db import Row, Tx, upsert
 from automation.origin import Space
 from automation.ports import Store
 from gateway.features.memory import terms
 from gateway.sessions.archive import STAMPED
 from gateway.sessions.transcript import UNPROMPTED, Message
-from gateway.store import fulltext
+from gateway.store import counters, fulltext
 from gateway.store.tables import turn_terms, turns
 
 BATCH = 100  # turns for one commit
 MOST_TERMS = 4000  # in one row
-SPACES_AT_ONCE = 100  # in one query
+PREFIX = str(terms.VERSION)
+INDEXED = "indexed"  # in `state`: for a prefix, the id up to which every turn is indexed
 RECALL = "recall"
 
 Commit = Callable[..., Awaitable[object]]  # runs a unit
@@ -28,9 +34,13 @@ _ADD = upsert(turn_terms).on_conflict_do_nothing(["turn", "part"]).returning(tur
 
 
 @lru_cache(256)
-def _prefix(space: Space) -> str:
-    """Each space has terms of its own, so a search costs the same however large the others are."""
-    return blake2b(f"{terms.VERSION} {space}".encode(), digest_size=4).hexdigest()
+def _tag(space: Space) -> str:
+    return blake2b(space.encode(), digest_size=4).hexdigest()
+
+
+def _stored(term: str, tag: str) -> str:
+    """No term has the dot, and neither database splits at it."""
+    return f"{PREFIX}{term}·{tag}"
 
 
 def said(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
@@ -44,23 +54,35 @@ def said(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
                 yield f"result of {tool}", text
 
 
-async def catch_up(store: Store, space: Space | None, commit: Commit) -> None:
-    """Index what is new in a space or, with None, in all."""
-    ids = await store.read(_missing, space)
+async def catch_up(store: Store, space: Space, commit: Commit) -> None:
+    """Index what is new in a space."""
+    await _index(store, await store.read(_missing, space), commit)
+
+
+async def catch_up_everywhere(store: Store) -> None:
+    done = (await store.read(state.get, INDEXED) or {}).get(PREFIX, 0)
+    settled = await store.read(counters.settled_id, turns)  # first, so none up to it is missed
+    await _index(store, await store.read(_missing, None, done), store.run)
+    if settled > done:
+        await store.run(state.put, INDEXED, {PREFIX: settled})
+
+
+async def _index(store: Store, ids: Sequence[int], commit: Commit) -> None:
     for start in range(0, len(ids), BATCH):
         await commit(add, await store.read(prepare, ids[start : start + BATCH]))
 
 
-def _missing(tx: Tx, space: Space | None) -> list[int]:
+def _missing(tx: Tx, space: Space | None, after: int = 0) -> list[int]:
     """Not just the newest: on PostgreSQL, ids commit out of order.
 
     Nor one join: until it has statistics for a new prefix, PostgreSQL plans that as a nested loop.
     """
-    which = {"space": space} if space else {}
-    stored = tx.execute(sa.select(turns.c.id).filter_by(**which)).scalars().all()
-    indexed = sa.select(turn_terms.c.turn, turn_terms.c.space, turn_terms.c.prefix)
-    rows = tx.all(indexed.filter_by(**which))
-    return sorted({*stored} - {turn for turn, whose, prefix in rows if prefix == _prefix(whose)})
+
+    def ids(turn: sa.Column[int], **which: str) -> set[int]:
+        among = turn.table.c.space == space if space else turn > after
+        return set(tx.execute(sa.select(turn).filter_by(**which).where(among)).scalars())
+
+    return sorted(ids(turns.c.id) - ids(turn_terms.c.turn, prefix=PREFIX))
 
 
 def prepare(tx: Tx, ids: Sequence[int]) -> list[dict[str, Any]]:
@@ -69,9 +91,9 @@ def prepare(tx: Tx, ids: Sequence[int]) -> list[dict[str, Any]]:
     for turn in tx.all(sa.select(turns).where(turns.c.id.in_(ids))):
         is_summary = turn.covers is not None  # The turns that it covers are all still there.
         text = "" if is_summary else "\n".join(text for _, text in said(turn.messages))
-        prefix = _prefix(turn.space)
-        found = [prefix + term for term in terms.terms_of(text)]
-        facts = {"turn": turn.id, "space": turn.space, "prefix": prefix, "at": turn.created_at}
+        tag = _tag(turn.space)
+        found = [_stored(term, tag) for term in terms.terms_of(text)]
+        facts = {"turn": turn.id, "space": turn.space, "prefix": PREFIX, "at": turn.created_at}
         for part, start in enumerate(range(0, len(found) or 1, MOST_TERMS)):
             some = " ".join(found[start : start + MOST_TERMS])
             rows.append(facts | {"part": part, "size": len(found), "terms": some})
@@ -87,19 +109,20 @@ def add(tx: Tx, rows: Sequence[dict[str, Any]]) -> None:
         tx.execute(_ADD, wanted)
 
 
-def having(tx: Tx, spaces: Sequence[Space], word: terms.Word) -> Iterator[Row]:
-    """The `space`, `turn`, `size` and `at` of each turn of these spaces that has this word."""
+def having(tx: Tx, space: Space | None, word: terms.Word) -> list[Row]:
+    """The `space`, `turn`, `size` and `at` of each turn with this word. None is every space."""
     query = sa.select(turn_terms.c.space, turn_terms.c.turn, turn_terms.c.size, turn_terms.c.at)
-    for start in range(0, len(spaces), SPACES_AT_ONCE):
-        some = spaces[start : start + SPACES_AT_ONCE]
-        has_it = fulltext.has_any(tx, (prefix + t for prefix in map(_prefix, some) for t in word))
-        yield from tx.all(query.where(has_it, _among(turn_terms, some)))
+    if space is None:
+        starts = (_stored(term, "") for term in word)
+        return tx.all(query.where(fulltext.has_any(tx, starts, as_starts=True)))
+    has_it = fulltext.has_any(tx, (_stored(term, _tag(space)) for term in word))
+    return tx.all(query.where(has_it, _is_in(turn_terms, space)))
 
 
 def load(tx: Tx, space: Space, ids: Sequence[int]) -> list[Row]:
-    return tx.all(sa.select(turns).where(turns.c.id.in_(ids), _among(turns, [space])))
+    return tx.all(sa.select(turns).where(turns.c.id.in_(ids), _is_in(turns, space)))
 
 
-def _among(table: sa.Table, spaces: Sequence[Space]) -> sa.ColumnElement[bool]:
+def _is_in(table: sa.Table, space: Space) -> sa.ColumnElement[bool]:
     """As an expression, which keeps the planner from walking the whole space."""
-    return (sa.type_coerce(table.c.space, sa.Text) + "").in_(spaces)
+    return sa.type_coerce(table.c.space, sa.Text) + "" == space

@@ -130,10 +130,10 @@ async def _search(core: Core, fields: Fields) -> Page:
     if len(text) > LONGEST_QUERY:
         raise Refusal(f"A search has at most {LONGEST_QUERY} characters.")
     only = Space(fields["space"]) if fields.get("space") else None
-    await index.catch_up(store, only, store.run)
-    chosen = {only} if only else await store.read(spaces.stored)
-    notes = {space: list[Note]() for space in chosen} | await on_disk(_notes, core, only)
-    return await store.read(_matches, notes, recall.Query(words_of(text)), fields)
+    await (index.catch_up(store, only, store.run) if only else index.catch_up_everywhere(store))
+    notes, wanted = await on_disk(_notes, core, only), recall.Query(words_of(text))
+    ranked = await store.read(recall.ranked, only, notes, wanted)
+    return await store.read(_matches, ranked, wanted, fields)
 
 
 def _notes(core: Core, only: Space | None) -> dict[Space, list[Note]]:
@@ -145,11 +145,13 @@ def _notes(core: Core, only: Space | None) -> dict[Space, list[Note]]:
     }
 
 
-def _matches(tx: Tx, notes: dict[Space, list[Note]], wanted: recall.Query, fields: Fields) -> Page:
+def _matches(
+    tx: Tx, ranked: dict[Space, list[recall.Key]], wanted: recall.Query, fields: Fields
+) -> Page:
     """Scores compare only within a space, so each space's best come first, newest turn first."""
     found = [
         ((place, -key if isinstance(key, int) else 0), space, key)
-        for space, keys in recall.ranked(tx, notes, wanted).items()
+        for space, keys in ranked.items()
         for place, key in enumerate(keys[: MOST_ROWS + 1])
     ]
 

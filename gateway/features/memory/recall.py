@@ -39,7 +39,7 @@ class Found(NamedTuple):
 
 
 def search(tx: Tx, space: Space, query: Query, notes: Sequence[Note], zone: str | None) -> Found:
-    keys = ranked(tx, {space: notes}, query).get(space, [])
+    keys = ranked(tx, space, {space: notes}, query).get(space, [])
     best = keys[:MOST_SHOWN]
     rows = {row.id: row for row in index.load(tx, space, [k for k in best if isinstance(k, int)])}
     parts, shown = [], set(rows)
@@ -55,12 +55,14 @@ def search(tx: Tx, space: Space, query: Query, notes: Sequence[Note], zone: str 
     return Found("\n\n".join(texts), any(part.untrusted for part in parts))
 
 
-def ranked(tx: Tx, notes: Mapping[Space, Sequence[Note]], query: Query) -> dict[Space, list[Key]]:
-    """The best first, for each of the spaces in `notes` that has a match."""
+def ranked(
+    tx: Tx, only: Space | None, notes: Mapping[Space, Sequence[Note]], query: Query
+) -> dict[Space, list[Key]]:
+    """The best first, for each space that has a match. With None, the turns of all are searched."""
     hits: dict[Space, list[Hits]] = defaultdict(lambda: [{} for _ in query.words])
     noted = [(space, note, terms_of(note.text)) for space in notes for note in notes[space]]
     for number, word in enumerate(query.words):
-        for space, turn, size, at in index.having(tx, list(notes), word):
+        for space, turn, size, at in index.having(tx, only, word):
             hits[space][number][turn] = size, at
         for space, note, has in noted:
             if word & has:

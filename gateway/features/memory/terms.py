@@ -9,7 +9,7 @@ from typing import Any
 
 from automation.patterns import compile_later
 
-VERSION = 1  # Raise it when a word's terms change, and each space is indexed anew.
+VERSION = 2  # Raise it when a word's terms change, and each space is indexed anew.
 LONGEST_WORD = 40
 MOST_WORDS = 40  # of a query
 

@@ -3,12 +3,15 @@ import random
 import pytest
 import sqlalchemy as sa
 
+from automation import state
+from automation.db import Tx
 from automation.origin import Space
 from gateway.features.memory import index, recall
 from gateway.features.memory.terms import terms_of, words_of
 from gateway.home import Home
 from gateway.store.copying import snapshot
 from gateway.store.opening import open_store
+from gateway.store.schema import take_time
 from gateway.store.tables import turn_terms, turns
 from tests.fakes.clock import FakeClock
 from tests.fakes.model import Use, text_of
@@ -84,11 +87,11 @@ async def test_the_past_is_found_ranked_dated_and_as_trusted_as_it_was(world, ow
 @pytest.mark.parametrize("collide", [False, True])
 def test_no_query_returns_another_spaces_text(tmp_path, database, collide, monkeypatch):
     if collide:  # The query must hold even where two spaces' terms are the same.
-        monkeypatch.setattr(index, "_prefix", lambda space: "00")
+        monkeypatch.setattr(index, "_tag", lambda space: "00")
     holders = ("owner", "person:t:2", "person:t:22", "person:T:2", "group:t:2", "person:t:%")
     spaces = [*(Space.of("main", holder) for holder in holders), Space.of("work")]
     shared = ["tax", "città", "报价", "NEAR", "OR", "NOT", "terms", "00"]
-    syntax = [*"\"'*^:()&|!\\%_-+{};\0", "<->", ":*", "--", *spaces]
+    syntax = [*"\"'*^:()&|!\\%_-+{};\0", "<->", "·", ":*", "--", *spaces]
     chance = random.Random(1)
 
     def check(tx):
@@ -99,7 +102,7 @@ def test_no_query_returns_another_spaces_text(tmp_path, database, collide, monke
         for _ in range(25):
             mine = chance.randrange(len(spaces))
             marks = [f"mark{number}x" for number in range(len(spaces))]
-            foreign = [index._prefix(space) + "tax" for space in spaces]
+            foreign = [index._stored("tax", index._tag(space)) for space in spaces]
             pieces = chance.sample([*shared, *syntax, *marks, *foreign], 8)
             text = f"{chance.choice(['', ' ']).join(pieces)} {marks[mine]} {marks[mine - 1]}"
             found = recall.search(tx, spaces[mine], recall.Query(words_of(text)), [], None)
@@ -142,3 +145,42 @@ async def test_the_index_moves_between_databases(world, owner, postgres_url):
     snapshot(world.core.store, world.home.database)
     await world.restart(database=None)
     assert "the émigré" in await use(world, owner, "recall", query="emigre")
+
+
+def found_everywhere(tx, word):
+    ranked = recall.ranked(tx, None, {}, recall.Query(words_of(word)))
+    return {space: sorted(keys) for space, keys in ranked.items()}
+
+
+@both
+async def test_a_search_of_all_spaces_finds_whole_words_and_what_is_new(world, monkeypatch):
+    store, anna = world.core.store, "main/person:telegram:2"
+
+    async def search(word):
+        await index.catch_up_everywhere(store)
+        return await store.read(found_everywhere, word)
+
+    with monkeypatch.context() as earlier:
+        earlier.setattr(index, "PREFIX", "0")
+        await world.run(add_turn, "main/owner", "two cats")
+        await world.run(add_turn, anna, "a catalogue, 猫 and 71")
+        assert await search("cat") == {"main/owner": [1]}
+    await world.run(add_turn, anna, "my cat is 7")
+    assert await search("cat") == {"main/owner": [1], anna: [3]}
+    assert await search("7") == {anna: [3]}
+    assert await search("猫") == {anna: [2]}
+    assert await search(index._tag(anna)) == {}
+
+
+async def test_a_search_of_all_spaces_finds_a_turn_that_commits_late(postgres_url, stopped):
+    world = await stopped.start(database=postgres_url)
+    store = world.core.store
+    with store.engine.begin() as connection:
+        take_time(slow := Tx(connection, 0))
+        add_turn(slow, "main/owner", "a slow cat")
+        await world.run(add_turn, "main/owner", "a quick cat")
+        await index.catch_up_everywhere(store)
+        assert await store.read(found_everywhere, "cat") == {"main/owner": [2]}
+    await index.catch_up_everywhere(store)
+    assert await store.read(found_everywhere, "cat") == {"main/owner": [1, 2]}
+    assert await store.read(state.get, index.INDEXED) == {index.PREFIX: 2}
