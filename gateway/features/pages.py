@@ -48,7 +48,7 @@ def number_in(text: str, what: str) -> int:
     return int(text)
 
 
-def _limit(query: Query) -> int:
+def limit_in(query: Query) -> int:
     given = query.get("limit", str(USUAL_ROWS))
     if not (given.isdecimal() and len(given) < 9 and 0 < int(given) <= MOST_ROWS):
         raise Refusal(f"The limit is a number from 1 to {MOST_ROWS}.")
@@ -64,6 +64,6 @@ def status_in(query: Query) -> str | None:
 def paged(
     query: Query, fetch: Callable[[int], list[Any]], view: Callable[[Any], Page] = dict
 ) -> Page:
-    limit = _limit(query)
+    limit = limit_in(query)
     rows = fetch(limit + 1)
     return {"rows": [view(row) for row in rows[:limit]], "more": len(rows) > limit}

@@ -1,7 +1,6 @@
 """People, and their conversations."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from heapq import nsmallest
@@ -11,70 +10,34 @@ from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from automation.db import Prepared, Row, Tx
-from automation.origin import OWNER, Space
+from automation.db import Row, Tx
+from automation.origin import Space
 from automation.refusal import Refusal
 from automation.times import iso
 from channels.markdown.tree import tree
 from gateway.access import naming
-from gateway.access.people import Standing
 from gateway.core import Core
-from gateway.features.memory import erasing, export, index, recall, spaces
+from gateway.features.memory import erasing, export, index, recall, roster, spaces
 from gateway.features.memory.notes import Note, Notes
 from gateway.features.memory.terms import words_of
 from gateway.features.pages import MOST_ROWS, Api, Done, Fields, Page, Query, number_in, paged
 from gateway.sessions import archive
-from gateway.store.tables import conversations, people, turns
+from gateway.store.tables import conversations, turns
 from gateway.tools.disk import on_disk
 from gateway.tools.folders import Folders
 
 TURNS_SHOWN = 50
 LONGEST_QUERY = 300
-ORDER = {OWNER: 0, "group": 2}  # People share one rank, so that a ban moves no row.
-
-_decided = people.c.status.in_((Standing.MEMBER, Standing.REVOKED))
-_DECIDED = Prepared(sa.select(people.c.id, people.c.status).where(_decided))
 
 
 def add(api: Api, core: Core) -> None:
-    api.pages |= {"people": partial(_people, core), "conversations": _sessions, "session": _session}
+    api.pages |= {"conversations": _sessions, "session": _session}
+    api.pages["people"] = partial(roster.page, core)
     api.form_actions["people/erase"] = partial(_erase, core)
     api.slow_actions |= {
         "people/export": lambda fields: asyncio.to_thread(_export, core, fields),
         "conversations/search": partial(_search, core),
     }
-
-
-def _people(core: Core, tx: Tx, query: Query) -> Page:
-    owners, channels = core.directory.owners(tx), core.config.channels
-    open_on = [name for name, channel in channels.items() if "*" in channel.allow_from]
-    access = {f"{c}:{user}": "member" for c in channels for user in core.directory.configured_on(c)}
-    for sender, status in _DECIDED.all(tx):
-        access[sender] = "banned" if status == Standing.REVOKED else "member"
-    access = {who: given for who, given in access.items() if who not in owners} | {OWNER: OWNER}
-    theirs = defaultdict(list)
-    for space in spaces.stored(tx):
-        theirs[who := spaces.name_of(space)].append(space)
-        if who not in access:
-            unlisted = "member" if who.partition(":")[0] in open_on else "no access"
-            access[who] = "group" if space.group else unlisted
-
-    def first(count: int) -> list[Page]:
-        shown = nsmallest(count, access, key=lambda who: (ORDER.get(access[who], 1), who))
-        rows: dict[str, Page] = {
-            who: {"id": who, "name": naming.own_name(tx, who) or who, "access": access[who]}
-            for who in shown
-        }
-        rows[OWNER] |= {"name": "You", "accounts": owners}
-        for kept in spaces.listed(tx, [space for who in shown for space in theirs[who]]):
-            row = rows[kept["id"]]
-            row |= {count: row.get(count, 0) + kept[count] for count in ("turns", "jobs")}
-            if (kept["last_turn_at"] or "") >= (row.get("last_turn_at") or ""):
-                row |= {"last_turn_at": kept["last_turn_at"], "space": kept["space"]}
-        return list(rows.values())
-
-    facts = {"open": open_on, "out_of_reach": erasing.out_of_reach(Space.of_person("", ""))}
-    return paged(query, first) | facts
 
 
 def _erase(core: Core, tx: Tx, fields: Fields) -> Done:

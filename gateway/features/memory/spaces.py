@@ -20,11 +20,19 @@ if TYPE_CHECKING:  # `gateway people list` does without it.
 
 MOST_NAMED = 1000  # in a query; for more, it reads all
 
-_SPACES = [Prepared(sa.select(table.c.space).distinct()) for table in (conversations, turns, jobs)]
+COLUMNS = (conversations.c.space, turns.c.space, jobs.c.space)
+_SPACES = [Prepared(sa.select(column).distinct()) for column in COLUMNS]
 
 
 def stored(tx: Tx) -> set[Space]:
     return {space for query in _SPACES for (space,) in query.all(tx)}
+
+
+def stored_among(tx: Tx, spaces: Collection[Space]) -> set[Space]:
+    def is_stored(space: Space) -> bool:
+        return any(tx.first(sa.select(c).where(c == space).limit(1)) for c in COLUMNS)
+
+    return set(filter(is_stored, spaces))
 
 
 def first(tx: Tx, count: int) -> list[dict[str, Any]]:
@@ -32,13 +40,15 @@ def first(tx: Tx, count: int) -> list[dict[str, Any]]:
 
 
 def listed(tx: Tx, spaces: Collection[Space]) -> list[dict[str, Any]]:
-    said = sa.select(turns.c.space, sa.func.count(), sa.func.max(turns.c.created_at))
+    said = sa.select(turns.c.space, sa.func.count(), sa.func.max(turns.c.id).label("last"))
     live = sa.select(jobs.c.space, sa.func.count()).where(jobs.c.status.in_(LIVE))
     known = sa.select(people.c.id, people.c.name)
     if len(spaces) <= MOST_NAMED:
         said, live = said.where(turns.c.space.in_(spaces)), live.where(jobs.c.space.in_(spaces))
         known = known.where(people.c.id.in_([space.person for space in spaces]))
-    history = {row[0]: row[1:] for row in tx.all(said.group_by(turns.c.space))}
+    counted = said.group_by(turns.c.space).subquery()  # from the index alone
+    dated = sa.select(counted, turns.c.created_at).join(turns, turns.c.id == counted.c.last)
+    history = {space: (count, at) for space, count, _, at in tx.all(dated)}
     scheduled, names = dict(tx.all(live.group_by(jobs.c.space))), dict(tx.all(known))
     return [
         {

@@ -55,6 +55,7 @@ function navigate() {
   $("#shell").hidden = false;
   const page = PAGES[route.name];
   if (before?.name !== route.name || before.id !== route.id || page.open) enter(page);
+  else if (before.query.from !== route.query.from) scrollTo(0, 0);
   reload();
 }
 

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { moment, relative, words } from "./format.js";
 
-const MOST_ROWS = 400;
+export const MOST_ROWS = 400;
 const TONES = {
   good: "receiving active succeeded delivered sent resolved member current",
   busy: "running queued starting owner",

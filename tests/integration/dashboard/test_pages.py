@@ -4,6 +4,7 @@ import zipfile
 
 from playwright.async_api import expect
 
+from tests.benchmarks import rows
 from tests.fakes.feeds import Publisher, rss
 from tests.fakes.model import Fail, Use
 from tests.gateway.web.scene import fill
@@ -245,3 +246,17 @@ async def test_people_their_conversations_and_the_workspace(tab, world, owner, m
     await tab.press("Save")
     await tab.sees("Saved HEARTBEAT.md.")
     assert file.read_bytes().decode() == mine.replace("\n", "\r\n")
+
+
+async def test_people_beyond_the_longest_list_are_on_the_next_page(tab, world):
+    await world.run(lambda tx: rows.fill(tx, "people", 1000, 420, id="slack:U#", status="member"))
+    await tab.sign_in()
+    await tab.go("people?limit=200")
+    await tab.page.get_by_role("link", name="Show more").click()
+    await tab.page.get_by_role("link", name="Next page").click()
+    await expect(tab.page.locator("li.row").first).to_contain_text("slack:U1399")
+    await expect(tab.row("slack:U1399")).to_be_in_viewport()
+    await tab.sees("slack:U1419", "telegram:3")
+    await tab.misses("Next page")
+    await tab.page.get_by_role("link", name="From the start").click()
+    await tab.sees("owner", within=tab.row("You"))

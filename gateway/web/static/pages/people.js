@@ -1,7 +1,7 @@
 import { download } from "../api.js";
 import { h } from "../dom.js";
 import { plural } from "../format.js";
-import { action, badge, button, card, facts, more, row, rows, when } from "../parts.js";
+import { MOST_ROWS, action, badge, button, card, facts, more, row, rows, when } from "../parts.js";
 import { toast } from "../toast.js";
 
 export const people = {
@@ -12,9 +12,15 @@ export const people = {
   draw: (page, route) => [
     page.open.length > 0 && h("p.notice.warn", `Anyone who is not banned may talk to the agent on ${page.open.join(", ")}.`),
     card(null, null, rows(page.rows.map((person) => personRow(person, page.out_of_reach)))),
-    more(route, page),
+    route.query.from || page.rows.length >= MOST_ROWS ? turnPage(route, page) : more(route, page),
   ],
 };
+
+/** Once the list is as long as it gets, the rest come a page at a time. */
+function turnPage({ query }, { next }) {
+  const link = (to, words) => h("a", { href: `#/people?${new URLSearchParams(to)}` }, words);
+  return h("p.more.ends", query.from && link({}, "From the start"), next && link({ ...query, from: next }, "Next page →"));
+}
 
 function personRow({ id, name, access, accounts, space, turns, jobs, last_turn_at }, outOfReach) {
   const fields = { who: id };
