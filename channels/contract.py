@@ -215,6 +215,10 @@ class Host(Protocol):
     def people(self) -> Sequence[str]:
         """The users whom the config names, for a platform that cannot list its direct chats."""
 
+    @property
+    def rate_limited(self) -> bool:
+        """False with `rate_limit = false`, as for an account that the platform has exempted."""
+
     def now(self) -> float: ...
 
     async def accept(

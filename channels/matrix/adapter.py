@@ -63,6 +63,7 @@ class Matrix:
 
     def attach(self, host: Host) -> None:
         self._host, self._session = host, None
+        self._allowance.applies = host.rate_limited
 
     async def _open(self) -> Session:
         """Only the node that holds the channel gets here, so only one uses the keys."""
@@ -110,7 +111,6 @@ class Matrix:
         return dialect.render_for(person, text)
 
     def rates(self, to: Address) -> Sequence[Rate]:
-        self._allowance.applies = True  # With `rate_limit = false`, the gateway never asks.
         return [RATE]
 
     async def send(self, message: Outgoing) -> str:

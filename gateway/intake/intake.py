@@ -71,7 +71,7 @@ class Intake:
         self.people_on, self._language = directory.configured_on, config.language
         self.moves = Moves(config.all_agents, directory, inbox)
         self.queueing = Queueing(config.session.queue, sessions, inbox)
-        self._rate_limited = {name for name, each in config.channels.items() if each.rate_limit}
+        self.rate_limited = {name for name, each in config.channels.items() if each.rate_limit}
         self._events = events
         events.session_ended.add(talk.forget_with_session)
 
@@ -154,7 +154,7 @@ class Intake:
         elif not allowed:
             if self._skip(tx, origin, message, Skip.NOT_ALLOWED) and not message.is_group:
                 self._pairing.meet(tx, origin, message)
-        elif origin.is_owner or origin.address.channel not in self._rate_limited:
+        elif origin.is_owner or origin.address.channel not in self.rate_limited:
             self._take(tx, origin, message, command)
         else:
             self._take_within_rate(tx, origin, message, command)

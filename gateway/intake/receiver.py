@@ -65,6 +65,10 @@ class Receiver:
     def people(self) -> Sequence[str]:
         return self._intake.people_on(self._name)
 
+    @property
+    def rate_limited(self) -> bool:
+        return self._name in self._intake.rate_limited
+
     def now(self) -> float:
         return self._clock.now()
 
