@@ -16,7 +16,7 @@ from gateway.bus.inbox import OPEN
 from gateway.config.schema import Config
 from gateway.home import Home
 from gateway.store.nodes import DATABASE_NOW
-from gateway.store.tables import approvals, inbox, nodes, outbox, receivers
+from gateway.store.tables import PENDING, approvals, inbox, nodes, outbox, receivers
 
 NEXT_JOBS = 5
 RECEIVING = "receiving"
@@ -47,7 +47,7 @@ def summary(tx: Tx, home: Home, config: Config) -> dict[str, Any]:
     usage = Usage(zone, config.budget.background_tokens_per_day, member_limit=None)
     held = _held(tx, {node.id for node in living})
     broken = tasks.c.status.in_((Status.FAILED, Status.TIMED_OUT, Status.LOST))
-    asking = (approvals.c.status == "pending", approvals.c.expires_at > tx.now)
+    asking = (approvals.c.status == PENDING, approvals.c.expires_at > tx.now)
     return {
         "status": "running" if living else "stopped",
         "now": iso(tx.now, zone),

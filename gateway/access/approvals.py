@@ -20,13 +20,11 @@ from gateway.bus.outbox import Outbox
 from gateway.bus.trail import add_to_trail
 from gateway.config.source import DEFAULT_AGENT
 from gateway.redact import storable
-from gateway.store.tables import approvals, inbox
+from gateway.store.tables import OFFERED, PENDING, approvals, inbox
 
 if TYPE_CHECKING:  # Listing requests need not load the config's schema.
     from gateway.access.directory import Directory
 
-OFFERED = "offered"  # to the member whose private words it would show to the owner
-PENDING = "pending"
 OPEN = (OFFERED, PENDING)
 ANSWERED = "approval.answered"  # the signal, for work that has to wait in its lane
 CALL = "call:"  # starts the key of a tool's question, as opposed to a flow's

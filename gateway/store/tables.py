@@ -189,6 +189,8 @@ group_people = sa.Table(
     sa.Column("handle", sa.Text),  # as in @anna
 )
 
+OFFERED = "offered"  # to the member whose private words it would show to the owner
+PENDING = "pending"
 approvals = sa.Table(
     "approvals",
     metadata,
@@ -202,7 +204,7 @@ approvals = sa.Table(
     sa.Column("shown", sa.Boolean, nullable=False, server_default=sa.false()),  # it arrived there
     sa.Column("question", Words, nullable=False),
     sa.Column("subject", sa.Text),
-    sa.Column("status", sa.Text, nullable=False),  # one of OPEN, or an Answer
+    sa.Column("status", sa.Text, nullable=False),  # OFFERED, PENDING or an Answer
     sa.Column("created_at", Time, nullable=False),
     sa.Column("expires_at", Time, nullable=False),
     sa.Index("approvals_by_work", "work", "key"),

@@ -9,11 +9,10 @@ from automation.db import Tx
 from automation.flows.tables import LIVE_REFS
 from automation.times import DAY, HOUR
 from channels.backfill import THREADS_KEPT_FOR
-from gateway.access.approvals import PENDING
 from gateway.bus.outbox import STALE_BUTTONS
 from gateway.features.pruning import BATCH, Step, Swept, batch_of, walk
 from gateway.intake import flood
-from gateway.store.tables import approvals, inbox, outbox, trail
+from gateway.store.tables import PENDING, approvals, inbox, outbox, trail
 
 SWEEP = "sweep"  # the chore, and its place in the state table
 EVERY = 6 * HOUR
