@@ -56,7 +56,7 @@ for _package in ("channels", "automation", "gateway"):
     for _module in pkgutil.walk_packages(import_module(_package).__path__, f"{_package}."):
         if not any(part in _module.name for part in ("__main__", "migrations", "mcp", "acp")):
             import_module(_module.name)
-for _library in ("uvloop", "httpcore2", "anyio._backends._asyncio"):
+for _library in ("uvloop", "anyio._backends._asyncio"):
     import_module(_library)
 _compile_the_grammar_of_times()
 gc.enable()
