@@ -70,7 +70,8 @@ class _Roster:
 
     def _decided(self, start: str, last: list[str], count: int) -> dict[str, str]:
         """`last` ends the walk, since on an open channel hardly anyone has a status."""
-        status = people.c.status + ""  # which keeps the planner on the index of ids
+        # The concatenation keeps SQLite on the index of ids.
+        status = people.c.status if self._tx.is_postgres else people.c.status + ""
         query = sa.select(people.c.id, people.c.status).order_by(people.c.id).limit(count)
         query = query.where(status.in_(ACCESS), people.c.id.not_in(self._owners))
         query = query.where(people.c.id >= start, *(people.c.id <= who for who in last))

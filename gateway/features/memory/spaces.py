@@ -30,7 +30,7 @@ def stored(tx: Tx) -> set[Space]:
 
 def stored_among(tx: Tx, spaces: Collection[Space]) -> set[Space]:
     def is_stored(space: Space) -> bool:
-        return any(tx.first(sa.select(c).where(c == space).limit(1)) for c in COLUMNS)
+        return space in (tx.scalar(sa.select(sa.func.min(c)).where(c >= space)) for c in COLUMNS)
 
     return set(filter(is_stored, spaces))
 
@@ -47,8 +47,9 @@ def listed(tx: Tx, spaces: Collection[Space]) -> list[dict[str, Any]]:
         said, live = said.where(turns.c.space.in_(spaces)), live.where(jobs.c.space.in_(spaces))
         known = known.where(people.c.id.in_([space.person for space in spaces]))
     counted = said.group_by(turns.c.space).subquery()  # from the index alone
-    dated = sa.select(counted, turns.c.created_at).join(turns, turns.c.id == counted.c.last)
-    history = {space: (count, at) for space, count, _, at in tx.all(dated)}
+    # Not a join, for which PostgreSQL would read every turn.
+    last_at = sa.select(turns.c.created_at).where(turns.c.id == counted.c.last).scalar_subquery()
+    history = {space: (count, at) for space, count, _, at in tx.all(sa.select(counted, last_at))}
     scheduled, names = dict(tx.all(live.group_by(jobs.c.space))), dict(tx.all(known))
     return [
         {

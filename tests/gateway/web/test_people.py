@@ -44,7 +44,8 @@ async def walk(http, limit):
     rows, start = [], "owner"
     while start:
         page = await http.get(f"people?{urlencode({'from': start, 'limit': limit})}")
-        assert page["more"] == bool(start := page["next"])
+        start = page["next"]
+        assert page["more"] == bool(start)
         assert len(page["rows"]) == limit or not start
         rows += [(row["id"], row["access"], row.get("turns")) for row in page["rows"]]
     return rows
