@@ -127,13 +127,16 @@ class Rig(World):
     async def shows(self, action, text, count=1, platform=None):
         """Await the action, then this many new messages that contain the text."""
         shown = (platform or self.telegram).shown
-        first = len(shown)
+        before, previews = len(shown), [message for message in shown if message.silent]
         await action()
 
-        def found():
-            return sum(text in message.text for message in shown[first:])
+        def first():  # A slow turn's preview is deleted after its answer.
+            return before - sum(preview not in shown for preview in previews)
 
-        await self.wait(lambda: len(shown) >= first + count and found() >= count)
+        def found():
+            return sum(text in message.text for message in shown[first() :])
+
+        await self.wait(lambda: len(shown) >= first() + count and found() >= count)
         assert found() == count, f"{found()} messages, not {count}, have '{text}'"
 
     async def ask(self, text, answer, chats=(OWNER,), platform=None):
