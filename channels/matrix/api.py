@@ -88,7 +88,10 @@ class Api:
 
     async def upload(self, content: bytes, media_type: str) -> str:
         options = {"data": content, "headers": {"Content-Type": media_type}}
-        stored = await self.request("POST", "media/v3/upload", FILE_SECONDS, **options)
+        try:
+            stored = await self.request("POST", "media/v3/upload", FILE_SECONDS, **options)
+        except ChatGone as refusal:  # Here M_FORBIDDEN means a quota or a barred type of file.
+            raise Rejected(*refusal.args) from None
         return str(stored["content_uri"])
 
     async def download(self, address: str, limit: int) -> bytes:

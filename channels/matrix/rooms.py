@@ -94,6 +94,9 @@ class Rooms:
         return False
 
     async def _direct(self, room: str, person: str) -> Room | None:
+        record = await self._login.get(record_of(room)) or {}
+        if record.get("person", person) != person:  # It was opened once, and is a group for good.
+            return None
         state = await self._api.get("rooms", room, "state")
         if only_other(state, self._login.user) != person:
             return None

@@ -99,6 +99,29 @@ async def test_odd_events_and_a_tap_during_a_rate_limit(stopped):
         assert [shown.text for shown in ana.shown].count(reminder.text) == 1
 
 
+async def test_a_direct_chat_that_was_opened_and_closed_again_stays_a_group(stopped):
+    async with on(stopped, "matrix") as fake:
+        ana, new = (stopped.chat(chat, MEMBER, channel="matrix") for chat in (MEMBER, "new"))
+        await ana.says("!remind 10m tea")
+        await stopped.stop()
+        for rule in ("public", "invite"):
+            room = f"!{MEMBER}:fake.test"
+            fake.add(room, MEMBER, {"join_rule": rule}, "m.room.join_rules", state_key="")
+        await stopped.start()
+        await stopped.advance(minutes=10)
+        assert ["it is a group" in reply for reply in ana.new_replies()] == [True]
+        assert "tea" in new.new_replies()[-1]
+
+
+async def test_a_refused_upload_is_not_taken_for_a_closed_chat(stopped):
+    async with on(stopped, "matrix") as fake:
+        stopped.write("workspace/plan.txt", "a plan")
+        stopped.model.will(Use("send_file", {"path": "plan.txt"}), "Here.")
+        fake.fail(403, method="upload")
+        replies = await stopped.chat(OWNER, channel="matrix").says("the plan")
+        assert replies[-1].startswith("I could not deliver plan.txt: Matrix said:")
+
+
 @pytest.mark.parametrize("end", ["/", "/_matrix", "/_matrix/client/", "/_matrix/client/v3"])
 def test_an_address_may_end_in_the_path_of_the_api(end):
     assert Api(f"https://a.test/chat{end}", "").url == "https://a.test/chat"

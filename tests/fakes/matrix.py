@@ -207,10 +207,10 @@ class FakeMatrix(FakePlatform):
                 page = self._visible(room, start, end)[::-1][:IN_A_SYNC]
                 return {"chunk": page} | ({"end": page[-1]["event_id"][1:]} if page else {})
             case "rooms", room, "send", kind, transaction:
-                at, key = self.transactions.get(transaction, (0, None))
+                at, key = self.transactions.get((room, transaction), (0, None))
                 if at < self.now() - TRANSACTIONS_KEPT:
                     self._show(key := self.add(room, ME, body, kind), room, body)
-                    self.transactions[transaction] = self.now(), key
+                    self.transactions[room, transaction] = self.now(), key
                 return {"event_id": key}
             case "rooms", _, "redact", key, _:
                 self._events[int(key[1:])]["content"] = {}
