@@ -8,7 +8,7 @@ from automation.when.answers import Unread
 from automation.when.scan import REACH, Run, is_weak, scan, total, typed
 from automation.when.slips import meant
 from automation.when.values import DAYPART, MONTH, UNIT, WEEKDAY
-from automation.when.wanted import Wanted, has_clock, has_day, is_complete
+from automation.when.wanted import Length, Wanted, has_clock, has_day, is_complete
 from automation.when.words import MONTH_WORD, terms_of, words
 from channels.words import tr
 
@@ -39,9 +39,16 @@ _TWO_READINGS = re.compile(r"[1-9]\d?\.(?:0[1-9]|1[012])")  # "5.12" is a time o
 _GOES_ON = re.compile(
     r"[,;]\d\d\b| *(?:and|to|e|-) *\d\d?(?:[:.]\d\d|[ap]m|/\d)?(?![\w:])"
     r"|(?<= \d) [0-5][05] (?!min)|(?<= \d\d) [0-5][05] (?!min)"
-    r"|(?:(?<=h)|(?<=hr)|(?<=hrs)|(?<=hour))(?<!th) [0-5][05]\b(?! min)|(?<=hours) [0-5][05]$"
+    r"|(?:(?<=h)|(?<=hr)|(?<=hrs)|(?<=hour))(?<!th) (?:[0-5][05]|5(?= to))\b(?! min)"
+    r"|(?<=hours) [0-5][05]$"
     r"|(?:(?<=hour)|(?<=hours)) (?:ten|fifteen|twenty|thirty|forty|fifty)\b"
 )
+_CORRECTED = re.compile(  # "at 3, no wait, 3:30"
+    r"\W*(?:no\W+wait|wait\W+no|i mean|make that|scratch that|anzi|cioè"
+    r"|(?:no|actually|sorry|scusa)\W+(?:at |alle )?\d)",
+    re.IGNORECASE,
+)
+_DAY_OF_MONTH = re.compile(r"\b(?:\d\d?(?:st|nd|rd|th|°)|(?:the|il) \d\d?\b)", re.IGNORECASE)
 _NUMBER = re.compile(r"\W*(?:\d\d?[./-]\d|\d{4}\b|\d\d?a?\b(?!:\d\b))")  # not "5k" or "1:1"
 # In terms: "in 2 mondays", "in a hundred and ten minutes", "every mo and friday".
 _BEGUN = re.compile(
@@ -56,7 +63,7 @@ _PART_OF_DAY = re.compile(
     r"|^(?:(?:tea|bed|\w+ )time|(?:for|with) (?:breakfast|lunch|dinner)) "
 )
 _NAMED_DAY = re.compile(  # "on payday", "on mother's day"
-    r"\bon (?:my |(?:\w+ ){1,2}' sec )?\w*day\b|\b(?:the|at) (?:vigilia|festa of|day of) "
+    r"\bon (?:my |(?:\S+ ){1,3}' sec )?\w*day\b|\b(?:the|at) (?:vigilia|festa of|day of) "
 )
 _CLOCK_LIKE = re.compile(
     r"(?<![$€£.])\b\d\d?(?:[:.]\d\d(?!\d)|\s?[ap]m\b|ish\b)|(?<!\d[ -])\b0\d[0-5]\d\b(?![ -]?\d)",
@@ -71,6 +78,7 @@ _LIMIT = re.compile(
     r"|for (?:the )?(?:next|rest|whole|prossim\w|all|a few|qualche)"
     rf"|(?:not|no|non|skip\w*|senza) (?:on |the |every )*(?:{WEEKDAY[:-1]}|weekend)"
     r"|(?:then|poi) (?:\? |~?\d+ (?:day|week) )(?:off|(?:of )?break)"
+    rf"|from {MONTH}(?:a|to|until) {MONTH[:-1]}"
     r"|from (?:at |the )?\S+ (?:[ap]m )?(?:to|at) ~?\d+)\b"
 )
 
@@ -125,6 +133,10 @@ def _runs_on(phrase: str, run: Run, wanted: Wanted) -> bool:
         return True
     if _GOES_ON.match(phrase, end) or ("month" in last.wanted and _SHORT_YEAR.match(phrase, end)):
         return True
+    if _CORRECTED.match(phrase, end):
+        return True
+    if last.wanted.keys() == {"weekdays"} and after.isdigit() and "every" not in wanted:
+        return bool(_NUMBER.match(phrase, end))  # "venerdì 22 dentista alle 10"
     if last.weak and after and last.wanted.keys() == {"days"} and "weekdays" not in wanted:
         return True  # "2nd dose at 5pm"
     if "either" not in wanted and _TWO_READINGS.fullmatch(phrase, run[0].start, end):
@@ -187,6 +199,13 @@ def check_text(wanted: Wanted, text: str, weighed: list[str]) -> None:
     """Refuse words in the text that bear on the time, but for those already `weighed` as one."""
     if "delay" in wanted:
         return
+    lacks_day = wanted.get("every", Length()).months and not wanted.keys() & {
+        "days",
+        "nth",
+        "begins",
+    }
+    if lacks_day and (day := _DAY_OF_MONTH.search(text, 0, REACH)):
+        raise would_change(day[0])
     text = reduce(lambda rest, words: rest.replace(words, "…", 1), weighed, text[:REACH])
     terms = terms_of(text, 0, REACH)
     if ("every" in wanted or not has_day(wanted)) and (date := _DATE.search(text)):

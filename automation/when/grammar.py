@@ -120,7 +120,8 @@ RULES = (
          rf"(?:(?:of )?the (?=\S+ th )|of (?=\d))(?P<day>{SMALL})(?:th |(?!th ))"
          f"(?!(?:of )?{MONTH})", values.date),
     Rule(r"the (?P<day>\d\d? )(?=at |$)", values.date, weak=True),
-    Rule(r"(?:(?<=month )|(?<=month next ))(?:the|to) (?P<day>\d\d? )(?:th )?", values.date),
+    Rule(r"(?:(?<=month )|(?<=month next ))(?:, )?(?:the|to|on) (?P<day>\d\d? )(?:th )?"
+         f"(?!th |(?:of )?{MONTH}|{AND}(?:the )?{SMALL})", values.date),
     Rule(rf"{ON}(?P<date>\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/.])\d\d?\2(?:\d\d){{1,2}}) ",
          values.numeric_date),
     Rule(r"(?:^|on )(20\d\d)([01]\d)([0-3]\d) ",

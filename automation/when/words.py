@@ -112,7 +112,8 @@ MONTH_WORD = "|".join(word for word in (*MONTHS, *TERMS) if TERMS.get(word, word
 _ELIDED_DAY = rf"['’ ] ?(?:(?:\d\d?|otto|undici)[°º]? (?:di )?(?:{MONTH_WORD})\b|\d\d?/\d)"
 _WORD = re.compile(
     r"""\d{4}-?\d\d-?\d\dt\d[\d:.]*(?:z|[+-]\d\d(?::?\d\d)?)?
-    | (?P<minutes>(?:(?<=\dh)|(?<=\dhr))\d\d\b) | (?<=alle\ )\d\d?,[0-5]\d\b(?!,|\ e\ \d)
+    | (?P<minutes>(?:(?<=\dh)|(?<=\dhr))\d\d\b)
+    | (?:(?<=alle\ )|(?<=ore\ ))\d\d?,[0-5]\d\b(?!,|\ e\ \d)
     | (?:COMPOUNDS)\b | \d+(?:[:./-]\d+)*
     | (?P<on_the>^il(?=\ \d\d?\ )
         | (?<!per\ )\b(?:il|l['’])(?=\ ?\d\d?\ (?:mattina|pomeriggio|sera|per(?!\ cento))\b))
@@ -129,6 +130,7 @@ _WORD = re.compile(
     | (?P<particle>\b(?:(?:drop|pass|stop|come|swing|pop)\ (?:by|around)|look\ after)(?=\ \D)
         | (?<=[a-z]\ )(?<![ap]m\ )on(?=\ every\b))
     | (?P<due>(?<!alle\ )\bdue(?=\ (?:\d|june\b|(?!\w+[oe]\b)(?:MONTH_WORD)\b)))  # not two
+    | (?P<hour>\bh\.(?=\ ?\d)) | (?P<today>quest['’]oggi\b)
     | (?P<times>(?<=\d)x\b)
     | (?P<half>[ap])(?:\ ?\.?\ ?m\b(?:\ ?\.)?|(?<=:\d\d[ap])\b)
     | (?:africa|america|asia|atlantic|australia|europe|indian|pacific)(?:/[a-z_-]+)+

@@ -60,6 +60,16 @@ ogni giorno alle 9 dall'1 gatto | model
 alle 9 tema sull'8 marzo | model
 domani alle 9 tema sull'8 marzo | Thu 7 Jan, 09:00
 wed 10a send it | model
+pay the rent every month on 5th | the 5th of every month at 09:00
+una volta al mese, il 25, fatture | the 25th of every month at 09:00
+progress pics 1st of every month 7am | model
+shirts on St. Patrick's Day at 7am | model
+at 3, no wait 3:30, call the printer | model
+venerdì alle undici anzi alle dodici lezione | model
+in 1hr 5 to check the render | model
+venerdì 22 portare i moduli alle 10 | model
+riordinare lunedì h.10 | Mon 11 Jan, 10:00
+da giugno a settembre ogni giovedì alle 12 granite | model
 every day at 8 for 21 days then 7 days off pill | model
 taxes due sept 15 | Wed 15 Sep, 09:00
 taxes due 5pm | Wed 6 Jan, 17:00
