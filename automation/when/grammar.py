@@ -87,8 +87,8 @@ RULES = (
     Rule("today ", lambda m: {"days_ahead": 0}),
     Rule("tomorrow ", lambda m: {"days_ahead": 1}),
     Rule("yesterday |last night ", lambda m: {"days_ahead": -1}),
-    Rule(rf"{ON}{WEEKDAY}(?P<day>\d\d? (?=at |{DIGITS})|2[5-9] |3[01] "
-         rf"|(?:1[3-9]|2\d) (?={DAYPART}))(?!{MONTH}|th |of )",
+    Rule(rf"{ON}{WEEKDAY}(?P<day>\d\d? (?=at |{DIGITS}|(?:, at|, hour|hour) \d)"
+         rf"|2[5-9] |3[01] |(?:1[3-9]|2\d) (?={DAYPART}))(?!{MONTH}|th |of )",
          lambda m: values.weekday(m) | values.date(m)),
     Rule(f"^(?:of|to) {WEEKDAY}(?=at |{DAYPART})", values.weekday),
     Rule(f"(?<=month ){ON}(?P<nth>{ORDINAL}|last ){WEEKDAY}", values.nth),

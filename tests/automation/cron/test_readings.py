@@ -60,6 +60,7 @@ ogni giorno alle 9 dall'1 gatto | model
 alle 9 tema sull'8 marzo | model
 domani alle 9 tema sull'8 marzo | Thu 7 Jan, 09:00
 wed 10a send it | model
+Venerdì 15, ore 11: notaio | Fri 15 Jan, 11:00
 pay the rent every month on 5th | the 5th of every month at 09:00
 una volta al mese, il 25, fatture | the 25th of every month at 09:00
 progress pics 1st of every month 7am | model
