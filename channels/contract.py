@@ -18,7 +18,7 @@ _REMIND = re.compile(r"[/!](?:remind|ricordami)\s", re.IGNORECASE)
 
 
 def is_remind(text: str) -> bool:
-    """The one command that uses its thread's first message. No other waits for that."""
+    """It uses its thread's first message, which most commands need not wait for."""
     return bool(_REMIND.match(text))
 
 

@@ -20,7 +20,7 @@ def copies_of(tx: Tx, job: JobRow) -> list[JobRow]:
     """With the copies of those. In a group, a bystander's copy is their own affair."""
     if job.kind != Kind.TEXT:
         return []
-    query = sa.select(jobs).filter_by(space=job.space, address=job.address)
+    query = sa.select(jobs).filter_by(space=job.space)
     query = query.where(jobs.c.status.in_((*LIVE, State.FINISHED)), jobs.c.key.like("snooze:%"))
     if job.space.group:
         query = query.where(jobs.c.sender.in_((job.sender, job.options.get("whom", job.sender))))

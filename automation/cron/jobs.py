@@ -112,6 +112,8 @@ class Jobs:
         self.saved(tx, edited)
         if job.status == State.PAUSED:  # The edit may have cleared what held it.
             tx.wake(HELD, 0)
+        if schedule and not Schedule.load(job.schedule).recurs:
+            self._drop_copies(tx, job, by)
         for copy in copies_of(tx, job) if edited.body != job.body and is_plain(edited) else ():
             self._change(tx, copy, "edited", body=edited.body)
         self._announce_edit(tx, job, edited, by)
@@ -188,7 +190,7 @@ class Jobs:
         return removed
 
     def _drop_copies(self, tx: Tx, job: JobRow, by: Origin | None) -> None:
-        """A dose that was snoozed must not come after its reminder is stopped."""
+        """A dose that was snoozed must not come after its reminder is stopped or moved."""
         for copy in reversed(copies_of(tx, job)):
             if copy.status in LIVE:
                 self.remove(tx, copy, by)

@@ -1,5 +1,6 @@
 """What people answer to a reminder that has arrived: Done and Snooze."""
 
+import re
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -7,7 +8,7 @@ import sqlalchemy as sa
 from automation.cron.action import EVERYONE, Action, Kind
 from automation.cron.copies import snooze_key, snoozed_task
 from automation.cron.jobs import Jobs
-from automation.cron.lookup import find, with_key
+from automation.cron.lookup import IS_WATCH, find, with_key
 from automation.cron.tables import LIVE, JobRow, has_option, jobs, occurrences, stop_repeats
 from automation.db import Row, Tx
 from automation.origin import Origin
@@ -16,15 +17,16 @@ from automation.refusal import Refusal
 from automation.sight import may_read
 from automation.tasks.ledger import ref_of, tasks
 from automation.times import HOUR, MINUTE
-from channels.contract import Person
+from channels.contract import Address, Person
 from channels.words import tr
 
 USUAL_SNOOZE = "10m"
 SKEW = MINUTE  # between a platform's clock and ours
 RECENT = 20  # reminders, among which a typed /done or /snooze looks for the one meant
+_UNTIL = re.compile(r"^(?:(?:until|till?) |fino |(?:for|by|per|di) (?=\d|an? |un))", re.I)
 _SENT = (
     sa.select(jobs, occurrences.c.task, tasks.c.delivery, tasks.c.created_at.label("sent_at"))
-    .add_columns(occurrences.c.repeats)
+    .add_columns(occurrences.c.repeats, occurrences.c.repeat_at, occurrences.c.done_at)
     .select_from(tasks)
     .join(occurrences, occurrences.c.task == tasks.c.id)
     .join(jobs, jobs.c.id == occurrences.c.job)
@@ -39,11 +41,15 @@ class Reminders:
         self, tx: Tx, origin: Origin, asker: Person, task: int | None, phrase: str, at: float
     ) -> JobRow:
         """Have a reminder that arrived come again. Snoozing it twice moves the one copy."""
+        from automation.when.moving import destination
         from automation.when.reading import read_schedule
 
         sent = last_sent(tx, origin, task, at)
         language = self._directory.language(tx, origin.address)
-        schedule = read_schedule(phrase, at, self._directory.zone(tx, origin), language)
+        phrase = _UNTIL.sub(lambda said: "to " * said[0].lower().startswith(("u", "t")), phrase)
+        schedule = read_schedule(
+            destination(phrase), at, self._directory.zone(tx, origin), language
+        )
         if schedule.recurs:
             raise Refusal(tr("Snooze until one time, as in /snooze 10m or /snooze tomorrow at 9."))
         action = Action(Kind.TEXT, sent.body)
@@ -116,22 +122,33 @@ def last_sent(tx: Tx, origin: Origin, task: int | None, at: float, replied: str 
     """The job behind a reminder in this chat, with its `task`.
 
     By default it is the one whose text they `replied` to, or else the last shown before `at`.
+    Once that is done, it is one that still insists.
     """
-    query = (
-        _SENT.where(tasks.c.created_at < at + SKEW if task is None else tasks.c.id == task)
-        .where(jobs.c.address == str(origin.address), jobs.c.kind == Kind.TEXT)
-        .where(tasks.c.delivery != "none", ~has_option("webhook"))
-    )
-    rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT))
-    rows = [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]
+
+    def in_chat(address: Address) -> list[Row]:
+        query = (
+            _SENT.where(tasks.c.created_at < at + SKEW if task is None else tasks.c.id == task)
+            .where(jobs.c.address == str(address), jobs.c.kind == Kind.TEXT)
+            .where(tasks.c.delivery != "none", ~has_option("webhook"), ~IS_WATCH)
+        )
+        rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT))
+        rows = [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]
+        return sorted(rows, key=lambda row: _shown_at(row, at), reverse=True)
+
+    def is_quoted(row: Row) -> bool:
+        return _spaced(row.body[:200]) in _spaced(replied)
+
+    rows = in_chat(origin.address)
+    if not rows and origin.address.thread:  # On Slack, a reply opens a thread.
+        rows = [r for r in in_chat(origin.address._replace(thread=None)) if task or is_quoted(r)]
     if not rows:
         raise Refusal(tr("I know of no such reminder in this chat from the last seven days."))
-    rows.sort(key=lambda row: _shown_at(row, at), reverse=True)
-    if quoted := [row for row in rows if _spaced(row.body[:200]) in _spaced(replied)]:
+    if quoted := list(filter(is_quoted, rows)):
         return max(quoted, key=lambda row: len(row.body))
-    recent = (row for row in rows if _shown_at(row, at) > _shown_at(rows[0], at) - HOUR)
-    own = (row for row in recent if origin.sender in (row.sender, row.options.get("whom")))
-    return next(own, rows[0]) if origin.in_group else rows[0]
+    rows = [row for row in rows if _shown_at(row, at) > _shown_at(rows[0], at) - HOUR]
+    own = [row for row in rows if origin.sender in (row.sender, row.options.get("whom"))]
+    last, *earlier = own if own and origin.in_group else rows
+    return next((row for row in earlier if row.repeat_at), last) if last.done_at else last
 
 
 def _shown_at(sent: Row, at: float) -> float:

@@ -43,6 +43,7 @@ class Wish:
     count: int | None = None
     job: int | None = None  # the one to change
     is_whole: bool = False  # it replaces all of that job, as an edited command does
+    keeps_time: bool = False  # except for its time, whose words the edit did not change
     needs_tap: bool = False  # outside content may have made it, or `to` is a guess
 
     @property

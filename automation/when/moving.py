@@ -1,21 +1,31 @@
 """A new time for a job. What the phrase leaves out stays as it was."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from datetime import date, datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from itertools import islice, takewhile
 
 from automation.refusal import Refusal
 from automation.times import DAY, HOUR, local
 from automation.when import values
 from automation.when.answers import Ambiguous, Reading, Unread
+from automation.when.doubts import unreadable
 from automation.when.once import halves, later, wall
 from automation.when.phrase import whole
-from automation.when.reading import read_schedule, schedule_of
+from automation.when.reading import MOST_READINGS, read_schedule, schedule_of
+from automation.when.repeats import WEEK
 from automation.when.schedule import Schedule
-from automation.when.wanted import LIMIT_KEYS, Clock, Length, Wanted, has_clock, has_day
+from automation.when.wanted import (
+    DAY_KEYS,
+    LIMIT_KEYS,
+    Clock,
+    Length,
+    Wanted,
+    has_clock,
+    has_day,
+    without,
+)
 from channels.words import tr
 
 MOST_CLOCKS = 12
@@ -25,6 +35,13 @@ _SHIFT = re.compile(
     r"(?: (?P<way>later|dopo|pi[uù]'? tardi|(?P<earlier>earlier|sooner|prima)))?",
     re.IGNORECASE,
 )
+_FROM_TO = re.compile(r"(?:from|da\w*)\b.{1,60}? (?=(?:to|a[dl]?|alle) |all['’])", re.IGNORECASE)
+# How often a repeat is that falls on a day named by these keys.
+_RHYTHMS = {
+    frozenset({"weekdays"}): Length(0, WEEK),
+    frozenset({"days"}): Length(1),
+    frozenset({"days", "month"}): Length(12),
+}
 _FROM_NOW = re.compile(r"\b(?:in|[tf]ra|now|adesso)\b", re.IGNORECASE)
 
 
@@ -42,55 +59,159 @@ def destination(phrase: str) -> str:
 
 
 def read_move(
-    phrase: str, old: Schedule, now: float, zone: str | None, language: str | None = None
+    phrase: str,
+    old: Schedule,
+    now: float,
+    zone: str | None,
+    language: str | None = None,
+    last_run: float | None = None,
 ) -> Schedule:
     """Give the `language` when a person typed it: they are then asked about a second reading."""
-    phrase = destination(phrase.strip())
-    found = _shifted(phrase, old, now, zone) or _completed(phrase, old, now, zone, language)
-    if language and len(found := list(dict.fromkeys(found))) > 1:
-        raise Ambiguous([Reading(schedule) for schedule in found])
-    return found[0] if found else read_schedule(phrase, now, zone, language)
+    if (ends := _FROM_TO.match(phrase := phrase.strip())) and "every" not in _read(
+        phrase[ends.end() :]
+    ):
+        if old.recurs and language:  # It may as well be a window, or a first and a last day.
+            raise Unread(unreadable(phrase))
+        phrase = phrase if old.recurs else phrase[ends.end() :]
+    move = _Move(destination(phrase), old, now, zone, language, last_run)
+    found = list(dict.fromkeys(move.shifted() or move.completed())) or [move.as_typed()]
+    if language and (len(found) > 1 or _loses_limits(old, found[0], now)):
+        raise Ambiguous([Reading(schedule) for schedule in found[:MOST_READINGS]])
+    return found[0]
 
 
-def _shifted(phrase: str, old: Schedule, now: float, zone: str | None) -> list[Schedule]:
-    """`by 2 days` and `an hour earlier`. A bare `2 days` may count from now."""
-    said = _SHIFT.fullmatch(phrase)
-    if not said or _FROM_NOW.search(phrase) or (wanted := _read(said["span"])).keys() != {"delay"}:
-        return []
-    is_bare = not (said["by"] or said["way"])
-    if is_bare and (old.recurs or old.start <= now):
-        return []
-    if old.recurs:
-        raise Unread(tr("Name the times, as in 'every day at 8am and 8pm'"))
-    span, sign = wanted["delay"], -1 if said["earlier"] else 1
-    span = Length(sign * span.months, sign * span.seconds, span.elapsed)
-    moved = Schedule.at(later(span, old.start, local(now, zone).tzinfo), zone)
-    return [read_schedule(phrase, now, zone), moved] if is_bare else [moved]
+@dataclass(frozen=True)
+class _Move:
+    """Each method gives the readings, likeliest first."""
+
+    phrase: str
+    old: Schedule
+    now: float
+    zone: str | None
+    language: str | None
+    last_run: float | None
+
+    def as_typed(self) -> Schedule:
+        return read_schedule(self.phrase, self.now, self.zone, self.language)
+
+    def shifted(self) -> list[Schedule]:
+        """`by 2 days` and `an hour earlier`. A bare `2 days` may count from now."""
+        said, old = _SHIFT.fullmatch(self.phrase), self.old
+        if not said or _FROM_NOW.search(self.phrase):
+            return []
+        wanted, is_bare = _read(said["span"]), not (said["by"] or said["way"])
+        if wanted.keys() != {"delay"} or (is_bare and (old.recurs or old.start <= self.now)):
+            return []
+        if old.recurs:
+            raise Unread(tr("Name the times, as in 'every day at 8am and 8pm'"))
+        span, sign = wanted["delay"], -1 if said["earlier"] else 1
+        span = Length(sign * span.months, sign * span.seconds, span.elapsed)
+        moved = Schedule.at(later(span, old.start, local(old.start, self.zone).tzinfo), self.zone)
+        return [self.as_typed(), moved] if is_bare else [moved]
+
+    def completed(self) -> list[Schedule]:
+        wanted, runs = _read(self.phrase), _next_day(self.old, self.now)
+        if not (self.zone and runs and wanted) or wanted.keys() & {"delay", "iso", "zone"}:
+            return []
+        clocks, day = tuple(Clock(run.hour, run.minute) for run in runs), runs[0].date()
+        if has_clock(wanted) or "daypart" in wanted or has_clock(wanted.get("begins", {})):
+            wanted = _morning_or_evening(wanted) if self.language and runs[0].hour > 11 else wanted
+        elif len(clocks) <= (MOST_CLOCKS if "every" in wanted else 1):
+            wanted = wanted | {"clocks": clocks}
+        if "every" in wanted or wanted.keys() & LIMIT_KEYS:
+            return self._repeats(wanted, day)
+        if has_day(wanted):
+            return self._on_another_day(wanted, day)
+        if not self.old.recurs:
+            return self._all(wanted | _on(day)) if day > local(self.now, self.zone).date() else []
+        may_be_once = self.language and len(wanted.get("clocks", ())) < 2
+        once = self._all(_read(self.phrase)) if may_be_once else []
+        return self._on_its_days(wanted, day) + once
+
+    def _repeats(self, wanted: Wanted, day: date) -> list[Schedule]:
+        every, old = wanted.get("every", Length()), self.old
+        if wanted.keys() & {*DAY_KEYS, *LIMIT_KEYS, "only_on"} or every.seconds % DAY:
+            return self._all(wanted)
+        is_daily = bool(old.lines) and all(line.endswith(" * * *") for line in old.lines)
+        if every == Length(0, DAY if is_daily else old.seconds):  # Only its hours change.
+            kept = self._on_its_days(wanted, day)
+            is_plain = len(kept) == 1 and not _loses_limits(old, self._all(wanted)[0], self.now)
+            return kept if is_plain else kept + self._all(wanted)
+        if every.months:
+            same = Wanted(days=(day.day,)) | ({"month": day.month} if every.months == 12 else {})
+            return self._all(wanted | same)
+        is_weekly = every.seconds % WEEK == 0
+        return self._all(wanted | {"weekdays": (day.weekday(),)} if is_weekly else wanted)
+
+    def _on_another_day(self, wanted: Wanted, day: date) -> list[Schedule]:
+        """`to friday` may mean the Friday of its own week, or every Friday."""
+        named, typed = wanted.keys() & DAY_KEYS, self._all(wanted)
+        if not self.language or len(typed) > 1:
+            return typed
+        if self.old.recurs:
+            runs = list(islice(replace(self.old, end=0).occurrences(self.now), 2))
+            every = _RHYTHMS.get(frozenset(named))
+            if not every or runs[-1] - runs[0] < every.at_least - HOUR:
+                return typed
+            every = Length(0, self.old.seconds) if every.seconds and self.old.seconds else every
+            return self._all(wanted | {"every": every}) + typed
+        with suppress(Refusal):  # That day has passed, or does not exist.
+            if named == {"days"}:
+                return self._all(wanted | {"year": day.year, "month": day.month}) + typed
+            if named == {"weekdays"} and "doubt" not in wanted:
+                own = day + timedelta(wanted["weekdays"][0] - day.weekday())
+                return self._all(without(wanted, named) | _on(own)) + typed
+        return typed
+
+    def _on_its_days(self, wanted: Wanted, day: date) -> list[Schedule]:
+        """The old repeat at new hours, if one schedule can hold that. `day` has its next run."""
+        old, found = replace(self.old, end=0, count=0), []
+        days = {tuple(line.split()[-3:]) for line in old.lines}
+        for daily in self._all(wanted | values.every("day")):
+            hours = _next_day(daily, self.now)
+            if len(days) == 1:
+                [fields] = days
+                first, *more = (" ".join((*line.split()[:-3], *fields)) for line in daily.lines)
+                found.append(self._not_twice(replace(old, line=first, more_lines=tuple(more))))
+            elif old.kind == "every" and not old.offsets and len(hours) == 1:
+                start = wall(day, Clock(hours[0].hour, hours[0].minute), hours[0].tzinfo)
+                found.append(replace(old, start=start.timestamp()))
+        return found
+
+    def _not_twice(self, new: Schedule) -> Schedule:
+        """A dose that has come today does not come again at its new hour."""
+        today = local(self.now, self.zone)
+        since, until = (
+            wall(today.date(), Clock(hour), today.tzinfo).timestamp() for hour in (0, 24)
+        )
+        if not self.last_run or self.last_run < since:
+            return new
+        before, after = (
+            list(takewhile(lambda at: at < until, islice(each.occurrences(since - 1), MOST_CLOCKS)))
+            for each in (replace(self.old, start=0, end=0), replace(new, start=0))
+        )
+        come = after[: sum(at <= self.now for at in before)]
+        is_twice = len(before) == len(after) and come and come[-1] > self.now
+        return replace(new, start=new.next_after(come[-1]) or 0) if is_twice else new
+
+    def _all(self, wanted: Wanted) -> list[Schedule]:
+        try:
+            return [schedule_of(wanted, self.phrase, self.now, self.zone, self.language)]
+        except Ambiguous as ambiguous:
+            if not self.language:
+                raise
+            return [reading.schedule for reading in ambiguous.readings]
 
 
-def _completed(
-    phrase: str, old: Schedule, now: float, zone: str | None, language: str | None
-) -> list[Schedule]:
-    wanted, runs = _read(phrase), _next_day(old, now)
-    if not (zone and runs and wanted) or wanted.keys() & {"delay", "iso", "zone"}:
-        return []
-    clocks = tuple(Clock(run.hour, run.minute) for run in runs)
-    if not (has_clock(wanted) or "daypart" in wanted or has_clock(wanted.get("begins", {}))):
-        keeps_hours = len(clocks) <= (MOST_CLOCKS if "every" in wanted else 1)
-        wanted = wanted | {"clocks": clocks} if keeps_hours else wanted
-        return [schedule_of(wanted, phrase, now, zone, language)]
-    if language and clocks[0].hour >= 12:
-        wanted = _morning_or_evening(wanted)
-    if has_day(wanted) or wanted.keys() & LIMIT_KEYS:
-        return [schedule_of(wanted, phrase, now, zone, language)]
-    day = runs[0].date()
-    if not old.recurs:
-        is_today = day == local(now, zone).date()
-        return [] if is_today else _all(wanted | _on(day), phrase, now, zone, language)
-    daily = _all(wanted | values.every("day"), phrase, now, zone, language)
-    repeats = [new for hours in daily for new in _on_its_days(old, hours, day, now)]
-    may_be_once = language and len(wanted.get("clocks", ())) < 2
-    return repeats + (_all(_read(phrase), phrase, now, zone, language) if may_be_once else [])
+def _loses_limits(old: Schedule, new: Schedule, now: float) -> bool:
+    """Whether a repeat would lose its days off, a later start or its window."""
+    if not (old.recurs and new.recurs):
+        return False
+    return bool(
+        ((old.days_off or old.dates_off) and not (new.days_off or new.dates_off))
+        or (old.line and old.start > now and not new.start)
+        or (old.line and len(_next_day(old, now)) > 2 and new.seconds % DAY)
+    )
 
 
 def _read(phrase: str) -> Wanted:
@@ -99,19 +220,10 @@ def _read(phrase: str) -> Wanted:
     return {}
 
 
-def _all(
-    wanted: Wanted, phrase: str, now: float, zone: str, language: str | None
-) -> list[Schedule]:
-    try:
-        return [schedule_of(wanted, phrase, now, zone, language)]
-    except Ambiguous as ambiguous:
-        if not language:
-            raise
-        return [reading.schedule for reading in ambiguous.readings]
-
-
 def _next_day(schedule: Schedule, now: float) -> list[datetime]:
     """Its runs in the day that starts with the next one. An interval has no set hours."""
+    if not schedule.recurs:
+        return [local(schedule.start, schedule.zone)]
     endless = replace(schedule, end=0)
     if (first := schedule.next_after(now)) is None or schedule.seconds % DAY:
         return []
@@ -129,15 +241,3 @@ def _morning_or_evening(wanted: Wanted) -> Wanted:
 
 def _on(day: date) -> Wanted:
     return {"year": day.year, "month": day.month, "days": (day.day,)}
-
-
-def _on_its_days(old: Schedule, daily: Schedule, day: date, now: float) -> Iterator[Schedule]:
-    """`old` with the hours of `daily`, if one schedule can hold that. `day` has its next run."""
-    endless = replace(old, end=0, count=0)
-    if len(days := {tuple(line.split()[-3:]) for line in old.lines}) == 1:
-        [fields] = days
-        first, *more = (" ".join((*line.split()[:-3], *fields)) for line in daily.lines)
-        yield replace(endless, line=first, more_lines=tuple(more))
-    elif old.kind == "every" and not old.offsets and len(runs := _next_day(daily, now)) == 1:
-        start = wall(day, Clock(runs[0].hour, runs[0].minute), runs[0].tzinfo)
-        yield replace(endless, start=start.timestamp())

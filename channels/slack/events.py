@@ -37,6 +37,9 @@ def thread_of(message: Json) -> str | None:
     return None if thread in ("", message.get("ts")) else thread
 
 
+_ANSWERS_REMINDER = re.compile(r"[/!](?:done|snooze)\b", re.IGNORECASE)  # A reply is a thread.
+
+
 class Reader:
     def __init__(self, name: str, api: Api, me: Json, host: Host, threads: Threads) -> None:
         self._name, self._api, self._host, self._threads = name, api, host, threads
@@ -52,7 +55,9 @@ class Reader:
     def needs_root(self, message: Json) -> bool:
         """Whether its thread's first message bears on it."""
         words = self._words(blocks.body(message))
-        return not _is_bot(message) and (is_remind(words) or not words.startswith(COMMAND_MARKS))
+        is_command = words.startswith(COMMAND_MARKS)
+        uses_it = not is_command or is_remind(words) or _ANSWERS_REMINDER.match(words)
+        return not _is_bot(message) and bool(uses_it)
 
     def is_edited_command(self, message: Json) -> bool:
         is_edited = bool(stamp(child(message, "edited")))

@@ -160,7 +160,8 @@ def _cancels_all(verb: str, rest: str) -> bool:
 
 def _meant(tx: Tx, request: Request) -> int:
     """The reminder that a typed command replies to, or else the one shown last."""
-    replied = quoted_in(request.message, Relation.REPLY)
+    message = request.message
+    replied = quoted_in(message, Relation.REPLY) or quoted_in(message, Relation.THREAD)
     return int(last_sent(tx, request.origin, None, request.written_at, replied).task)
 
 

@@ -87,6 +87,8 @@ class Remind:
         first = replace(wish, at=earlier.created_at)
         with suppress(Refusal):
             schedule = self._setting.read(tx, origin, first).schedule
+            if _digest(schedule.dump()) == (earlier.choices or {}).get("read"):
+                return replace(first, keeps_time=True)  # Its course goes on, and any move stays.
             is_ahead = (schedule.next_after(first.at) or 0) > tx.now
             if is_ahead or schedule.start == job.schedule.get("start", -1):
                 return first
@@ -167,7 +169,8 @@ class Remind:
     def _store(self, tx: Tx, origin: Origin, wish: Wish, reading: Reading) -> str:
         job = self._setting.store(tx, origin, wish, reading)
         if wish.key:
-            _keep(tx, origin, wish, job=job.id)
+            read = {"read": _digest(reading.schedule.dump())}
+            _keep(tx, origin, wish, job=job.id, choices=read)
         return escape(views.receipt(job, tx.now, "edited" if wish.job else "set"))
 
     def _hand_over(

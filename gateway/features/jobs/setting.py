@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from automation.cron import wishes
+from automation.cron import views, wishes
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own
@@ -34,7 +34,8 @@ class Setting:
         if wish.action:  # With no language, it reads as from a program.
             typed_in = language if wish.key else None
             if old:
-                return Reading(read_move(wish.phrase, old, wish.at, zone, typed_in))
+                last_run = next((run.due for run in views.runs(tx, 1, wish.job)), None)
+                return Reading(read_move(wish.phrase, old, wish.at, zone, typed_in, last_run))
             return Reading(read_schedule(wish.phrase, wish.at, zone, typed_in))
         return read_sentence(wish.phrase, wish.at, zone, language)
 
@@ -62,7 +63,7 @@ class Setting:
         runs_as, action = self._addressed(tx, origin, wish, action)
         if old is None:
             return self._jobs.add(tx, runs_as, schedule, action, asked_at=wish.at)
-        moved = None if schedule.dump() == old.schedule else schedule
+        moved = None if wish.keeps_time or schedule.dump() == old.schedule else schedule
         return self._jobs.edit(
             tx, old, origin=runs_as, schedule=moved, action=action, asked_at=wish.at, by=origin
         )

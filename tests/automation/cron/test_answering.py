@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fakes.model import Use
+from tests.fakes.platforms import on
 from tests.world import MEMBER, OTHER_MEMBER
 
 
@@ -19,6 +20,34 @@ async def test_a_typed_done_is_for_the_one_shown_last(world, owner, two_came):
     await world.advance(minutes=10)
     assert owner.new_replies() == ["Still to do: pills"]
     assert await owner.says("/done") == ["Done: pills"]
+
+
+async def test_a_watchs_notice_is_no_reminder(world, owner, two_came):
+    watch = ("--if-changed", f"cat {world.write('state', 'up')}", "--text", "status")
+    await world.cli("cron", "add", "--every", "1m", *watch)
+    await world.advance(minutes=1)
+    world.write("state", "down")
+    await world.advance(minutes=1)
+    assert "status" in owner.new_replies()[-1]
+    assert await owner.says("/done") == ["Done: call mum"]
+
+
+async def test_a_second_done_is_for_one_that_still_insists(owner, two_came):
+    assert [await owner.says("/done") for _ in range(2)] == [["Done: call mum"], ["Done: pills"]]
+
+
+@pytest.mark.parametrize("words", ["until 3pm", "till 15", "fino alle 15", "for 290 min"])
+async def test_a_snooze_may_say_until_when(owner, two_came, words):
+    assert "snoozed until today at 15:00" in (await owner.says(f"/snooze {words}"))[0]
+
+
+async def test_on_slack_a_reply_is_in_the_reminders_thread(stopped):
+    async with on(stopped, "slack"):
+        ana = stopped.chat(MEMBER, channel="slack")
+        await ana.says("!remind in 5m pills until done")
+        await stopped.advance(minutes=5)
+        thread = stopped.chat(MEMBER, thread=ana.shown[-1].id, channel="slack")
+        assert await thread.says("!done") == ["Done: pills"]
 
 
 async def test_a_reply_is_for_the_reminder_that_it_quotes(owner, two_came):

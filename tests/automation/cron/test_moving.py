@@ -13,7 +13,11 @@ MOVES = """
 20 jan at 3pm | to 4pm | Wed 20 Jan, 16:00
 20 jan at 3pm | alle 18 | Wed 20 Jan, 18:00
 20 jan at 3pm | today at 4pm | Wed 6 Jan, 16:00
-20 jan at 3pm | to friday | Fri 8 Jan, 15:00
+20 jan at 3pm | to friday | Fri 22 Jan, 15:00 / Fri 8 Jan, 15:00
+20 mar at 3pm | al 22 | Mon 22 Mar, 15:00 / Fri 22 Jan, 15:00
+friday at 3pm | from friday to saturday | Sat 9 Jan, 15:00
+friday at 3pm | dalle 15 alle 17 | Fri 8 Jan, 17:00
+friday at 3pm | to every week | every Friday at 15:00
 20 jan at 3pm | to 8 | Wed 20 Jan, 20:00 / Wed 20 Jan, 08:00
 20 jan at 3pm | 1 hour later | Wed 20 Jan, 16:00
 20 jan at 3pm | un'ora prima | Wed 20 Jan, 14:00
@@ -24,6 +28,13 @@ MOVES = """
 20 jan at 3pm | every monday | every Monday at 15:00
 every monday at 7pm | every tuesday | every Tuesday at 19:00
 every monday at 7pm | to 9pm | every Monday at 21:00 / Wed 6 Jan, 21:00
+every monday at 7pm | to friday | every Friday at 19:00 / Fri 8 Jan, 19:00
+every monday at 7pm | from monday to wednesday | model
+on the 1st of every month at 10am | to the 7th | the 7th of every month at 10:00 / Thu 7 Jan, 10:00
+on the 9th of every month at 10am | every year | every year on the 9th of January at 10:00
+every 2 days at 11am starting friday | every 2 days at 7pm | every 2 days at 19:00
+daily at 8 from 20 jan | daily at 9 | every day at 09:00, from Wed 20 Jan / every day at 09:00
+daily at 8 except sundays | daily at 9 | every day at 09:00, except on Sunday / every day at 09:00
 every monday at 7pm | 1 hour later | model
 every monday at 7pm | 0 9 * * 2 | every Tuesday at 09:00
 every 2 days at 8 | to 11am | every 2 days at 11:00 / Wed 6 Jan, 11:00
@@ -52,6 +63,49 @@ def test_a_course_keeps_its_doses_when_their_hours_move(hours):
     old = read_schedule("every day at 8 and 20 for 3 days", NOW, ROME)
     new = bounded(read_move(f"to {hours}", old, NOW, ROME), NOW, None, None, old)
     assert len(list(new.occurrences(NOW))) == 6
+
+
+def test_a_window_is_dropped_only_after_a_tap():
+    old = read_schedule("every 2 hours from 9 to 17", NOW, ROME)
+    with pytest.raises(Ambiguous, match="every 3 hours"):
+        read_move("every 3 hours", old, NOW, ROME, "en")
+
+
+@pytest.mark.parametrize("hours", ["to 9 and 21", "every day at 9 and 21"])
+async def test_a_dose_that_has_come_does_not_come_again_at_its_new_hour(world, owner, hours):
+    await owner.says("/remind every day at 8 and 20 pills for 3 days")
+    await world.advance(hours=10, minutes=5)
+    assert owner.new_replies() == ["Reminder: pills"]
+    [receipt] = await owner.says(f"/reminders move 1 {hours}")
+    assert "5 times, until Thu 7 Jan 2027, 09:00, next due tomorrow at 09:00" in receipt
+
+
+async def test_an_edit_of_the_words_leaves_the_time_as_it_is(world, owner):
+    async def edit(command, text):
+        world.telegram.offer(
+            edited_message=command | {"text": text, "edit_date": int(world.clock.now())}
+        )
+        await world.settle()
+        return owner.new_replies()[-1]
+
+    commands = []
+    for text in ("every day at 11am pill for 3 days", "friday at 9am dentist"):
+        owner.types(f"/remind {text}")
+        commands.append(world.telegram.updates[-1]["message"])
+        await world.settle()
+    await owner.says("/reminders move 2 to 4pm")
+    await world.advance(days=1, hours=2)
+    assert "until Wed 6 Jan" in await edit(commands[0], "/remind every day at 11am B12 for 3 days")
+    assert "Friday at 16:00" in await edit(commands[1], "/remind friday at 9am dentist, upstairs")
+
+
+async def test_one_that_has_come_keeps_its_hour_and_drops_its_snoozed_copy(world, owner):
+    await owner.says("/remind at 11am call")
+    await world.advance(hours=1)
+    await owner.presses("Snooze")
+    assert "tomorrow at 11:00" in (await owner.says("/reminders move 1 to tomorrow"))[0]
+    await world.advance(hours=1)
+    assert owner.new_replies() == []
 
 
 def test_a_course_with_more_doses_a_day_keeps_its_end():
