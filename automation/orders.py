@@ -18,6 +18,11 @@ MEMORY = "MEMORY.md"
 PRIVATE = ("USER.md", MEMORY)
 LONGEST = 20_000  # characters of one file in the prompt
 ELSEWHERE = "The files above hold for all chats, and are not in your folder."
+# The owner's AGENTS.md is everyone's, so what they say in confidence must not go there.
+WHERE_OWNERS_GO = (
+    "Lasting instructions go in USER.md, or in AGENTS.md if all members may read them."
+)
+WHERE_OTHERS_GO = "Lasting instructions for this chat go in AGENTS.md in your folder."
 
 _HEADING = re.compile(rf"{documents.FENCE}|^ {{0,3}}(?P<level>#{{1,6}})(?P<title>.*)", re.M)
 _PROGRAM = re.compile(r"[\s*_]*program[\s*_]*:(.+)", re.I)
@@ -48,7 +53,8 @@ class Orders:
             own += self._paths(origin.space, PRIVATE)
         # Two files may have one name, and the model can edit only the second.
         between = "" if origin.space.is_owners or not public else ELSEWHERE
-        return "\n\n".join(filter(None, [public, between, self.render(origin.agent, own)]))
+        where = WHERE_OWNERS_GO if origin.space.is_owners else WHERE_OTHERS_GO
+        return "\n\n".join(filter(None, [where, public, between, self.render(origin.agent, own)]))
 
     def render(self, agent: str, paths: Iterable[Path]) -> str:
         parts = []

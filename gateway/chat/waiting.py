@@ -10,6 +10,10 @@ from gateway.intake.prompts import quoted
 from gateway.store.tables import approvals, inbox
 
 EXCERPT = 2000  # A person may answer a draft with what to change in it.
+AWAITING = (
+    "Awaiting approval by its buttons. Ask again only to change it. That replaces a flow's "
+    "request; any other stays open, even if they drop it, so tell them to press Deny under it:"
+)
 
 _WAITING = Prepared(
     sa.select(
@@ -29,7 +33,7 @@ def requests(tx: Tx, origin: Origin) -> str | None:
     lines = "".join(
         f"\n- Request {row.id}{_of_flow(row)}: {quoted(row.question[:EXCERPT])}" for row in rows
     )
-    text = f"[Awaiting approval by its buttons. Ask again only to change it:{lines}]"
+    text = f"[{AWAITING}{lines}]"
     turns = ((row.progress or {}).get("turn") or row.origin for row in rows)
     return Untrusted(text) if any(turn["untrusted"] for turn in turns) else text
 

@@ -13,7 +13,8 @@ from gateway.intake.payloads import Entry
 from gateway.store.rows import ConversationRow, Skip
 from gateway.store.tables import inbox
 
-MOST_LINES = 20
+MOST_LINES = 100  # kept, for a job that sums up the day
+LINES_FOR_ANSWER = 20
 LONGEST_LINE = 500
 STALE_AFTER = DAY
 
@@ -21,7 +22,7 @@ _latest = (
     sa.select(inbox.c.id)
     .where(inbox.c.conversation == sa.bindparam("lane"), inbox.c.status == Skip.NOT_ADDRESSED)
     .order_by(inbox.c.id.desc())
-    .limit(MOST_LINES)
+    .limit(sa.bindparam("most", type_=sa.Integer))
     .correlate(None)
 )
 _blank = inbox.update().values(payload={}, ref=None)
@@ -55,8 +56,8 @@ def trim(tx: Tx, conversation: str) -> None:
     _TRIM.run(tx, lane=conversation)
 
 
-def forget(tx: Tx, conversation: str) -> None:
-    _FORGET.run(tx, lane=conversation)
+def forget(tx: Tx, conversation: str, most: int = MOST_LINES) -> None:
+    _FORGET.run(tx, lane=conversation, most=most)
 
 
 def forget_with_session(tx: Tx, origin: Origin, conversation: ConversationRow, reason: str) -> None:
@@ -64,13 +65,16 @@ def forget_with_session(tx: Tx, origin: Origin, conversation: ConversationRow, r
         forget(tx, conversation.id)
 
 
-def take(tx: Tx, origin: Origin, conversation: ConversationRow) -> list[Entry]:
+def take(
+    tx: Tx, origin: Origin, conversation: ConversationRow, most: int = LINES_FOR_ANSWER
+) -> list[Entry]:
     """Oldest first. A conversation is given none of them twice."""
-    if rows := _unread(tx, conversation.id):
-        forget(tx, conversation.id)
+    if rows := _unread(tx, conversation.id, most):
+        forget(tx, conversation.id, most)
     elif origin.address.thread and conversation.last_message_at is None:
         # A new thread grew out of the talk in its chat.
-        rows = _unread(tx, conversation_of(origin.agent, origin.address._replace(thread=None)))
+        chat = conversation_of(origin.agent, origin.address._replace(thread=None))
+        rows = _unread(tx, chat, most)
     return [r.payload["messages"][0] for r in rows[::-1] if r.created_at > tx.now - STALE_AFTER]
 
 
@@ -86,5 +90,5 @@ def line(entry: Entry, zone: str | None) -> str:
     return " ".join(" ".join(words).split())
 
 
-def _unread(tx: Tx, conversation: str) -> list[Row]:
-    return [row for row in _READ.all(tx, lane=conversation) if row.payload]
+def _unread(tx: Tx, conversation: str, most: int) -> list[Row]:
+    return [row for row in _READ.all(tx, lane=conversation, most=most) if row.payload]

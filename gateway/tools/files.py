@@ -119,21 +119,19 @@ class Files:
         if not self._needs_approval(origin, path):
             return None
         name = escape(str(path.relative_to(self._folders.root(origin))))
+        new = exactly(arguments["content"])
         if call.name == "write_file":
-            change = tr("May I write {name}? It would hold only this:", name=name)
+            change = tr("May I write {name}? It would hold only this:", name=name) + f"\n{new}"
         elif arguments.get("old"):
-            old, new = exactly(arguments["old"]), exactly(arguments["content"])
-            return Question(
-                tr(
-                    "May I edit {name}? I would replace\n{old}\nwith\n{new}",
-                    name=name,
-                    old=old,
-                    new=new,
-                )
-            )
+            facts = {"name": name, "old": exactly(arguments["old"]), "new": new}
+            change = tr("May I edit {name}? I would replace\n{old}\nwith\n{new}", **facts)
         else:
-            change = tr("May I add this to {name}?", name=name)
-        return Question(change + f"\n{exactly(arguments['content'])}")
+            change = tr("May I add this to {name}?", name=name) + f"\n{new}"
+        if self._is(origin, path, *orders.PUBLIC):
+            change += "\n" + tr(
+                "That file is not private: I read it in every member's and group's chat."
+            )
+        return Question(change)
 
     def _needs_approval(self, origin: Origin, path: Path) -> bool:
         if not origin.in_owner_space:  # Another folder gives orders only to its own space.

@@ -112,6 +112,8 @@ class FlowTool:
         name, steps = str(call.arguments.get("name", "")), call.arguments.get("steps", [])
         if call.arguments["action"] == "run" and not steps:
             return self._flows.check(name, call.origin)
+        if not steps:
+            raise Refusal("give `steps`. To move a saved flow's job, use the schedule tool's edit")
         definition = self._flows.library.proposal(name or "proposed", steps)
         if definition.has(Kind.COMMAND) and not self._has_shell(call):
             raise Refusal("command steps need the shell tool, which is not available here")

@@ -75,7 +75,8 @@ class ScheduleTool:
             name = to.name if to.sender != call.origin.sender else None
         if action.kind == Kind.TEXT and not (name or watches):
             return None
-        shown = join("\n", [*map(escape, self._terms(tx, call, job, action)), *_texts(action)])
+        terms = [*_which(verb, job), *self._terms(tx, call, job, action)]
+        shown = join("\n", [*map(escape, terms), *_texts(action)])
         if name:
             asks = tr(
                 "After reading outside content, I want to set this for {name}. May I?",
@@ -336,8 +337,20 @@ def _may_offer(call: Call, action: Action) -> bool:
     return call.claim.work.kind == MESSAGE and action.kind == Kind.TEXT and not action.source
 
 
+def _which(verb: str, job: JobRow | None) -> list[str]:
+    """Else a request about a job that exists would read as one for a new job."""
+    if job is None:
+        return []
+    return {
+        "edit": [tr("This changes job {id}.", id=job.id)],
+        "resume": [tr("This resumes job {id}.", id=job.id)],
+        "run": [tr("This starts job {id}.", id=job.id)],
+    }[verb]
+
+
 def _texts(action: Action) -> list[str]:
-    lines = [exactly(action.body)] if action.body else []
+    lines = [tr("It starts this flow:")] if action.kind == Kind.FLOW else []
+    lines += [exactly(action.body)] if action.body else []
     if action.watch:
         lines += [tr("It watches:"), exactly(action.watch)]
     if action.match:

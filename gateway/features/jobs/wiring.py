@@ -73,9 +73,9 @@ def install_scheduler(
 
 def _overheard(directory: Directory, tx: Tx, origin: Origin) -> str:
     """What the group has said since we last listened, as the model is given it."""
-    heard, zone = (
-        talk.take(tx, origin, conversations.ensure(tx, origin)),
-        directory.zone(tx, origin),
-    )
+    heard = talk.take(tx, origin, conversations.ensure(tx, origin), talk.MOST_LINES)
+    zone = directory.zone(tx, origin)
     lines = [quoted(talk.line(entry, zone)) for entry in heard]
+    if len(lines) == talk.MOST_LINES:
+        lines.insert(0, "(Anything earlier was not kept. Say so.)")
     return "\n".join(["[Said in the group before, not to you:", *lines, "]"]) if lines else ""

@@ -34,6 +34,27 @@ async def test_it_knows_the_chat_and_the_speaker_in_a_small_request(world, owner
     assert "a group" in system(world) and '; from "User2", a member]' in prompt(world)
 
 
+async def test_neither_model_nor_owner_takes_a_public_file_for_a_private_one(world, owner, member):
+    world.model.will(Use("edit_file", {"path": "AGENTS.md", "content": "Add 20% for Acme."}))
+    [question] = await owner.says("between us")
+    assert "go in USER.md, or in AGENTS.md if all members may read them" in system(world)
+    assert question.endswith("I read it in every member's and group's chat.")
+    await member.says("hi")
+    assert "for this chat go in AGENTS.md in your folder" in system(world)
+
+
+async def test_a_summary_sees_a_long_days_talk_and_hears_of_a_cut(world):
+    group = world.chat("-5", MEMBER)
+    add = {"action": "add", "when": "every 1h", "prompt": "sum up", "session": "current"}
+    world.model.will(Use("schedule", add), "Set.")
+    await group.says("sum us up hourly", mention=True)
+    for count, is_cut in ((30, False), (101, True)):
+        for number in range(count):
+            group.types(f"{count}-{number}.")
+        await world.advance(hours=1)
+        assert (f"{count}-0." not in prompt(world)) == ("not kept" in prompt(world)) == is_cut
+
+
 async def test_the_next_turn_knows_of_a_request_that_waits(world, owner):
     world.model.will(Use("shell", {"command": "df -h"}))
     await owner.says("disk?")

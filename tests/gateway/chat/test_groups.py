@@ -37,9 +37,9 @@ async def test_recent_talk_is_context_once_and_is_bounded(world):
 
     await ana.says("sum it up", mention=True)
     prompt = last_prompt(world)
-    assert '"[Mon 10:00] User99: line6."\n"[Mon 10:00] User99: line7."' in prompt
+    assert '"[Mon 10:00] User99: line86."\n"[Mon 10:00] User99: line87."' in prompt
     assert prompt.endswith("User2: sum it up")
-    assert not any(text in prompt for text in ("line5.", "another", "\nUser1", "y" * 500))
+    assert not any(text in prompt for text in ("line85.", "another", "\nUser1", "y" * 500))
     assert await is_untrusted(world)
 
     await stranger.says("long ago")
