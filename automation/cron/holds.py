@@ -8,11 +8,22 @@ import sqlalchemy as sa
 
 from automation import state
 from automation.cron import views
-from automation.cron.action import Kind
+from automation.cron.action import Kind, is_plain
 from automation.cron.jobs import Jobs, obstacle_to, remedy
 from automation.cron.lookup import find
 from automation.cron.notices import JOB, Notices
-from automation.cron.tables import HELD, HOLD, JobRow, State, due_at, hold_of, jobs
+from automation.cron.tables import (
+    DUE,
+    HELD,
+    HOLD,
+    JobRow,
+    Run,
+    State,
+    due_at,
+    hold_of,
+    jobs,
+    occurrences,
+)
 from automation.db import Row, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory, Obstacle
@@ -130,6 +141,8 @@ class Holds:
         is_spent = hold["task"] and not schedule.next_after(tx.now)
         if is_spent and task and task.delivery in ("pending", "delivered"):  # The owner retried it.
             self._jobs.finish(tx, job)
+        elif is_spent and task and _may_have_arrived(job, hold, task):
+            self._send_again(tx, job, task.id)
         elif is_spent and job.kind != Kind.TEXT and (not task or task.started_at):
             self._pass_on_result(tx, job, to, task, hold["address"])
         else:
@@ -139,6 +152,15 @@ class Holds:
                 self._notices.tell(tx, to, job, notice)
             elif due_at(job) > tx.now:  # Otherwise it arrives now, marked late.
                 self._notices.tell(tx, to, job, _return(job, hold["since"], tx.now))
+
+    def _send_again(self, tx: Tx, job: JobRow, task: int) -> None:
+        """As the same message, so that the platform is asked whether it has it already."""
+        self._jobs.finish(tx, job)
+        repeat_at = (gap := job.options.get("insist")) and tx.now + gap
+        reopened = {"status": Run.SENDING, "reason": None, "ended_at": None, "repeat_at": repeat_at}
+        tx.execute(occurrences.update().filter_by(task=task).values(reopened))
+        self._ledger.deliver_again(tx, task)
+        tx.wake(DUE, 0)
 
     def _pass_on_result(
         self, tx: Tx, job: JobRow, to: Origin | None, task: TaskRow | None, address: str
@@ -153,6 +175,14 @@ class Holds:
             self._ledger.deliver(tx, replace(Origin.load(job.origin), task=task.id), task.result)
         else:
             self._notices.tell(tx, to, job, notice + tr("I have no result of it to send."))
+
+
+def _may_have_arrived(job: JobRow, hold: dict[str, Any], task: TaskRow) -> bool:
+    """Access can end while a reminder's send has had no answer."""
+    is_unchanged = hold["address"] == job.address and not hold.get("reworded")
+    return (
+        is_plain(job) and is_unchanged and task.delivery == "failed" and hold["cause"] != CHAT_GONE
+    )
 
 
 def _paused(obstacle: Obstacle) -> str:

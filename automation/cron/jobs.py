@@ -112,6 +112,8 @@ class Jobs:
         self.saved(tx, edited)
         if job.status == State.PAUSED:  # The edit may have cleared what held it.
             tx.wake(HELD, 0)
+            if edited.body != job.body and (hold := state.get(tx, hold_of(job.id))):
+                state.put(tx, hold_of(job.id), hold | {"reworded": True})
         if schedule and not Schedule.load(job.schedule).recurs:
             self._drop_copies(tx, job, by)
         for copy in copies_of(tx, job) if edited.body != job.body and is_plain(edited) else ():

@@ -11,6 +11,7 @@ from gateway.agent.progress import REPEATED
 from tests.automation.cron.test_jobs import add
 from tests.automation.cron.test_reminders import schedule
 from tests.fakes.model import Fail, Held
+from tests.fakes.platforms import on
 from tests.gateway.tools.test_subagents import script, spawn
 from tests.world import MEMBER, OTHER_MEMBER, OWNER
 
@@ -40,6 +41,26 @@ async def test_a_shared_briefing_stops_for_a_member_who_leaves_the_config(world,
     await world.restart(channels={"telegram": {"allow_from": [MEMBER]}})
     await world.advance(hours=1)
     assert said(member.new_replies(), "echo", "plans")
+
+
+@pytest.mark.parametrize("name", ["discord", "slack"])
+@pytest.mark.parametrize("fate", ["arrived", "failed", "reworded"])
+async def test_a_reminder_cut_off_by_a_revocation_arrives_once(stopped, name, fate):
+    async with on(stopped, name) as fake:
+        ana, sender = stopped.chat(MEMBER, channel=name), f"{name}:{MEMBER}"
+        await ana.says("!remind in 10s tea until done")
+        fake.drop_response() if fate == "arrived" else fake.fail(502)
+        await stopped.advance(seconds=10)
+        await stopped.cli("pairing", "revoke", sender)
+        await stopped.advance(minutes=10)
+        if fate == "reworded":
+            await stopped.cli("cron", "edit", "1", "--text", "coffee")
+        await stopped.cli("pairing", "approve", sender)
+        await stopped.advance(minutes=16)
+        text = "coffee" if fate == "reworded" else "tea"
+        came = [reply.partition("\n")[0] for reply in ana.new_replies()]
+        assert came == [f"Reminder: {text}", f"Still to do: {text}"]
+        assert (await stopped.cli("cron", "runs", "--json")).json[0]["status"] == "delivered"
 
 
 async def test_a_briefing_stops_for_a_demoted_owner_who_controls_it_unread(stopped, owner, member):
