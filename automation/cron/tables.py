@@ -58,10 +58,13 @@ jobs = sa.Table(
     sa.Column("ended_at", Time, index=True),
     sa.Index("jobs_by_space", "space", "status", "next_run"),
     sa.Index("jobs_by_sender", "sender", "status"),
+    sa.Index("jobs_by_address", "address", "space"),
     sqlite_autoincrement=True,
 )
 IS_ORDER = sa.text("kind = 'order'")  # as text, for a query to match the index exactly
 sa.Index("jobs_of_orders", jobs.c.id, sqlite_where=IS_ORDER)
+IS_FAILING = sa.text("failures > 0")
+sa.Index("jobs_failing", jobs.c.status, sqlite_where=IS_FAILING)
 
 occurrences = sa.Table(
     "occurrences",

@@ -8,7 +8,7 @@ from gateway.features.memory.terms import words_of
 from gateway.features.tasks.audit import audit
 from gateway.web.api import api_of
 from tests.benchmarks.rows import fill_everything
-from tests.benchmarks.stored import CLI, ORDERS
+from tests.benchmarks.stored import CHAT, CLI, ORDERS
 
 
 @pytest.mark.databases
@@ -59,3 +59,14 @@ async def test_a_search_and_a_page_of_people_do_not_read_the_other_spaces(world)
 
     for unit in (search, page):
         assert await world.run(steps_of, unit) < 2000  # the number of spaces
+
+
+async def test_a_members_commands_do_not_read_other_peoples_rows(world):
+    await world.run(fill_everything, world.core, 20_000)
+    member, steps = world.chat("95"), []
+    driver = await world.run(lambda tx: tx.connection.connection.driver_connection)
+    await world.run(lambda _: driver.set_progress_handler(lambda: steps.append(1), 1000))
+    for text in [*CHAT, "/done", "/remind owner at 6pm bins", "/reminders cancel 5"]:
+        steps.clear()
+        assert await member.says(text)
+        assert len(steps) < 10, text  # thousands of instructions; a scan takes 60 or more

@@ -10,7 +10,7 @@ from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find
 from automation.cron.scheduler import Scheduler
-from automation.cron.tables import LIVE, JobRow, Run, State, jobs
+from automation.cron.tables import IS_FAILING, LIVE, JobRow, Run, State, jobs
 from automation.db import Row, Tx
 from automation.flows.service import Flows
 from automation.ref import Ref
@@ -59,7 +59,7 @@ def listed(tx: Tx, query: Query, *which: sa.ColumnElement[bool]) -> Page:
 
 
 def count_failing(tx: Tx) -> int:
-    failing = (jobs.c.status == State.ACTIVE, jobs.c.failures > 0)
+    failing = (jobs.c.status == State.ACTIVE, IS_FAILING)
     return int(tx.scalar(sa.select(sa.func.count()).where(*failing)))
 
 

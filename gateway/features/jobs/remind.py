@@ -59,7 +59,7 @@ class Remind:
         """In "/remind Anna at 6 bins", Anna is likely whom it is for. A tap settles it."""
         if wish.to or wish.whom or not (typed := _BARE_NAME.match(wish.phrase)):
             return wish
-        if not names.may_open_one(tx, name := typed[2], origin.space):
+        if not self._setting.reach.may_find(tx, origin, name := typed[2]):
             return wish
         with suppress(Refusal):
             to = self._setting.reach.find(tx, origin, name)

@@ -47,8 +47,8 @@ def name_of(tx: Tx, sender: str, space: Space | None = None) -> str | None:
     return row.name if row else None
 
 
-def may_open_one(tx: Tx, word: str, space: Space) -> bool:
-    """Whether anyone's name starts so. It spares most words a look through all the members."""
+def may_open_one(tx: Tx, word: str, space: Space, among: sa.ColumnElement[bool]) -> bool:
+    """Whether the name of anyone in this space, or `among` the people, starts so."""
     # SQLite ignores the case of ASCII alone.
     cases = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
 
@@ -58,7 +58,8 @@ def may_open_one(tx: Tx, word: str, space: Space) -> bool:
         )
 
     here = fitting(group_people.c.name).where(group_people.c.space == space)
-    return word.lower() == OWNER or bool(tx.scalar(sa.select(here | fitting(tables.people.c.name))))
+    elsewhere = fitting(tables.people.c.name).where(among)
+    return word.lower() == OWNER or bool(tx.scalar(sa.select(here | elsewhere)))
 
 
 def is_everyone(name: str) -> bool:

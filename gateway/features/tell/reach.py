@@ -43,6 +43,12 @@ class Reach:
             raise Refusal(tr("{name} has muted your messages.", name=person.name))
         return Recipient(person.sender, person.name, self._directory.origin_for(tx, chat.address))
 
+    def may_find(self, tx: Tx, origin: Origin, word: str) -> bool:
+        """Whether a name within reach may start so. It spares most words the cost of `find`."""
+        is_owner = speaker(origin) == OWNER
+        among = sa.true() if is_owner else people.c.id.in_(self._directory.owners(tx))
+        return names.may_open_one(tx, word, origin.space, among)
+
     def contact(self, tx: Tx, origin: Origin, name: str) -> Named:
         """One of those with whom the asker can exchange direct messages."""
         contacts = self._contacts(tx, speaker(origin))
@@ -64,22 +70,21 @@ class Reach:
         return names.name_of(tx, who, origin.space) or who
 
     def _contacts(self, tx: Tx, who: str) -> list[Named]:
-        members = self._members(tx)
         if who == OWNER:
-            return members
+            return self._members(tx)
+        members = self._members(tx, people.c.id == who)
         return [self._owner(tx)] if any(who == member.sender for member in members) else []
 
     def _owner(self, tx: Tx) -> Named:
         known = (names.name_of(tx, sender) for sender in self._directory.owners(tx))
         return Named(OWNER, next(filter(None, known), OWNER), f"the {OWNER}")
 
-    def _members(self, tx: Tx) -> list[Named]:
-        """Not those whom only `*` or a group lets in."""
+    def _members(self, tx: Tx, *which: sa.ColumnElement[bool]) -> list[Named]:
+        """Not those whom only `*` or a group lets in. Only `which` people's rows are read."""
         on = self._directory.configured_on
         named = {f"{channel}:{user}" for channel in self._channels for user in on(channel)}
-        rows = tx.all(
-            sa.select(people).where(people.c.id.in_(named) | (people.c.status == Standing.MEMBER))
-        )
+        let_in = people.c.id.in_(named) | (people.c.status == Standing.MEMBER)
+        rows = tx.all(sa.select(people).where(let_in, *which))
         known = {row.id: row.name for row in rows}
         others = {row.id for row in rows if row.status == Standing.REVOKED}
         members = (named | known.keys()) - others - set(self._directory.owners(tx))
