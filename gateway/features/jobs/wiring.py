@@ -46,6 +46,7 @@ def install(core: Core) -> tuple[Jobs, Results]:
     core.commands.add("pick", None, remind.pick)
     core.commands.add("cancelall", None, stopping.decide_all)
     core.commands.alias("promemoria", "reminders")
+    core.commands.alias("timezone", "tz")
     core.commands.hear_edits.add("remind")
     core.chores[tables.HELD] = holds.review
     core.events.message_received.add(zones.person_wrote)
