@@ -1,5 +1,7 @@
 """How a folder describes its platform, in a `settings.py` that imports no library."""
 
+import shlex
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pkgutil import resolve_name
@@ -59,7 +61,8 @@ def on_first_use(adapter: str, extra: str = "") -> Callable[[Account], Channel]:
         except ModuleNotFoundError as error:
             if not extra:
                 raise
-            fix = f"in the gateway's folder, run .venv/bin/pip install -e '.[{extra}]'"
+            pip = f"{shlex.quote(sys.executable)} -m pip install -c constraints.txt"
+            fix = f"in the gateway's checkout, run {pip} '.[{extra}]'"
             raise ValueError(f"{error.name} is not installed; {fix}") from error
         return build(account)
 

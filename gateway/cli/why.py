@@ -17,7 +17,10 @@ SHOWN = 5  # of each kind
 def why(
     wanted: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="A job's number, task:N, message:N or delivery:N."),
+        typer.Argument(
+            metavar="[ID]",
+            help="A job's number, task:N, message:N, delivery:N, followup:N or heartbeat.",
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -32,7 +32,7 @@ def test_it_says_what_to_correct_and_what_to_install(monkeypatch):
         ({"password": ""}, "it needs `user` and `password`"),
         ({"app_token": "x"}, "no such key"),
         ({"allow_from": ["ana"]}, "'ana' is not an id"),
-        ({}, r"pip install -e '.\[matrix]'"),
+        ({}, rf"{re.escape(sys.executable)}'? -m pip install -c constraints.txt '.\[matrix]'"),
     ):
         with pytest.raises(Refusal, match=advice):
             adapter_for("matrix", parse_config({"channels": {"matrix": ACCOUNT | change}}, {}))
