@@ -122,6 +122,8 @@ class Jobs:
         return edited
 
     def pause(self, tx: Tx, job: JobRow, by: Origin | None = None) -> JobRow:
+        if job.status == State.FINISHED:  # Snoozed, it lives on in its copy.
+            job = next((copy for copy in copies_of(tx, job) if copy.status in LIVE), job)
         must_be_live(job)
         if job.status == State.ACTIVE:
             self._announce(

@@ -5,6 +5,8 @@ from automation.cron.tables import JobRow
 from channels.contract import Button, Person
 from channels.words import escape, tr
 
+RUN = "run:"
+
 
 def reminder(action: Action, late: str | None = None) -> str:
     """Markdown. `late` says when it was due."""
@@ -23,8 +25,13 @@ def repetition(action: Action, is_last: bool) -> str:
     return escape(tr("Still to do: {text}", text=action.body))
 
 
+def done_command(task: int) -> str:
+    """A bare number would be taken for the reminder's, where the command is typed."""
+    return f"/done {RUN}{task}"
+
+
 def buttons(task: int) -> list[Button]:
-    return [Button(tr("Done"), f"/done {task}"), Button(tr("Snooze"), f"/snooze #{task}")]
+    return [Button(tr("Done"), done_command(task)), Button(tr("Snooze"), f"/snooze #{task}")]
 
 
 def ping(job: JobRow) -> Person | None:

@@ -10,6 +10,7 @@ from automation.cron.copies import snooze_key, snoozed_task
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import IS_WATCH, find, with_key
 from automation.cron.tables import LIVE, JobRow, has_option, jobs, occurrences, stop_repeats
+from automation.cron.views import noun
 from automation.db import Row, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory
@@ -67,10 +68,10 @@ class Reminders:
     def done(self, tx: Tx, origin: Origin, asker: Person, task: int | None, at: float) -> Row:
         """Stop its repeats and drop its snoozed copies. A recurring reminder goes on."""
         sent = last_sent(tx, origin, task, at)
-        may_close = origin.is_owner or _is_for(origin, asker, sent)
+        may_close = _may_close(origin, asker, sent)
         senders = {origin.sender}
         if may_close:
-            senders |= {sent.sender, sent.options.get("whom", sent.sender)}
+            senders |= {sent.sender, _whom(sent)}
         copies = [copy for sender in senders for copy in _copies(tx, sent.task, sender)]
         if not may_close and not copies:
             raise Refusal(tr("That is someone else's reminder. Snooze it for a copy of your own."))
@@ -79,7 +80,7 @@ class Reminders:
                 self._jobs.remove(tx, copy, origin)
             stop_repeats(tx, copy.id)
         closed: Row | None = sent
-        while closed and (origin.is_owner or _is_for(origin, asker, closed)):
+        while closed and _may_close(origin, asker, closed):
             self._close(tx, origin, closed)
             closed = _snoozed_from(tx, closed)
         return sent
@@ -95,13 +96,20 @@ class Reminders:
             self._bus.remove_buttons(tx, ref_of(sent.task))
 
 
+def _may_close(origin: Origin, asker: Person, sent: Row) -> bool:
+    return origin.is_owner or sent.sender == origin.sender or _is_for(origin, asker, sent)
+
+
 def _is_for(origin: Origin, asker: Person, sent: Row) -> bool:
     """`asker.id` is their @handle, by which a reminder may name them."""
-    channel, whom = origin.address.channel, sent.options.get("whom", "").lower()
+    channel, whom = origin.address.channel, _whom(sent).lower()
     if not origin.in_group or not sent.sender.startswith(f"{channel}:"):
         return True
-    names = (EVERYONE, origin.sender.lower(), f"{channel}:{asker.id}".lower())
-    return sent.sender == origin.sender or whom in names
+    return whom in (EVERYONE, origin.sender.lower(), f"{channel}:{asker.id}".lower())
+
+
+def _whom(sent: Row) -> str:
+    return str(sent.options.get("whom", sent.sender))
 
 
 def _copies(tx: Tx, task: int, sender: str) -> list[JobRow]:
@@ -118,12 +126,43 @@ def _snoozed_from(tx: Tx, sent: Row) -> Row | None:
     return tx.first(_SENT.where(tasks.c.id == task)) if task else None
 
 
-def last_sent(tx: Tx, origin: Origin, task: int | None, at: float, replied: str = "") -> Row:
+def last_sent(tx: Tx, origin: Origin, task: int | None, at: float, thread: str = "") -> Row:
     """The job behind a reminder in this chat, with its `task`.
 
-    By default it is the one whose text they `replied` to, or else the last shown before `at`.
+    By default it is the one that began this `thread`, or else the last shown before `at`.
     Once that is done, it is one that still insists.
     """
+    rows = _come(tx, origin, task, at, thread)
+    if first := _quoted(rows, thread):
+        return first
+    rows = [row for row in rows if _shown_at(row, at) > _shown_at(rows[0], at) - HOUR]
+    if origin.in_group:
+        for_them = [row for row in rows if _whom(row) == origin.sender]
+        rows = for_them or [row for row in rows if row.sender == origin.sender] or rows
+    last, *earlier = rows
+    return next((row for row in earlier if row.repeat_at), last) if last.done_at else last
+
+
+def replied_to(tx: Tx, origin: Origin, at: float, text: str) -> Row:
+    """A reply to anything else, such as a receipt, must not answer some other reminder."""
+    if sent := _quoted(_come(tx, origin, None, at, text), text):
+        return sent
+    raise Refusal(
+        tr("That message is not a reminder that has come. Reply to one, or see /reminders.")
+    )
+
+
+def named(tx: Tx, origin: Origin, at: float, words: str) -> Row:
+    """The one that has come with these words in its text."""
+    rows = _come(tx, origin, None, at, "")
+    rows = [row for row in rows if _bare(words).casefold() in _bare(row.body).casefold()]
+    if len({row.body for row in rows}) != 1:
+        raise Refusal(tr("Give its number, as the list shows it."))
+    return rows[0]
+
+
+def _come(tx: Tx, origin: Origin, task: int | None, at: float, quote: str) -> list[Row]:
+    """The one shown last comes first."""
 
     def in_chat(address: Address) -> list[Row]:
         query = (
@@ -135,20 +174,19 @@ def last_sent(tx: Tx, origin: Origin, task: int | None, at: float, replied: str 
         rows = [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]
         return sorted(rows, key=lambda row: _shown_at(row, at), reverse=True)
 
-    def is_quoted(row: Row) -> bool:
-        return _spaced(row.body[:200]) in _spaced(replied)
-
     rows = in_chat(origin.address)
     if not rows and origin.address.thread:  # On Slack, a reply opens a thread.
-        rows = [r for r in in_chat(origin.address._replace(thread=None)) if task or is_quoted(r)]
+        above = in_chat(origin.address._replace(thread=None))
+        rows = [row for row in above if task or _quoted([row], quote)]
     if not rows:
         raise Refusal(tr("I know of no such reminder in this chat from the last seven days."))
-    if quoted := list(filter(is_quoted, rows)):
-        return max(quoted, key=lambda row: len(row.body))
-    rows = [row for row in rows if _shown_at(row, at) > _shown_at(rows[0], at) - HOUR]
-    own = [row for row in rows if origin.sender in (row.sender, row.options.get("whom"))]
-    last, *earlier = own if own and origin.in_group else rows
-    return next((row for row in earlier if row.repeat_at), last) if last.done_at else last
+    return rows
+
+
+def _quoted(rows: list[Row], quote: str) -> Row | None:
+    text = _bare(quote)
+    found = (row for row in rows if _bare(row.body[:200]) in text)
+    return max(found, key=lambda row: len(row.body), default=None)
 
 
 def _shown_at(sent: Row, at: float) -> float:
@@ -158,8 +196,9 @@ def _shown_at(sent: Row, at: float) -> float:
     return float(sent.sent_at + repeats * gap)
 
 
-def _spaced(text: str) -> str:
-    return " ".join(text.split())
+def _bare(text: str) -> str:
+    """Without what a platform's copy of a message may add or lose: spaces and escapes."""
+    return re.sub(r"[\s\\\u200b]", "", text)
 
 
 def last_task(tx: Tx, job: JobRow) -> int:
@@ -167,7 +206,7 @@ def last_task(tx: Tx, job: JobRow) -> int:
     task: int | None = tx.scalar(sa.select(sa.func.max(occurrences.c.task)).filter_by(job=job.id))
     if task := task or snoozed_task(job.key):
         return task
-    raise Refusal(f"Reminder {job.id} has not come yet. To drop or move it, use remove or edit.")
+    raise Refusal(tr("{job} has not come yet. It can be cancelled or moved.", job=noun(job)))
 
 
 def awaited(tx: Tx, origin: Origin, limit: int) -> list[Row]:

@@ -77,7 +77,8 @@ def bounded(
         # "for 7 days" ends at a dose, which must not be lost when its hour moves.
         is_course = left[-1:] == [old.end] and _per_week(old, now) == _per_week(schedule, now)
         if old.count or is_course:
-            return schedule.ending(now, count=len(left))
+            moved = schedule.ending(now, count=len(left))
+            return moved if old.count else replace(moved, count=0)
         return schedule.ending(now, until=old.end)
     ends = until is not None and until.strip().lower() not in NONE
     end = read_end(until, now, schedule.zone) if until and ends else None

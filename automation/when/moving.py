@@ -4,11 +4,11 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from automation.refusal import Refusal
-from automation.times import DAY, HOUR, local
-from automation.when import values
+from automation.times import DAY, HOUR, MINUTE, local
+from automation.when import crontab, values
 from automation.when.answers import Ambiguous, Reading, Unread
 from automation.when.doubts import unreadable
 from automation.when.once import halves, later, wall
@@ -29,13 +29,16 @@ from automation.when.wanted import (
 from channels.words import tr
 
 MOST_CLOCKS = 12
+LONGEST_STEP = 3 * HOUR  # of a window; "at 8, 14 and 20" is three doses
 _TOWARDS = re.compile(r"(to|a[dl]?)\s+", re.IGNORECASE)
 _SHIFT = re.compile(
     r"(?P<by>(?:by|di) |\+ ?)?(?P<span>.{1,60}?)"
     r"(?: (?P<way>later|dopo|pi[uù]'? tardi|(?P<earlier>earlier|sooner|prima)))?",
     re.IGNORECASE,
 )
-_FROM_TO = re.compile(r"(?:from|da\w*)\b.{1,60}? (?=(?:to|a[dl]?|alle) |all['’])", re.IGNORECASE)
+_FROM_TO = re.compile(
+    r"(?:to )?(?:from|da\w*)\b.{1,60}? (?=(?:to|a[dl]?|alle) |all['’])", re.IGNORECASE
+)
 # How often a repeat is that falls on a day named by these keys.
 _RHYTHMS = {
     frozenset({"weekdays"}): Length(0, WEEK),
@@ -73,8 +76,10 @@ def read_move(
         if old.recurs and language:  # It may as well be a window, or a first and a last day.
             raise Unread(unreadable(phrase))
         phrase = phrase if old.recurs else phrase[ends.end() :]
-    move = _Move(destination(phrase), old, now, zone, language, last_run)
-    found = list(dict.fromkeys(move.shifted() or move.completed())) or [move.as_typed()]
+    move = _Move(destination(phrase), old, now, zone, language)
+    readings = move.shifted() or move.completed() or [move.as_typed()]
+    # One with an end of its own is a new course, which gets all its runs.
+    found = list({new if new.end else not_twice(old, new, now, last_run): 0 for new in readings})
     if language and (len(found) > 1 or _loses_limits(old, found[0], now)):
         raise Ambiguous([Reading(schedule) for schedule in found[:MOST_READINGS]])
     return found[0]
@@ -89,7 +94,6 @@ class _Move:
     now: float
     zone: str | None
     language: str | None
-    last_run: float | None
 
     def as_typed(self) -> Schedule:
         return read_schedule(self.phrase, self.now, self.zone, self.language)
@@ -126,22 +130,52 @@ class _Move:
             return self._all(wanted | _on(day)) if day > local(self.now, self.zone).date() else []
         may_be_once = self.language and len(wanted.get("clocks", ())) < 2
         once = self._all(_read(self.phrase)) if may_be_once else []
-        return self._on_its_days(wanted, day) + once
+        return self._on_its_days(wanted | values.every("day"), day) + once
 
     def _repeats(self, wanted: Wanted, day: date) -> list[Schedule]:
         every, old = wanted.get("every", Length()), self.old
         if wanted.keys() & {*DAY_KEYS, *LIMIT_KEYS, "only_on"} or every.seconds % DAY:
-            return self._all(wanted)
+            return self._in_its_window(wanted, day) + self._in_step(wanted, day)
         is_daily = bool(old.lines) and all(line.endswith(" * * *") for line in old.lines)
         if every == Length(0, DAY if is_daily else old.seconds):  # Only its hours change.
-            kept = self._on_its_days(wanted, day)
+            kept = self._on_its_days(wanted | values.every("day"), day)
             is_plain = len(kept) == 1 and not _loses_limits(old, self._all(wanted)[0], self.now)
             return kept if is_plain else kept + self._all(wanted)
         if every.months:
             same = Wanted(days=(day.day,)) | ({"month": day.month} if every.months == 12 else {})
-            return self._all(wanted | same)
+            return self._in_step(wanted | same, day)
         is_weekly = every.seconds % WEEK == 0
-        return self._all(wanted | {"weekdays": (day.weekday(),)} if is_weekly else wanted)
+        return self._in_step(wanted | {"weekdays": (day.weekday(),)} if is_weekly else wanted, day)
+
+    def _in_step(self, wanted: Wanted, day: date) -> list[Schedule]:
+        """A fortnight keeps its weeks, and a repeat that begins later still does."""
+        old, typed, every = self.old, self._all(wanted), wanted.get("every")
+        if "begins" in wanted or not every:
+            return typed
+        begins, is_same = _on(day), every == Length(0, old.seconds)
+        if is_same and "weekdays" in wanted:
+            begins = _on(max(day - timedelta(day.weekday()), local(self.now, self.zone).date()))
+        elif not (is_same or _begins_later(old, self.now)):
+            return typed
+        elif every.seconds % DAY and "window" not in wanted:
+            first = _next_day(old, self.now)[0]
+            begins["clocks"] = (Clock(first.hour, first.minute),)
+        with suppress(Refusal):
+            return self._all(wanted | {"begins": begins}) + ([] if is_same else typed)
+        return typed
+
+    def _in_its_window(self, wanted: Wanted, day: date) -> list[Schedule]:
+        """`every 2 hours from 9 to 17 on weekdays`, with a new step or a new window."""
+        times = crontab.minutes_of_day(self.old.lines)
+        steps = {after - before for before, after in pairwise(times)}
+        if len(times) < 3 or len(steps) > 1 or max(steps) > LONGEST_STEP:
+            return []
+        first, last = (Clock(at // HOUR, at // MINUTE % 60) for at in (times[0], times[-1]))
+        same = Wanted(every=Length(0, max(steps)), window=(first, last))
+        with suppress(Refusal):
+            if wanted.keys() <= same.keys():
+                return self._on_its_days(same | wanted, day)
+        return []
 
     def _on_another_day(self, wanted: Wanted, day: date) -> list[Schedule]:
         """`to friday` may mean the Friday of its own week, or every Friday."""
@@ -154,7 +188,7 @@ class _Move:
             if not every or runs[-1] - runs[0] < every.at_least - HOUR:
                 return typed
             every = Length(0, self.old.seconds) if every.seconds and self.old.seconds else every
-            return self._all(wanted | {"every": every}) + typed
+            return self._in_step(wanted | {"every": every}, day) + typed
         with suppress(Refusal):  # That day has passed, or does not exist.
             if named == {"days"}:
                 return self._all(wanted | {"year": day.year, "month": day.month}) + typed
@@ -164,35 +198,21 @@ class _Move:
         return typed
 
     def _on_its_days(self, wanted: Wanted, day: date) -> list[Schedule]:
-        """The old repeat at new hours, if one schedule can hold that. `day` has its next run."""
+        """The old repeat at the hours of a daily one, if that fits. `day` has its next run."""
         old, found = replace(self.old, end=0, count=0), []
+        if old.line and old.start:  # An earlier hour on its first day counts too.
+            old = replace(old, start=_midnight(old.start, old.zone))
         days = {tuple(line.split()[-3:]) for line in old.lines}
-        for daily in self._all(wanted | values.every("day")):
+        for daily in self._all(wanted):
             hours = _next_day(daily, self.now)
             if len(days) == 1:
                 [fields] = days
                 first, *more = (" ".join((*line.split()[:-3], *fields)) for line in daily.lines)
-                found.append(self._not_twice(replace(old, line=first, more_lines=tuple(more))))
+                found.append(replace(old, line=first, more_lines=tuple(more)))
             elif old.kind == "every" and not old.offsets and len(hours) == 1:
                 start = wall(day, Clock(hours[0].hour, hours[0].minute), hours[0].tzinfo)
                 found.append(replace(old, start=start.timestamp()))
         return found
-
-    def _not_twice(self, new: Schedule) -> Schedule:
-        """A dose that has come today does not come again at its new hour."""
-        today = local(self.now, self.zone)
-        since, until = (
-            wall(today.date(), Clock(hour), today.tzinfo).timestamp() for hour in (0, 24)
-        )
-        if not self.last_run or self.last_run < since:
-            return new
-        before, after = (
-            list(takewhile(lambda at: at < until, islice(each.occurrences(since - 1), MOST_CLOCKS)))
-            for each in (replace(self.old, start=0, end=0), replace(new, start=0))
-        )
-        come = after[: sum(at <= self.now for at in before)]
-        is_twice = len(before) == len(after) and come and come[-1] > self.now
-        return replace(new, start=new.next_after(come[-1]) or 0) if is_twice else new
 
     def _all(self, wanted: Wanted) -> list[Schedule]:
         try:
@@ -203,13 +223,39 @@ class _Move:
             return [reading.schedule for reading in ambiguous.readings]
 
 
+def not_twice(old: Schedule, new: Schedule, now: float, last_run: float | None) -> Schedule:
+    """A dose that has come today does not come again at its new hour."""
+    since, until = (_midnight(now, new.zone, hour) for hour in (0, 24))
+    if not (old.line and new.line and last_run and last_run >= since):
+        return new
+    before, after = (
+        list(takewhile(lambda at: at < until, islice(each.occurrences(since - 1), MOST_CLOCKS)))
+        for each in (replace(old, start=0, end=0), replace(new, start=0, end=0))
+    )
+    # What an earlier move put behind its start has come too.
+    come = after[: sum(at <= now or at < old.start for at in before)]
+    if len(before) != len(after) or not come or come[-1] <= now:
+        return new
+    rest = replace(new, start=replace(new, end=0).next_after(come[-1]) or 0)
+    return replace(rest, count=len(list(rest.occurrences(now)))) if rest.count else rest
+
+
+def _midnight(moment: float, zone: str | None, hour: int = 0) -> float:
+    at = local(moment, zone)
+    return wall(at.date(), Clock(hour), at.tzinfo).timestamp()
+
+
+def _begins_later(schedule: Schedule, now: float) -> bool:
+    return schedule.recurs and schedule.start > now + schedule.seconds
+
+
 def _loses_limits(old: Schedule, new: Schedule, now: float) -> bool:
     """Whether a repeat would lose its days off, a later start or its window."""
     if not (old.recurs and new.recurs):
         return False
     return bool(
         ((old.days_off or old.dates_off) and not (new.days_off or new.dates_off))
-        or (old.line and old.start > now and not new.start)
+        or (_begins_later(old, now) and new.start < _midnight(old.start, old.zone) - new.seconds)
         or (old.line and len(_next_day(old, now)) > 2 and new.seconds % DAY)
     )
 
@@ -222,7 +268,7 @@ def _read(phrase: str) -> Wanted:
 
 def _next_day(schedule: Schedule, now: float) -> list[datetime]:
     """Its runs in the day that starts with the next one. An interval has no set hours."""
-    if not schedule.recurs:
+    if not schedule.recurs or (schedule.seconds % DAY and _begins_later(schedule, now)):
         return [local(schedule.start, schedule.zone)]
     endless = replace(schedule, end=0)
     if (first := schedule.next_after(now)) is None or schedule.seconds % DAY:

@@ -10,7 +10,7 @@ from automation.origin import Origin
 from automation.ports import Answer, Claim, Delivery, Ending, Question, Work
 from automation.ref import Ref
 from automation.refusal import Refusal
-from automation.times import iso, show_duration
+from automation.times import HOUR, MINUTE, iso, show_duration
 from channels.contract import Address, Button
 from channels.words import escape, join, tr, trn
 from gateway.access import people, permits
@@ -262,7 +262,8 @@ def _heading(tx: Tx, row: Row, work: Work, timeout: float) -> str:
         parts.append(tr("It is part of task {task}.", task=origin.task))
     elif work.kind != MESSAGE:
         parts.append(tr("It comes from work in the background."))
-    return join(" ", [*parts, tr("Open for {duration}.", duration=show_duration(timeout))])
+    open_for = show_duration(round(timeout / MINUTE) * MINUTE if timeout > HOUR else timeout)
+    return join(" ", [*parts, tr("Open for {duration}.", duration=open_for)])
 
 
 def _name_of(tx: Tx, origin: Origin) -> str:

@@ -8,7 +8,15 @@ from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own
-from automation.cron.reminders import USUAL_SNOOZE, Reminders, last_sent
+from automation.cron.messages import RUN
+from automation.cron.reminders import (
+    USUAL_SNOOZE,
+    Reminders,
+    last_sent,
+    last_task,
+    named,
+    replied_to,
+)
 from automation.cron.tables import LIVE, JobRow, State
 from automation.cron.wishes import Wish
 from automation.db import Tx
@@ -31,6 +39,7 @@ STOPPING = ("cancel", "pause", "resume")
 ALL = re.compile(
     r"(?:all|everything|tutt[io])(?: (?:my |the |i (?:miei )?)?(?:reminders|promemoria))?"
 )
+_NOUN = re.compile(r"^(?:(?:the |il |l['’])?(?:reminder |promemoria )?)(?=#?\d)", re.IGNORECASE)
 OTHER_WORDS = {
     "list": ("lista", "elenco"),
     "show": ("mostra",),
@@ -129,7 +138,7 @@ class JobCommands:
         return self._noted(tx, request, "Snooze", job, views.receipt(job, tx.now, "snoozed"))
 
     def done(self, tx: Tx, request: Request) -> str:
-        task = read_id(request.arguments) if request.arguments else _meant(tx, request)
+        task = _chosen(tx, request) if request.arguments else _meant(tx, request)
         job = self._reminders.done(tx, request.origin, _asker(request), task, request.written_at)
         return self._noted(tx, request, "Done", job, tr("Done: {text}", text=views.title(job)))
 
@@ -151,7 +160,8 @@ class JobCommands:
 
 def _action(request: Request) -> tuple[str, str]:
     word, rest = request.action
-    return next((verb for verb, others in OTHER_WORDS.items() if word in others), word), rest
+    verb = next((verb for verb, others in OTHER_WORDS.items() if word in others), word)
+    return verb, _NOUN.sub("", rest)
 
 
 def _cancels_all(verb: str, rest: str) -> bool:
@@ -160,9 +170,20 @@ def _cancels_all(verb: str, rest: str) -> bool:
 
 def _meant(tx: Tx, request: Request) -> int:
     """The reminder that a typed command replies to, or else the one shown last."""
-    message = request.message
-    replied = quoted_in(message, Relation.REPLY) or quoted_in(message, Relation.THREAD)
-    return int(last_sent(tx, request.origin, None, request.written_at, replied).task)
+    message, origin, at = request.message, request.origin, request.written_at
+    if replied := quoted_in(message, Relation.REPLY):
+        return int(replied_to(tx, origin, at, replied).task)
+    return int(last_sent(tx, origin, None, at, quoted_in(message, Relation.THREAD)).task)
+
+
+def _chosen(tx: Tx, request: Request) -> int:
+    """A button names a run. A person names a reminder, by its number or its words."""
+    origin, which = request.origin, _NOUN.sub("", request.arguments)
+    if request.message.pressed or which.startswith(RUN):
+        return read_id(which.removeprefix(RUN))
+    if which.lstrip("#").isdecimal():
+        return last_task(tx, find(tx, read_id(which), origin))
+    return int(named(tx, origin, request.written_at, which).task)
 
 
 def _asker(request: Request) -> Person:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from automation.cron import views
 from automation.cron.lookup import listed
+from automation.cron.messages import done_command
 from automation.cron.reminders import awaited
 from automation.db import Tx
 from automation.origin import Origin
@@ -23,7 +24,7 @@ def reply(tx: Tx, origin: Origin) -> Reply | str:
     lines = [views.waiting(job, origin) for job in insisting]
     lines += [views.summary(job, tx.now, origin) for job in rows]
     hint = tr("See or change one with `/reminders {id}`.", id=(rows or insisting)[0].id)
-    buttons = [Button(tr("Done") + f" {job.id}", f"/done {job.task}") for job in insisting]
+    buttons = [Button(tr("Done") + f" {job.id}", done_command(job.task)) for job in insisting]
     buttons += [views.cancel_button(job) for job in rows]
     return Reply(join("\n\n", [shortened(lines), hint]), buttons[:MOST_BUTTONS])
 

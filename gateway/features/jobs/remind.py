@@ -33,7 +33,11 @@ from gateway.redact import storable
 
 LONGEST_LABEL = 40  # that a phone shows whole
 NEITHER = "none"  # in place of a reading's digest
-_BARE_NAME = re.compile(r"((?:ad? )?([^\W\d]+))[,:]?\s+")
+_BARE_NAME = re.compile(r"((?:[Rr]icorda |[Rr]emind )?(?:ad? )?([^\W\d]+))[,:]?\s+")
+_TWO_NAMES = re.compile(
+    r"(?:ricorda )?(?:ad? )?([^\W\d]+),? (?:and|ed?|&) (?:ad? )?(@?[^\W\d]\w*)[\s,:]", re.IGNORECASE
+)
+ONE_PERSON = tr("A reminder is for one person. Set one for each, or use @all in a group.")
 _AT_NAME = re.compile(r"(@[^\s,:]+)[\s,:]*")
 
 
@@ -53,19 +57,35 @@ class Remind:
             return self._hand_over(tx, origin, wish, is_edit=True)
         if earlier and earlier.job:
             wish = self._as_edit(tx, origin, wish, earlier)
-        return self.answer(tx, origin, self._with_bare_name(tx, origin, wish))
+        if not self._may_be_for_two(tx, origin, wish):
+            return self.answer(tx, origin, self._with_bare_name(tx, origin, wish))
+        if not self._model_can_set(origin):
+            raise Refusal(ONE_PERSON)
+        return self._hand_over(tx, origin, wish, why="It may be for two, who need a reminder each")
+
+    def _may_be_for_two(self, tx: Tx, origin: Origin, wish: Wish) -> bool:
+        """In "Anna and Marco at 7 dinner", they may be whom it is for, or part of its text."""
+        if wish.to or wish.whom or not (typed := _TWO_NAMES.match(wish.phrase)):
+            return False
+        return any(name[0] == "@" or self._is_anothers(tx, origin, name) for name in typed.groups())
+
+    def _is_anothers(self, tx: Tx, origin: Origin, name: str) -> bool:
+        """Whether it is the first name of someone else within reach."""
+        reach = self._setting.reach
+        with suppress(Refusal):
+            if reach.may_find(tx, origin, name):
+                to = reach.find(tx, origin, name)
+                is_first_name = to.name.casefold().split()[:1] == [name.casefold()]
+                return is_first_name and to.sender != origin.sender
+        return False
 
     def _with_bare_name(self, tx: Tx, origin: Origin, wish: Wish) -> Wish:
         """In "/remind Anna at 6 bins", Anna is likely whom it is for. A tap settles it."""
         if wish.to or wish.whom or not (typed := _BARE_NAME.match(wish.phrase)):
             return wish
-        if not self._setting.reach.may_find(tx, origin, name := typed[2]):
+        if not self._is_anothers(tx, origin, name := typed[2]):
             return wish
         with suppress(Refusal):
-            to = self._setting.reach.find(tx, origin, name)
-            is_asker = to.sender == origin.sender
-            if is_asker or to.name.casefold().split()[:1] != [name.casefold()]:
-                return wish
             try:
                 text = self._setting.read(tx, origin, wish).text
             except Ambiguous as ambiguous:
@@ -89,7 +109,8 @@ class Remind:
             schedule = self._setting.read(tx, origin, first).schedule
             if _digest(schedule.dump()) == (earlier.choices or {}).get("read"):
                 return replace(first, keeps_time=True)  # Its course goes on, and any move stays.
-            is_ahead = (schedule.next_after(first.at) or 0) > tx.now
+            is_course = Schedule.load(job.schedule).recurs  # It does not start again.
+            is_ahead = (schedule.next_after(tx.now if is_course else first.at) or 0) > tx.now
             if is_ahead or schedule.start == job.schedule.get("start", -1):
                 return first
         return wish
@@ -192,7 +213,8 @@ class Remind:
             task = "Set it with the schedule tool"
         to = wish.to or (wish.whom[1] if wish.whom else None)
         task += f", with to: {quoted(to)}" if to else ""
-        words = f"/remind {wish.phrase}\n[{why}. {task}. If unsure, ask.]"
+        command = f"/reminders move {wish.job}" if wish.job and wish.action else "/remind"
+        words = f"{command} {wish.phrase}\n[{why}. {task}. If unsure, ask.]"
         if wish.action and wish.is_the_models:  # They never wrote this phrase.
             words = f"[{why} for {quoted(wish.action.body[:200])}. Ask what they want.]"
         quotes = Quote(Relation.THREAD, wish.topic), Quote(Relation.REPLY, wish.quoted)
@@ -227,14 +249,15 @@ def _wish_of(tx: Tx, request: Request) -> Wish:
     )
     addressed = _with_addressee(tx, request, wish)
     if addressed is not wish and _names_another(addressed.phrase, message):
-        raise Refusal(tr("A reminder is for one person. Set one for each, or use @all in a group."))
+        raise Refusal(ONE_PERSON)
     return addressed
 
 
 def _names_another(rest: str, message: Incoming) -> bool:
     others = "".join(f"|@?{re.escape(storable(p.name).lstrip('@'))}" for p in message.mentions[1:9])
     joined = rf"(?:and|ed?|&|\+) (?:me|io|@[^\s\d]\S*{others}){others}"
-    return bool(re.match(rf"(?:{joined})(?:[\s,:]|$)", rest, re.IGNORECASE))
+    by_name = r"(?-i:(?:and|ed?|&) (?:ad? )?[A-ZÀ-Þ]\w+)"
+    return bool(re.match(rf"(?:{joined}|{by_name})(?:[\s,:]|$)", rest, re.IGNORECASE))
 
 
 def quoted_in(message: Incoming, relation: Relation) -> str:

@@ -34,7 +34,7 @@ class Setting:
         if wish.action:  # With no language, it reads as from a program.
             typed_in = language if wish.key else None
             if old:
-                last_run = next((run.due for run in views.runs(tx, 1, wish.job)), None)
+                last_run = _last_run(tx, wish.job)
                 return Reading(read_move(wish.phrase, old, wish.at, zone, typed_in, last_run))
             return Reading(read_schedule(wish.phrase, wish.at, zone, typed_in))
         return read_sentence(wish.phrase, wish.at, zone, language)
@@ -53,9 +53,12 @@ class Setting:
         kept = None if wish.is_whole else old
         action = Action.of(kept) if kept else wish.action or _action(wish, reading)
         before = Schedule.load(kept.schedule) if kept else None
-        schedule = wishes.bounded(reading.schedule, wish.at, wish.until, wish.count, before)
+        at = wish.at
+        schedule = wishes.bounded(reading.schedule, at, wish.until, wish.count, before)
+        if old and not kept and schedule.recurs:  # It was read as of the first command.
+            at, schedule = tx.now, _rest_of(tx, old, schedule)
         if reading.insists:
-            schedule, action = wishes.until_done(schedule, action, wish.at)
+            schedule, action = wishes.until_done(schedule, action, at)
         if kept:
             return self._jobs.edit(
                 tx, kept, schedule=schedule, action=action, asked_at=wish.at, by=origin
@@ -65,7 +68,7 @@ class Setting:
             return self._jobs.add(tx, runs_as, schedule, action, asked_at=wish.at)
         moved = None if wish.keeps_time or schedule.dump() == old.schedule else schedule
         return self._jobs.edit(
-            tx, old, origin=runs_as, schedule=moved, action=action, asked_at=wish.at, by=origin
+            tx, old, origin=runs_as, schedule=moved, action=action, asked_at=at, by=origin
         )
 
     def _addressed(
@@ -93,6 +96,16 @@ class Setting:
         ):
             return origin, replace(action, whom=origin.sender, whom_name=name)
         return origin, action
+
+
+def _last_run(tx: Tx, job: int | None) -> float | None:
+    return next((run.due for run in views.runs(tx, 1, job)), None)
+
+
+def _rest_of(tx: Tx, job: JobRow, new: Schedule) -> Schedule:
+    from automation.when.moving import not_twice
+
+    return not_twice(Schedule.load(job.schedule), new, tx.now, _last_run(tx, job.id))
 
 
 def ends_repeat(job: JobRow | None, schedule: Schedule) -> bool:

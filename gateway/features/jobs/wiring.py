@@ -29,6 +29,15 @@ from gateway.intake import talk
 from gateway.intake.prompts import quoted
 from gateway.sessions import conversations
 
+OTHER_NAMES = {
+    "ricordami": "remind",
+    "ricorda": "remind",
+    "promemoria": "reminders",
+    "fatto": "done",
+    "rimanda": "snooze",
+    "timezone": "tz",
+}
+
 
 def install(core: Core) -> tuple[Jobs, Results]:
     """All but the running of jobs. Flows report to `Results`, and then jobs can start flows."""
@@ -45,8 +54,8 @@ def install(core: Core) -> tuple[Jobs, Results]:
     core.commands.add("tz", tr("Show or set your time zone"), zones.command)
     core.commands.add("pick", None, remind.pick)
     core.commands.add("cancelall", None, stopping.decide_all)
-    core.commands.alias("promemoria", "reminders")
-    core.commands.alias("timezone", "tz")
+    for other_name, name in OTHER_NAMES.items():
+        core.commands.alias(other_name, name)
     core.commands.hear_edits.add("remind")
     core.chores[tables.HELD] = holds.review
     core.events.message_received.add(zones.person_wrote)

@@ -16,7 +16,6 @@ DEFAULT = "default"
 def install(core: Core) -> None:
     command = partial(_language, core.directory)
     core.commands.add("language", tr("Show or set this chat's language"), command)
-    core.commands.alias("ricordami", "remind")
 
 
 def _language(directory: Directory, tx: Tx, request: Request) -> Reply | str:

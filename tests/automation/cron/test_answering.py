@@ -56,6 +56,53 @@ async def test_a_reply_is_for_the_reminder_that_it_quotes(owner, two_came):
     assert await owner.says("/done", reply_to="Reminder: pills") == ["Done: pills"]
 
 
+@pytest.mark.parametrize("command", ["/done", "/snooze 2h"])
+async def test_a_reply_to_a_receipt_answers_no_other_reminder(world, owner, two_came, command):
+    [receipt] = await owner.says("/remind tomorrow at 10am pay the bill")
+    assert "not a reminder that has come" in (await owner.says(command, reply_to=receipt))[0]
+    await world.advance(minutes=10)
+    assert owner.new_replies() == ["Still to do: pills"]
+
+
+@pytest.mark.parametrize("which", ["2", "#2", "il 2", "reminder 2", "Mum"])
+async def test_a_typed_done_takes_the_reminders_number_or_words(world, owner, which):
+    for text in ("in 9m pills", "in 5m call mum", "in 1h bins"):  # Run 2 is of reminder 1.
+        await owner.says(f"/remind {text}")
+    await world.advance(minutes=10)
+    assert (await owner.says(f"/done {which}"))[-1] == "Done: call mum"
+    assert "Reminder 3 has not come yet" in (await owner.says("/done 3"))[0]
+    assert "Give its number" in (await owner.says("/done bins"))[0]
+
+
+@pytest.fixture
+async def for_two(world):
+    """In a group, Ana has set one for herself, and then one for Ben."""
+    ana, ben = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
+    await ben.says("/reminders")
+    await ana.says("/remind in 4m my call")
+    await ana.says(f"/remind @User{OTHER_MEMBER} in 5m insulin until done")
+    await world.advance(minutes=5)
+    assert ana.new_replies()[-1].endswith("insulin")
+    return ana
+
+
+async def test_a_typed_done_is_for_ones_own_before_one_set_for_another(for_two):
+    assert await for_two.says("/done") == ["Done: my call"]
+
+
+async def test_its_makers_snooze_takes_no_reminder_from_whom_it_is_for(world, for_two):
+    await for_two.says("/snooze 1h", reply_to="Reminder: insulin")
+    await world.advance(minutes=15)
+    assert for_two.new_replies() == [f"User{OTHER_MEMBER} Still to do: insulin"]
+
+
+async def test_pausing_a_snoozed_one_off_pauses_its_copy(world, owner, two_came):
+    await owner.says("/snooze 5m")
+    assert "paused: call mum" in (await owner.says("/promemoria sospendi il 2"))[0]
+    await world.advance(minutes=6)
+    assert owner.new_replies() == []
+
+
 async def test_the_model_needs_no_id_while_only_one_is_open(world, owner):
     await owner.says("/remind in 5m pills until done")
     await world.advance(minutes=5)

@@ -3,6 +3,7 @@
 import pytest
 
 from automation.cron.wishes import bounded
+from automation.times import show_time
 from automation.when.answers import Ambiguous, Unread
 from automation.when.moving import read_move
 from automation.when.reading import read_schedule
@@ -41,6 +42,8 @@ every 2 days at 8 | to 11am | every 2 days at 11:00 / Wed 6 Jan, 11:00
 every day at 8 and 20 | weekdays | every weekday at 08:00 and 20:00
 every day at 8 and 20 except sundays | to 9 and 21 | every day at 09:00 and 21:00, except on Sunday
 every 2 hours | every day | every day at 10:00
+every 2 hours from 9 to 17 | to from 10 to 6 | model
+every hour from 9 to 17 | every 30 minutes | every 30 minutes from 09:00 to 17:00 / every 30 minutes
 """
 
 
@@ -56,6 +59,45 @@ def moved(old, phrase):
 
 def test_what_a_move_leaves_out_stays():
     assert [(row, moved(*row[:2])) for row in rows(MOVES) if moved(*row[:2]) != row[2]] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "phrase", "first"),
+    rows("""
+every day at 9am starting 18 january for 5 days | every 12 hours | Mon 18 Jan 2027, 09:00
+every day at 9am starting 18 january | every 2 days | Mon 18 Jan 2027, 09:00
+every 12 hours starting 18 jan at 9 | every 8 hours | Mon 18 Jan 2027, 09:00
+every other friday at 6pm starting 15 january | every other friday at 5pm | Fri 15 Jan 2027, 17:00
+every other friday at 6pm starting 15 january | every other thursday | Thu 14 Jan 2027, 18:00
+every other friday at 6pm starting 15 jan | every 2 weeks starting 8 jan | Fri 8 Jan 2027, 18:00
+"""),
+)
+def test_a_repeat_keeps_its_later_start_and_its_weeks(old, phrase, first):
+    new = read_move(phrase, read_schedule(old, NOW, ROME), NOW, ROME)
+    assert show_time(new.next_after(NOW), ROME) == f"{first} ({ROME})"
+
+
+@pytest.mark.parametrize("phrase", ["every 3 hours", "every hour from 10 to 16"])
+def test_a_window_keeps_its_days(phrase):
+    old = read_schedule("every 2 hours from 9 to 17 on weekdays", NOW, ROME)
+    assert read_move(phrase, old, NOW, ROME).line.endswith(" * * 1,2,3,4,5")
+
+
+async def test_a_course_keeps_its_last_day_through_two_moves(world, owner):
+    await owner.says("/remind every day at 8 and 20 pills for 7 days")
+    await owner.says("/reminders move 1 to 9 and 21")
+    assert "until Mon 11 Jan" in (await owner.says("/reminders move 1 to 8, 14 and 20"))[0]
+
+
+@pytest.mark.parametrize(
+    ("waited", "due"), [(1, "today at 19:00"), (10.5, "tomorrow at 07:00")], ids=["noon", "night"]
+)
+async def test_a_second_move_neither_repeats_nor_loses_a_dose(world, owner, waited, due):
+    await owner.says("/remind every day at 10:30 and 20:00 pills")
+    await world.advance(hours=waited)
+    await owner.says("/reminders move 1 to 12:00 and 22:00")
+    await owner.says("/reminders move 1 to 13:00 and 23:00")
+    assert f"next due {due}" in (await owner.says("/reminders move 1 to 07:00 and 19:00"))[0]
 
 
 @pytest.mark.parametrize("hours", ["9 and 21", "7 and 19", "6:00 and 23:00"])
@@ -77,10 +119,11 @@ async def test_a_dose_that_has_come_does_not_come_again_at_its_new_hour(world, o
     await world.advance(hours=10, minutes=5)
     assert owner.new_replies() == ["Reminder: pills"]
     [receipt] = await owner.says(f"/reminders move 1 {hours}")
-    assert "5 times, until Thu 7 Jan 2027, 09:00, next due tomorrow at 09:00" in receipt
+    assert "until Thu 7 Jan 2027, 09:00, next due tomorrow at 09:00" in receipt
 
 
-async def test_an_edit_of_the_words_leaves_the_time_as_it_is(world, owner):
+@pytest.fixture
+def edit(world, owner):
     async def edit(command, text):
         world.telegram.offer(
             edited_message=command | {"text": text, "edit_date": int(world.clock.now())}
@@ -88,6 +131,20 @@ async def test_an_edit_of_the_words_leaves_the_time_as_it_is(world, owner):
         await world.settle()
         return owner.new_replies()[-1]
 
+    return edit
+
+
+@pytest.mark.parametrize("days", [0, 1])
+async def test_an_edit_of_a_courses_hour_keeps_its_doses(world, owner, edit, days):
+    owner.types("/remind every day at 11am pill for 3 days")
+    command = world.telegram.updates[-1]["message"]
+    await world.advance(days=days, hours=2)
+    assert "next due tomorrow" in await edit(command, "/remind every day at 3pm pill for 3 days")
+    await world.advance(days=4)
+    assert owner.new_replies() == ["Reminder: pill"] * (2 - days)
+
+
+async def test_an_edit_of_the_words_leaves_the_time_as_it_is(world, owner, edit):
     commands = []
     for text in ("every day at 11am pill for 3 days", "friday at 9am dentist"):
         owner.types(f"/remind {text}")

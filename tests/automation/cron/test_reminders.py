@@ -68,12 +68,12 @@ async def test_snooze_moves_one_copy_and_done_drops_it(world, owner, member):
     await bob.says("/remind in 2m parking")
     await world.advance(minutes=2)
     assert (await ana.says("/snooze 1h"))[-1].endswith("pills")
-    assert "someone else's" in (await bob.says("/done 3"))[-1]
+    assert "someone else's" in (await bob.says("/done run:3"))[-1]
     assert (await bob.says("/snooze #3"))[-1].endswith("pills")
-    assert (await bob.says("/done 3"))[-1] == "Done: pills"
+    assert (await bob.says("/done run:3"))[-1] == "Done: pills"
     [copy] = (await world.cli("cron", "list", "--json")).json
     assert copy["creator"] == f"telegram:{MEMBER}"
-    await world.chat("-5", OWNER).says("/done 3")
+    await world.chat("-5", OWNER).says("/done run:3")
     assert (await world.cli("cron", "list", "--json")).json == []
 
 
@@ -125,7 +125,7 @@ async def test_an_unknown_zone_is_asked_for_once_and_the_reminder_waits(stopped,
 
     world.model.will(schedule(when="tomorrow at 9", text="call Bob"), "I'll remind you.")
     assert len(await owner.says("remind me to call Bob tomorrow at 9")) == 2
-    assert "tomorrow at 09:00 (5 Jan, Asia/Tokyo)" in (await owner.says("/tz Asia/Tokyo"))[0]
+    assert "tomorrow at 09:00 (5 Jan, Asia/Tokyo)" in (await owner.says("/timezone Asia/Tokyo"))[0]
     await world.advance(hours=15, minutes=59)
     assert member.new_replies() == []
     await world.advance(minutes=1)

@@ -135,10 +135,19 @@ async def test_an_italian_name_after_its_preposition_is_whom_it_is_for(world):
 
 async def test_a_second_person_is_never_dropped_in_silence(world):
     olga, _ = await introduced(world, OWNER), await introduced(world, MEMBER)
-    for both in ("@anna and me", "@anna e @bob"):
+    for both in ("@anna and me", "@anna e @bob", "@anna and Bob"):
         assert "for one person" in (await olga.says(f"/remind {both} in 1h standup"))[0]
     assert "It is for Anna" in (await olga.says("/remind @anna @5pm standup"))[0]
     assert "nothing after it" in (await olga.says("/reminders pause 1 until friday"))[0]
+
+
+async def test_two_bare_names_go_to_the_model(world):
+    olga, _ = await introduced(world, OWNER), await introduced(world, MEMBER)
+    for both in ("Anna and Bob", "ad Anna e Paul", "me and @anna"):
+        world.model.will("For whom?")
+        assert await olga.says(f"/remind {both} in 1h dinner") == ["For whom?"]
+    assert " set for " in (await olga.says("/remind milk and eggs in 1h"))[0]
+    assert "Shall I remind Anna" in (await olga.says("/remind ricorda ad Anna tra 1 ora gas"))[0]
 
 
 async def test_someone_who_only_talked_in_the_group_is_reminded_after_one_tap(world):
