@@ -83,6 +83,7 @@ class Quote:
     written_at: float | None = None
     by_others: bool = True  # written by neither the sender nor us
     attachments: tuple[Attachment, ...] = ()
+    message_id: str = ""  # of a reply's or a thread's message, as `send` would have returned it
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,12 +18,13 @@ from automation.refusal import Refusal
 from automation.sight import may_read
 from automation.tasks.ledger import ref_of, tasks
 from automation.times import HOUR, MINUTE
-from channels.contract import Address, Person
+from channels.contract import Person
 from channels.words import tr
 
 USUAL_SNOOZE = "10m"
 SKEW = MINUTE  # between a platform's clock and ours
 RECENT = 20  # reminders, among which a typed /done or /snooze looks for the one meant
+NONE_ARRIVED = tr("I know of no such reminder in this chat from the last seven days.")
 _UNTIL = re.compile(r"^(?:(?:until|till?) |fino |(?:for|by|per|di) (?=\d|an? |un))", re.I)
 _SENT = (
     sa.select(jobs, occurrences.c.task, tasks.c.delivery, tasks.c.created_at.label("sent_at"))
@@ -126,67 +127,40 @@ def _snoozed_from(tx: Tx, sent: Row) -> Row | None:
     return tx.first(_SENT.where(tasks.c.id == task)) if task else None
 
 
-def last_sent(tx: Tx, origin: Origin, task: int | None, at: float, thread: str = "") -> Row:
+def last_sent(tx: Tx, origin: Origin, task: int | None, at: float) -> Row:
     """The job behind a reminder in this chat, with its `task`.
 
-    By default it is the one that began this `thread`, or else the last shown before `at`.
-    Once that is done, it is one that still insists.
+    By default it is the last shown before `at`. Once that is done, it is one that still insists.
     """
-    rows = _come(tx, origin, task, at, thread)
-    if first := _quoted(rows, thread):
-        return first
+    rows = arrived(tx, origin, at, task)
+    if task and not rows:  # On Slack, a reply opens a thread.
+        above = replace(origin, address=origin.address._replace(thread=None))
+        rows = arrived(tx, above, at, task)
+    if not rows:
+        raise Refusal(NONE_ARRIVED)
     rows = [row for row in rows if _shown_at(row, at) > _shown_at(rows[0], at) - HOUR]
-    if origin.in_group:
-        for_them = [row for row in rows if _whom(row) == origin.sender]
-        rows = for_them or [row for row in rows if row.sender == origin.sender] or rows
-    last, *earlier = rows
+    last, *earlier = own(origin, rows)
     return next((row for row in earlier if row.repeat_at), last) if last.done_at else last
 
 
-def replied_to(tx: Tx, origin: Origin, at: float, text: str) -> Row:
-    """A reply to anything else, such as a receipt, must not answer some other reminder."""
-    if sent := _quoted(_come(tx, origin, None, at, text), text):
-        return sent
-    raise Refusal(
-        tr("That message is not a reminder that has come. Reply to one, or see /reminders.")
+def arrived(tx: Tx, origin: Origin, at: float, task: int | None = None) -> list[Row]:
+    """The latest in this chat, beginning with the one shown last."""
+    query = (
+        _SENT.where(tasks.c.created_at < at + SKEW if task is None else tasks.c.id == task)
+        .where(jobs.c.address == str(origin.address), jobs.c.kind == Kind.TEXT)
+        .where(tasks.c.delivery != "none", ~has_option("webhook"), ~IS_WATCH)
     )
+    rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT))
+    rows = [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]
+    return sorted(rows, key=lambda row: _shown_at(row, at), reverse=True)
 
 
-def named(tx: Tx, origin: Origin, at: float, words: str) -> Row:
-    """The one that has come with these words in its text."""
-    rows = _come(tx, origin, None, at, "")
-    rows = [row for row in rows if _bare(words).casefold() in _bare(row.body).casefold()]
-    if len({row.body for row in rows}) != 1:
-        raise Refusal(tr("Give its number, as the list shows it."))
-    return rows[0]
-
-
-def _come(tx: Tx, origin: Origin, task: int | None, at: float, quote: str) -> list[Row]:
-    """The one shown last comes first."""
-
-    def in_chat(address: Address) -> list[Row]:
-        query = (
-            _SENT.where(tasks.c.created_at < at + SKEW if task is None else tasks.c.id == task)
-            .where(jobs.c.address == str(address), jobs.c.kind == Kind.TEXT)
-            .where(tasks.c.delivery != "none", ~has_option("webhook"), ~IS_WATCH)
-        )
-        rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT))
-        rows = [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]
-        return sorted(rows, key=lambda row: _shown_at(row, at), reverse=True)
-
-    rows = in_chat(origin.address)
-    if not rows and origin.address.thread:  # On Slack, a reply opens a thread.
-        above = in_chat(origin.address._replace(thread=None))
-        rows = [row for row in above if task or _quoted([row], quote)]
-    if not rows:
-        raise Refusal(tr("I know of no such reminder in this chat from the last seven days."))
-    return rows
-
-
-def _quoted(rows: list[Row], quote: str) -> Row | None:
-    text = _bare(quote)
-    found = (row for row in rows if _bare(row.body[:200]) in text)
-    return max(found, key=lambda row: len(row.body), default=None)
+def own(origin: Origin, rows: list[Row]) -> list[Row]:
+    """In a group: those that are for the asker, or else those that they set, or else all."""
+    if not origin.in_group:
+        return rows
+    for_them = [row for row in rows if _whom(row) == origin.sender]
+    return for_them or [row for row in rows if row.sender == origin.sender] or rows
 
 
 def _shown_at(sent: Row, at: float) -> float:
@@ -194,11 +168,6 @@ def _shown_at(sent: Row, at: float) -> float:
     gap = sent.options.get("insist") or 0
     repeats = gap and min(sent.repeats, max(at + SKEW - sent.sent_at, 0) // gap)
     return float(sent.sent_at + repeats * gap)
-
-
-def _bare(text: str) -> str:
-    """Without what a platform's copy of a message may add or lose: spaces and escapes."""
-    return re.sub(r"[\s\\\u200b]", "", text)
 
 
 def last_task(tx: Tx, job: JobRow) -> int:

@@ -154,7 +154,9 @@ def summary(job: JobRow, now: float, viewer: Origin | None = None) -> str:
 
 
 def waiting(job: JobRow, viewer: Origin) -> str:
-    return tr("{job} is waiting for Done: {text}", job=noun(job), text=_title_for(viewer, job))
+    said = tr("{job} is waiting for Done: {text}", job=noun(job), text=_title_for(viewer, job))
+    name = job.space.group and job.options.get("whom_name")
+    return said + " (" + tr("for {name}", name=name) + ")" if name else said
 
 
 def _title_for(viewer: Origin | None, job: JobRow) -> str:

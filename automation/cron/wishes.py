@@ -1,7 +1,10 @@
 """What someone asks for in a chat, before it is a job, and its wait for their time zone."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from itertools import islice
+from math import ceil
 from typing import Any, Self
 
 import sqlalchemy as sa
@@ -11,7 +14,7 @@ from automation.cron.tables import unzoned
 from automation.db import Prepared, Tx
 from automation.origin import OWNER, Origin
 from automation.refusal import Refusal
-from automation.times import DAY, HOUR, parse_duration
+from automation.times import DAY, local, parse_duration
 from automation.when.schedule import MOST_TIMES, Schedule
 from channels.words import tr
 
@@ -74,11 +77,14 @@ def bounded(
         if not (old and old.end > now and schedule.recurs and not schedule.end):
             return schedule
         left = list(islice(old.occurrences(now), MOST_TIMES))
+        if old.count:
+            return schedule.ending(now, count=len(left))
         # "for 7 days" ends at a dose, which must not be lost when its hour moves.
-        is_course = left[-1:] == [old.end] and _per_week(old, now) == _per_week(schedule, now)
-        if old.count or is_course:
-            moved = schedule.ending(now, count=len(left))
-            return moved if old.count else replace(moved, count=0)
+        was, will_be = _per_week(old, now), _per_week(schedule, now)
+        if left[-1:] == [old.end] and was and (was == will_be or min(was, will_be) >= 7):
+            doses = ceil(len(left) * will_be / was)
+            if max(doses, len(left)) < MOST_TIMES:
+                return replace(schedule.ending(now, count=doses), count=0)
         return schedule.ending(now, until=old.end)
     ends = until is not None and until.strip().lower() not in NONE
     end = read_end(until, now, schedule.zone) if until and ends else None
@@ -87,7 +93,10 @@ def bounded(
 
 def _per_week(schedule: Schedule, now: float) -> int:
     runs = list(islice(replace(schedule, end=0).occurrences(now), MOST_TIMES))
-    return sum(at < runs[0] + 7 * DAY - HOUR for at in runs)  # A clock change takes that hour.
+    if not runs:
+        return 0
+    zone = None if schedule.seconds % DAY else schedule.zone  # Only set hours follow the clock.
+    return bisect_left(runs, (local(runs[0], zone) + timedelta(7)).timestamp())
 
 
 def read_insist(text: str) -> float | None:

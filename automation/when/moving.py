@@ -29,6 +29,7 @@ from automation.when.wanted import (
 from channels.words import tr
 
 MOST_CLOCKS = 12
+MOST_DOSES = 4  # a day; more runs are a rhythm, in which none stands for another
 LONGEST_STEP = 3 * HOUR  # of a window; "at 8, 14 and 20" is three doses
 _TOWARDS = re.compile(r"(to|a[dl]?)\s+", re.IGNORECASE)
 _SHIFT = re.compile(
@@ -77,9 +78,8 @@ def read_move(
             raise Unread(unreadable(phrase))
         phrase = phrase if old.recurs else phrase[ends.end() :]
     move = _Move(destination(phrase), old, now, zone, language)
-    readings = move.shifted() or move.completed() or [move.as_typed()]
-    # One with an end of its own is a new course, which gets all its runs.
-    found = list({new if new.end else not_twice(old, new, now, last_run): 0 for new in readings})
+    readings = move.shifted() or move.completed() or move.from_its_start()
+    found = list(dict.fromkeys(_rest(old, new, now, last_run) for new in readings))
     if language and (len(found) > 1 or _loses_limits(old, found[0], now)):
         raise Ambiguous([Reading(schedule) for schedule in found[:MOST_READINGS]])
     return found[0]
@@ -97,6 +97,13 @@ class _Move:
 
     def as_typed(self) -> Schedule:
         return read_schedule(self.phrase, self.now, self.zone, self.language)
+
+    def from_its_start(self) -> list[Schedule]:
+        """A crontab line cannot say when it begins."""
+        old, new = self.old, self.as_typed()
+        if new.line and not (new.start or new.end) and _begins_later(old, self.now):
+            return [replace(new, start=_midnight(old.start, old.zone)), new]
+        return [new]
 
     def shifted(self) -> list[Schedule]:
         """`by 2 days` and `an hour earlier`. A bare `2 days` may count from now."""
@@ -137,7 +144,7 @@ class _Move:
         if wanted.keys() & {*DAY_KEYS, *LIMIT_KEYS, "only_on"} or every.seconds % DAY:
             return self._in_its_window(wanted, day) + self._in_step(wanted, day)
         is_daily = bool(old.lines) and all(line.endswith(" * * *") for line in old.lines)
-        if every == Length(0, DAY if is_daily else old.seconds):  # Only its hours change.
+        if every == Length(_months_apart(old), DAY if is_daily else old.seconds):  # New hours only.
             kept = self._on_its_days(wanted | values.every("day"), day)
             is_plain = len(kept) == 1 and not _loses_limits(old, self._all(wanted)[0], self.now)
             return kept if is_plain else kept + self._all(wanted)
@@ -148,10 +155,14 @@ class _Move:
         return self._in_step(wanted | {"weekdays": (day.weekday(),)} if is_weekly else wanted, day)
 
     def _in_step(self, wanted: Wanted, day: date) -> list[Schedule]:
-        """A fortnight keeps its weeks, and a repeat that begins later still does."""
+        """A fortnight keeps its weeks, a quarter its months, and any repeat its later start."""
         old, typed, every = self.old, self._all(wanted), wanted.get("every")
         if "begins" in wanted or not every:
             return typed
+        if every.months > 1 and every.months == _months_apart(old) and "month" not in wanted:
+            # With its month named, the 31st would no longer be read as the last day.
+            last = Wanted(days=(-1,)) if wanted.get("days") == (31,) else {}
+            return self._all(wanted | {"month": day.month} | last)
         begins, is_same = _on(day), every == Length(0, old.seconds)
         if is_same and "weekdays" in wanted:
             begins = _on(max(day - timedelta(day.weekday()), local(self.now, self.zone).date()))
@@ -187,7 +198,10 @@ class _Move:
             every = _RHYTHMS.get(frozenset(named))
             if not every or runs[-1] - runs[0] < every.at_least - HOUR:
                 return typed
-            every = Length(0, self.old.seconds) if every.seconds and self.old.seconds else every
+            if every.seconds and self.old.seconds:
+                every = Length(0, self.old.seconds)
+            elif named == {"days"}:
+                every = Length(_months_apart(self.old) or 1)
             return self._in_step(wanted | {"every": every}, day) + typed
         with suppress(Refusal):  # That day has passed, or does not exist.
             if named == {"days"}:
@@ -223,6 +237,12 @@ class _Move:
             return [reading.schedule for reading in ambiguous.readings]
 
 
+def _rest(old: Schedule, new: Schedule, now: float, last_run: float | None) -> Schedule:
+    """A number of times that is given with a move counts from the next run."""
+    rest = not_twice(old, new, now, last_run)
+    return rest.ending(now, count=new.count) if new.count else rest
+
+
 def not_twice(old: Schedule, new: Schedule, now: float, last_run: float | None) -> Schedule:
     """A dose that has come today does not come again at its new hour."""
     since, until = (_midnight(now, new.zone, hour) for hour in (0, 24))
@@ -232,12 +252,26 @@ def not_twice(old: Schedule, new: Schedule, now: float, last_run: float | None) 
         list(takewhile(lambda at: at < until, islice(each.occurrences(since - 1), MOST_CLOCKS)))
         for each in (replace(old, start=0, end=0), replace(new, start=0, end=0))
     )
+    if len(before) != len(after) and not len(before) < len(after) <= MOST_DOSES:
+        return new
+    if after[1:] and after[0] == since and before[:1] != [since]:  # That one ended yesterday.
+        after = after[1:]
     # What an earlier move put behind its start has come too.
-    come = after[: sum(at <= now or at < old.start for at in before)]
-    if len(before) != len(after) or not come or come[-1] <= now:
+    come = after[: sum(at <= now or at < old.start for at in before) or 1]
+    if not come or come[-1] <= now:
         return new
     rest = replace(new, start=replace(new, end=0).next_after(come[-1]) or 0)
     return replace(rest, count=len(list(rest.occurrences(now)))) if rest.count else rest
+
+
+def _months_apart(schedule: Schedule) -> int:
+    """0 unless it runs on one day in each of its months."""
+    day, months, weekday = (schedule.line or "* * *").split()[-3:]
+    if not re.fullmatch(r"(\d+|L) \*|\* \d(L|#\d)", f"{day} {weekday}"):
+        return 0
+    if re.fullmatch(r"\d+(,\d+)*", months):
+        return 12 // len(months.split(","))
+    return int(months == "*")
 
 
 def _midnight(moment: float, zone: str | None, hour: int = 0) -> float:

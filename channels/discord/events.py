@@ -158,6 +158,7 @@ def _quote(relation: Relation, message: Json, trusted: tuple[str, str]) -> Quote
         read_or(None, _time, message),
         by_others=author.get("id") not in trusted or borrows,
         attachments=tuple(shown for part in parts for shown in _attachments(part, message)),
+        message_id=read_or("", identifier, message.get("id")),
     )
 
 

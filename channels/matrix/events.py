@@ -135,9 +135,8 @@ class Reader:
             author, (text, shown) = found["sender"], _shown(found)
             is_ours |= author == self._login.user
             by_others = author not in (self._login.user, event["sender"])
-            quotes.append(
-                Quote(kind, text, await self._name(author), _time(found), by_others, shown)
-            )
+            name, key = await self._name(author), f"{room} {target}"
+            quotes.append(Quote(kind, text, name, _time(found), by_others, shown, key))
         return tuple(quotes), is_ours
 
     async def _fetch(self, room: str, event: str) -> Json | None:

@@ -163,7 +163,8 @@ class Reader:
         attachments += [file for card in cards for file in card.attachments]
         text = "\n".join(filter(None, lines)) or ("" if quotes or attachments else UNREADABLE)
         others = bool(cards) or (author != sender and not self._is_ours(root))
-        first = Quote(Relation.THREAD, text, name, seconds(root), others, tuple(attachments))
+        key = string(root, "ts")
+        first = Quote(Relation.THREAD, text, name, seconds(root), others, tuple(attachments), key)
         shared = (quote for quote in quotes if quote.relation is Relation.FORWARD)
         return [first, *(replace(quote, relation=Relation.THREAD) for quote in shared)]
 

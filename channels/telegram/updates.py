@@ -142,7 +142,8 @@ class Reader:
             shown += _buttons(replied) + content.notice(replied)
         by_others = author.get("id") not in (self._me["id"], sender["id"]) or "via_bot" in replied
         name, date = content.name_of(author), moment(replied.get("date"))
-        quote = Quote(Relation.REPLY, text, name, date, by_others, shown)
+        key = read_or("", identifier, replied.get("message_id"))
+        quote = Quote(Relation.REPLY, text, name, date, by_others, shown, key)
         if "forward_origin" in replied:
             return _credited(quote, replied["forward_origin"])
         return quote

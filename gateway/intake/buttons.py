@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from automation.db import Tx
 from automation.ref import kind_of
 from automation.refusal import Refusal
-from channels.contract import Incoming
+from channels.contract import Address, Incoming
 from channels.words import tr
 from gateway.bus.outbox import set_buttons
 from gateway.store.rows import OutboxRow
@@ -19,14 +19,16 @@ UNKNOWN = tr(
 
 def message_under(tx: Tx, press: Incoming) -> OutboxRow:
     """After a restore, the number in an unknown message's button may name something else."""
-    has_it = sa.type_coerce(outbox.c.sent_ids, sa.Text).contains(
-        f'"{press.pressed}"', autoescape=True
-    )
-    sent = sa.select(outbox).filter_by(address=str(press.address)).where(has_it)
-    row: OutboxRow | None = tx.first(sent.order_by(outbox.c.id.desc()).limit(1))
-    if row is None:
+    if (row := sent_as(tx, press.address, press.pressed or "")) is None:
         raise Refusal(UNKNOWN)
     return row
+
+
+def sent_as(tx: Tx, address: Address, message_id: str) -> OutboxRow | None:
+    """Our message that the platform knows by this id."""
+    has_it = sa.type_coerce(outbox.c.sent_ids, sa.Text).contains(f'"{message_id}"', autoescape=True)
+    sent = sa.select(outbox).filter_by(address=str(address)).where(has_it)
+    return tx.first(sent.order_by(outbox.c.id.desc()).limit(1))
 
 
 def remove_used(tx: Tx, message: int, press: Incoming) -> None:

@@ -138,6 +138,19 @@ async def test_a_reminder_comes_back_to_its_thread_with_working_buttons(world, n
     assert ["water the ferns" in reply for reply in thread.new_replies()] == [True]
 
 
+async def test_a_reply_names_its_reminder_among_equal_texts(world, name, ana):
+    for minutes in (5, 6):
+        await ana.says(f"!remind in {minutes}m pills until done")
+    await world.advance(minutes=6)
+    first = ana.shown[-2]
+    if name == "slack":  # Its replies are threads.
+        await world.chat(MEMBER, thread=first.id, channel=name).says("!done")
+    else:
+        await ana.says("!done", reply_to=first)
+    listing = (await ana.says("!reminders"))[-1]
+    assert "Reminder 2 is waiting" in listing and "Reminder 1" not in listing
+
+
 async def test_a_long_reply_waits_out_a_429_and_arrives_whole(world, fake, ana):
     lines = [f"line{number} = 1" for number in range(800)]
     world.model.will("```python\n" + "\n".join(lines) + "\n```")

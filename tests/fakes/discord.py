@@ -94,6 +94,7 @@ class FakeDiscord(SocketPlatform):
             ours = isinstance(reply_to, Shown)
             author, content = (ME, reply_to.text) if ours else (_user("77"), reply_to)
             replied = self._message(chat, thread, author=author, content=content)
+            replied |= {"id": reply_to.id} if ours else {}
             fields |= {"type": 19, "referenced_message": replied}
         fields = {"author": _user(user), "mentions": [ME] if mention else []} | fields
         return self._post(chat, thread, content=text, **fields)["id"]

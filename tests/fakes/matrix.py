@@ -61,7 +61,9 @@ class FakeMatrix(FakePlatform):
             if (room, thread) not in self._roots:
                 self._roots[room, thread] = self.add(room, "1", {"msgtype": "m.text", "body": "."})
             relation = {"rel_type": "m.thread", "event_id": self._roots[room, thread]}
-        if reply_to:  # It is from before, so no sync shows it.
+        if isinstance(reply_to, Shown):
+            relation["m.in_reply_to"] = {"event_id": reply_to.id}
+        elif reply_to:  # It is from before, so no sync shows it.
             quoted = self.add(room, ME, {"msgtype": "m.text", "body": reply_to})
             relation["m.in_reply_to"] = {"event_id": quoted}
         self.add(room, user, content | fields | ({"m.relates_to": relation} if relation else {}))

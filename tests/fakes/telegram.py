@@ -52,6 +52,7 @@ class FakeTelegram(FakePlatform):
         if reply_to:
             ours = isinstance(reply_to, Shown)
             replied = self._message(chat, thread, self.me["id"] if ours else 77)
+            replied |= {"message_id": int(reply_to.id)} if ours else {}
             fields["reply_to_message"] = replied | {"text": reply_to.text if ours else reply_to}
         is_media = fields.keys() & {"photo", "document", "voice", "audio", "video"}
         words = {"caption" if is_media else "text": text} if text else {}

@@ -8,14 +8,10 @@ from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own
-from automation.cron.messages import RUN
+from automation.cron.messages import done_command
 from automation.cron.reminders import (
     USUAL_SNOOZE,
     Reminders,
-    last_sent,
-    last_task,
-    named,
-    replied_to,
 )
 from automation.cron.tables import LIVE, JobRow, State
 from automation.cron.wishes import Wish
@@ -24,11 +20,11 @@ from automation.refusal import Refusal
 from automation.times import iso, show_time
 from automation.when.answers import Ambiguous
 from automation.when.schedule import Schedule
-from channels.contract import Button, Person, Relation
+from channels.contract import Button, Person
 from channels.words import escape, join, tr
 from gateway.core import Core
-from gateway.features.jobs import listing
-from gateway.features.jobs.remind import Remind, key_of, quoted_in
+from gateway.features.jobs import listing, meaning
+from gateway.features.jobs.remind import Remind, key_of
 from gateway.features.jobs.stopping import Stopping
 from gateway.intake.commands import Reply, Request
 from gateway.intake.prompts import quoted
@@ -39,7 +35,6 @@ STOPPING = ("cancel", "pause", "resume")
 ALL = re.compile(
     r"(?:all|everything|tutt[io])(?: (?:my |the |i (?:miei )?)?(?:reminders|promemoria))?"
 )
-_NOUN = re.compile(r"^(?:(?:the |il |l['’])?(?:reminder |promemoria )?)(?=#?\d)", re.IGNORECASE)
 OTHER_WORDS = {
     "list": ("lista", "elenco"),
     "show": ("mostra",),
@@ -126,7 +121,8 @@ class JobCommands:
             task, phrase = read_id(which), rest
         phrase = f"{phrase}m" if phrase.isdecimal() else phrase or USUAL_SNOOZE
         origin, at = request.origin, request.written_at
-        task = task or _meant(tx, request)
+        if not (task := task or meaning.meant(tx, request)):
+            return meaning.ask(tx, request, tr("Snooze"), lambda task: f"/snooze #{task} {phrase}")
         try:
             job = self._reminders.snooze(tx, origin, _asker(request), task, phrase, at)
         except Ambiguous as ambiguous:
@@ -137,8 +133,9 @@ class JobCommands:
             return Reply(join(" ", [ambiguous.question, otherwise]), buttons)
         return self._noted(tx, request, "Snooze", job, views.receipt(job, tx.now, "snoozed"))
 
-    def done(self, tx: Tx, request: Request) -> str:
-        task = _chosen(tx, request) if request.arguments else _meant(tx, request)
+    def done(self, tx: Tx, request: Request) -> Reply | str:
+        if not (task := meaning.meant(tx, request, request.arguments)):
+            return meaning.ask(tx, request, tr("Done"), done_command)
         job = self._reminders.done(tx, request.origin, _asker(request), task, request.written_at)
         return self._noted(tx, request, "Done", job, tr("Done: {text}", text=views.title(job)))
 
@@ -161,29 +158,11 @@ class JobCommands:
 def _action(request: Request) -> tuple[str, str]:
     word, rest = request.action
     verb = next((verb for verb, others in OTHER_WORDS.items() if word in others), word)
-    return verb, _NOUN.sub("", rest)
+    return verb, meaning.NOUN.sub("", rest)
 
 
 def _cancels_all(verb: str, rest: str) -> bool:
     return verb == "cancel" and bool(ALL.fullmatch(rest.lower().rstrip(".!")))
-
-
-def _meant(tx: Tx, request: Request) -> int:
-    """The reminder that a typed command replies to, or else the one shown last."""
-    message, origin, at = request.message, request.origin, request.written_at
-    if replied := quoted_in(message, Relation.REPLY):
-        return int(replied_to(tx, origin, at, replied).task)
-    return int(last_sent(tx, origin, None, at, quoted_in(message, Relation.THREAD)).task)
-
-
-def _chosen(tx: Tx, request: Request) -> int:
-    """A button names a run. A person names a reminder, by its number or its words."""
-    origin, which = request.origin, _NOUN.sub("", request.arguments)
-    if request.message.pressed or which.startswith(RUN):
-        return read_id(which.removeprefix(RUN))
-    if which.lstrip("#").isdecimal():
-        return last_task(tx, find(tx, read_id(which), origin))
-    return int(named(tx, origin, request.written_at, which).task)
 
 
 def _asker(request: Request) -> Person:

@@ -35,7 +35,8 @@ LONGEST_LABEL = 40  # that a phone shows whole
 NEITHER = "none"  # in place of a reading's digest
 _BARE_NAME = re.compile(r"((?:[Rr]icorda |[Rr]emind )?(?:ad? )?([^\W\d]+))[,:]?\s+")
 _TWO_NAMES = re.compile(
-    r"(?:ricorda )?(?:ad? )?([^\W\d]+),? (?:and|ed?|&) (?:ad? )?(@?[^\W\d]\w*)[\s,:]", re.IGNORECASE
+    r"(?:ricorda )?(?:ad? )?([^\W\d]+)(,? (?:and|ed?|&)|,) (?:ad? )?(@?[^\W\d]\w*)[\s,:]",
+    re.IGNORECASE,
 )
 ONE_PERSON = tr("A reminder is for one person. Set one for each, or use @all in a group.")
 _AT_NAME = re.compile(r"(@[^\s,:]+)[\s,:]*")
@@ -67,7 +68,8 @@ class Remind:
         """In "Anna and Marco at 7 dinner", they may be whom it is for, or part of its text."""
         if wish.to or wish.whom or not (typed := _TWO_NAMES.match(wish.phrase)):
             return False
-        return any(name[0] == "@" or self._is_anothers(tx, origin, name) for name in typed.groups())
+        known = (n[0] == "@" or self._is_anothers(tx, origin, n) for n in typed.group(1, 3))
+        return all(known) if typed[2] == "," else any(known)
 
     def _is_anothers(self, tx: Tx, origin: Origin, name: str) -> bool:
         """Whether it is the first name of someone else within reach."""

@@ -51,15 +51,26 @@ async def test_on_slack_a_reply_is_in_the_reminders_thread(stopped):
 
 
 async def test_a_reply_is_for_the_reminder_that_it_quotes(owner, two_came):
-    [receipt] = await owner.says("/snooze 1h", reply_to="Reminder: pills")
+    pills = owner.shown[-2]
+    [receipt] = await owner.says("/snooze 1h", reply_to=pills)
     assert receipt.endswith(": pills")
-    assert await owner.says("/done", reply_to="Reminder: pills") == ["Done: pills"]
+    assert await owner.says("/done thanks 👍", reply_to=pills) == ["Done: pills"]
+
+
+async def test_a_reply_may_be_to_a_repeat(world, owner, two_came):
+    await world.advance(minutes=10)
+    repeat = owner.shown[-1]
+    await owner.says("/remind in 1m bins")
+    await world.advance(minutes=1)
+    assert (await owner.says("/done", reply_to=repeat))[-1] == "Done: pills"
 
 
 @pytest.mark.parametrize("command", ["/done", "/snooze 2h"])
 async def test_a_reply_to_a_receipt_answers_no_other_reminder(world, owner, two_came, command):
-    [receipt] = await owner.says("/remind tomorrow at 10am pay the bill")
-    assert "not a reminder that has come" in (await owner.says(command, reply_to=receipt))[0]
+    await owner.says("/remind tomorrow at 10am pills")
+    assert "Which do you mean?" in (await owner.says(command, reply_to=owner.shown[-1]))[0]
+    [receipt] = await owner.presses(next(iter(owner.shown[-1].buttons)))
+    assert receipt.endswith(": call mum") and ("12:10" in receipt) == ("snooze" in command)
     await world.advance(minutes=10)
     assert owner.new_replies() == ["Still to do: pills"]
 
@@ -71,7 +82,8 @@ async def test_a_typed_done_takes_the_reminders_number_or_words(world, owner, wh
     await world.advance(minutes=10)
     assert (await owner.says(f"/done {which}"))[-1] == "Done: call mum"
     assert "Reminder 3 has not come yet" in (await owner.says("/done 3"))[0]
-    assert "Give its number" in (await owner.says("/done bins"))[0]
+    assert "Do you mean this?" in (await owner.says("/done took my pills"))[0]
+    assert await owner.presses("Done 1") == ["Done: pills"]
 
 
 @pytest.fixture
@@ -91,7 +103,7 @@ async def test_a_typed_done_is_for_ones_own_before_one_set_for_another(for_two):
 
 
 async def test_its_makers_snooze_takes_no_reminder_from_whom_it_is_for(world, for_two):
-    await for_two.says("/snooze 1h", reply_to="Reminder: insulin")
+    await for_two.says("/snooze 1h", reply_to=for_two.shown[-1])
     await world.advance(minutes=15)
     assert for_two.new_replies() == [f"User{OTHER_MEMBER} Still to do: insulin"]
 

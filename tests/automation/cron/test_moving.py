@@ -69,6 +69,10 @@ every day at 9am starting 18 january | every 2 days | Mon 18 Jan 2027, 09:00
 every 12 hours starting 18 jan at 9 | every 8 hours | Mon 18 Jan 2027, 09:00
 every other friday at 6pm starting 15 january | every other friday at 5pm | Fri 15 Jan 2027, 17:00
 every other friday at 6pm starting 15 january | every other thursday | Thu 14 Jan 2027, 18:00
+every day at 8am starting monday | 0 10 * * * | Mon 11 Jan 2027, 10:00
+every 3 months on the 15th at 10am | every 3 months on the 1st | Thu 1 Apr 2027, 10:00
+every 3 months on the 1st at 10am | every 3 months on the 31st | Sun 28 Feb 2027, 10:00
+every last friday of the month at 9 | every month at 10am | Fri 29 Jan 2027, 10:00
 every other friday at 6pm starting 15 jan | every 2 weeks starting 8 jan | Fri 8 Jan 2027, 18:00
 """),
 )
@@ -105,6 +109,35 @@ def test_a_course_keeps_its_doses_when_their_hours_move(hours):
     old = read_schedule("every day at 8 and 20 for 3 days", NOW, ROME)
     new = bounded(read_move(f"to {hours}", old, NOW, ROME), NOW, None, None, old)
     assert len(list(new.occurrences(NOW))) == 6
+
+
+@pytest.mark.parametrize(
+    ("hours", "doses"), [("9pm", 3), ("11, 15 and 21", 9), ("10pm and 11pm", 6)]
+)
+def test_a_course_keeps_its_days_when_its_doses_a_day_change(hours, doses):
+    old = read_schedule("every day at 11 and 20 for 3 days", NOW, ROME)
+    new = bounded(read_move(f"every day at {hours}", old, NOW, ROME), NOW, None, None, old)
+    assert len(list(new.occurrences(NOW))) == doses
+
+
+@pytest.mark.parametrize(
+    ("old", "moves", "due"),
+    rows("""
+every day at 10:30 and 20:00 for 3 days | every day at 12:00 and 20:00 for 3 days | today at 20:00
+every day at 10:30 | every day at 12:00 and 20:00 | today at 20:00
+every day at 10:30 | every day at 12:00 3 times | tomorrow at 12:00
+every monday at 10:30 | every tuesday; every monday at 6pm | Mon 11 Jan at 18:00
+daily at 10:30, 16:30 and 22:30 | daily at 12:00, 18:00 and midnight | today at 18:00
+every 10 minutes from 10 to 17 | every hour from 12 to 17 | today at 12:00
+"""),
+)
+async def test_no_move_brings_back_a_run_that_came_today(world, owner, old, moves, due):
+    await owner.says(f"/remind {old} pills")
+    await world.advance(minutes=35)
+    for when in moves.split("; "):
+        world.model.will(Use("schedule", {"action": "edit", "id": 1, "when": when}), "Moved.")
+        receipt = (await owner.says("move it"))[-2]
+    assert f"next due {due}" in receipt
 
 
 def test_a_window_is_dropped_only_after_a_tap():

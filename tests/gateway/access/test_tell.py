@@ -143,7 +143,7 @@ async def test_a_second_person_is_never_dropped_in_silence(world):
 
 async def test_two_bare_names_go_to_the_model(world):
     olga, _ = await introduced(world, OWNER), await introduced(world, MEMBER)
-    for both in ("Anna and Bob", "ad Anna e Paul", "me and @anna"):
+    for both in ("Anna and Bob", "ad Anna e Paul", "me and @anna", "Anna, @bob"):
         world.model.will("For whom?")
         assert await olga.says(f"/remind {both} in 1h dinner") == ["For whom?"]
     assert " set for " in (await olga.says("/remind milk and eggs in 1h"))[0]
