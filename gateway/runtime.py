@@ -59,11 +59,12 @@ async def _resume_if_restored(core: App) -> None:
 async def _start(core: App, *, listen: bool) -> None:
     await core.node.join()
     core.lanes.start()
+    # Before the chores post anything: what waits when a channel is taken may have been sent.
+    await core.switchboard.start(listen=listen)
     for name, unit in core.chores.items():
         chore = Chore(name, unit, core.store, core.clock, core.supervisor)
         core.store.subscribe(name, chore.wake)
         chore.wake()
-    await core.switchboard.start(listen=listen)
     core.supervisor.keep(core.store.watch())
     core.supervisor.keep(core.node.stay())
 
