@@ -6,6 +6,7 @@ from channels.contract import Button, Person
 from channels.words import escape, tr
 
 RUN = "run:"
+USUAL_SNOOZE = "10m"
 
 
 def reminder(action: Action, late: str | None = None) -> str:
@@ -31,7 +32,9 @@ def done_command(task: int) -> str:
 
 
 def buttons(task: int) -> list[Button]:
-    return [Button(tr("Done"), done_command(task)), Button(tr("Snooze"), f"/snooze #{task}")]
+    # With the time first, it has another subject than Done, which so outlasts its press.
+    snooze = f"/snooze {USUAL_SNOOZE} {RUN}{task}"
+    return [Button(tr("Done"), done_command(task)), Button(tr("Snooze"), snooze)]
 
 
 def ping(job: JobRow) -> Person | None:

@@ -9,6 +9,7 @@ from automation.cron.action import EVERYONE, Action, Kind
 from automation.cron.copies import snooze_key, snoozed_task
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import IS_WATCH, find, with_key
+from automation.cron.messages import USUAL_SNOOZE
 from automation.cron.tables import LIVE, JobRow, has_option, jobs, occurrences, stop_repeats
 from automation.cron.views import noun
 from automation.db import Row, Tx
@@ -18,14 +19,14 @@ from automation.refusal import Refusal
 from automation.sight import may_read
 from automation.tasks.ledger import ref_of, tasks
 from automation.times import HOUR, MINUTE
-from channels.contract import Person
+from automation.when.schedule import Schedule
+from channels.contract import Address, Person
 from channels.words import tr
 
-USUAL_SNOOZE = "10m"
 SKEW = MINUTE  # between a platform's clock and ours
 RECENT = 20  # reminders, among which a typed /done or /snooze looks for the one meant
 NONE_ARRIVED = tr("I know of no such reminder in this chat from the last seven days.")
-_UNTIL = re.compile(r"^(?:(?:until|till?) |fino |(?:for|by|per|di) (?=\d|an? |un))", re.I)
+_UNTIL = re.compile(r"^(?:(?:until|till?) |fino |(?:for|by|per|di) (?=\d|an? |un|half|mezz))", re.I)
 _SENT = (
     sa.select(jobs, occurrences.c.task, tasks.c.delivery, tasks.c.created_at.label("sent_at"))
     .add_columns(occurrences.c.repeats, occurrences.c.repeat_at, occurrences.c.done_at)
@@ -39,19 +40,21 @@ class Reminders:
     def __init__(self, jobs: Jobs, bus: Bus, directory: Directory) -> None:
         self._jobs, self._bus, self._directory = jobs, bus, directory
 
-    def snooze(
-        self, tx: Tx, origin: Origin, asker: Person, task: int | None, phrase: str, at: float
-    ) -> JobRow:
-        """Have a reminder that arrived come again. Snoozing it twice moves the one copy."""
+    def snoozed_until(self, tx: Tx, origin: Origin, phrase: str, at: float) -> Schedule:
         from automation.when.moving import destination
         from automation.when.reading import read_schedule
 
-        sent = last_sent(tx, origin, task, at)
+        phrase = f"{phrase}m" if phrase.isdecimal() else phrase
         language = self._directory.language(tx, origin.address)
         phrase = _UNTIL.sub(lambda said: "to " * said[0].lower().startswith(("u", "t")), phrase)
-        schedule = read_schedule(
-            destination(phrase), at, self._directory.zone(tx, origin), language
-        )
+        return read_schedule(destination(phrase), at, self._directory.zone(tx, origin), language)
+
+    def snooze(
+        self, tx: Tx, origin: Origin, asker: Person, task: int, phrase: str, at: float
+    ) -> JobRow:
+        """Have a reminder that arrived come again. Snoozing it twice moves the one copy."""
+        sent = sent_in(tx, origin, task)
+        schedule = self.snoozed_until(tx, origin, phrase or USUAL_SNOOZE, at)
         if schedule.recurs:
             raise Refusal(tr("Snooze until one time, as in /snooze 10m or /snooze tomorrow at 9."))
         action = Action(Kind.TEXT, sent.body)
@@ -63,12 +66,14 @@ class Reminders:
         key = snooze_key(sent.task, origin.sender)
         if copy := with_key(tx, key):
             return self._jobs.edit(tx, copy, schedule=schedule, asked_at=at, by=origin)
+        if sent.space == origin.space:  # It comes where it came before, not in a reply's thread.
+            origin = replace(origin, address=Address.parse(sent.address))
         origin = replace(origin, untrusted=sent.origin["untrusted"])
         return self._jobs.add(tx, origin, schedule, action, key=key, asked_at=at)
 
-    def done(self, tx: Tx, origin: Origin, asker: Person, task: int | None, at: float) -> Row:
+    def done(self, tx: Tx, origin: Origin, asker: Person, task: int) -> Row:
         """Stop its repeats and drop its snoozed copies. A recurring reminder goes on."""
-        sent = last_sent(tx, origin, task, at)
+        sent = sent_in(tx, origin, task)
         may_close = _may_close(origin, asker, sent)
         senders = {origin.sender}
         if may_close:
@@ -80,6 +85,7 @@ class Reminders:
             if copy.status in LIVE:
                 self._jobs.remove(tx, copy, origin)
             stop_repeats(tx, copy.id)
+            _mark_done(tx, job=copy.id)
         closed: Row | None = sent
         while closed and _may_close(origin, asker, closed):
             self._close(tx, origin, closed)
@@ -87,14 +93,17 @@ class Reminders:
         return sent
 
     def _close(self, tx: Tx, origin: Origin, sent: Row) -> None:
-        run = occurrences.update().filter_by(task=sent.task, done_at=None)
-        tx.execute(run.values(done_at=tx.now))
+        _mark_done(tx, task=sent.task)
         if sent.options.get("insist"):
             self._jobs.stop_insisting(tx, sent.task)
         if sent.options.get("ends_when_done") and sent.status in LIVE:
             self._jobs.finish(tx, find(tx, sent.id, lock=True))
         if not origin.in_group:  # There, others may still want to snooze it.
             self._bus.remove_buttons(tx, ref_of(sent.task))
+
+
+def _mark_done(tx: Tx, **which: int) -> None:
+    tx.execute(occurrences.update().filter_by(done_at=None, **which).values(done_at=tx.now))
 
 
 def _may_close(origin: Origin, asker: Person, sent: Row) -> bool:
@@ -127,39 +136,50 @@ def _snoozed_from(tx: Tx, sent: Row) -> Row | None:
     return tx.first(_SENT.where(tasks.c.id == task)) if task else None
 
 
-def last_sent(tx: Tx, origin: Origin, task: int | None, at: float) -> Row:
-    """The job behind a reminder in this chat, with its `task`.
-
-    By default it is the last shown before `at`. Once that is done, it is one that still insists.
-    """
-    rows = arrived(tx, origin, at, task)
-    if task and not rows:  # On Slack, a reply opens a thread.
-        above = replace(origin, address=origin.address._replace(thread=None))
-        rows = arrived(tx, above, at, task)
-    if not rows:
-        raise Refusal(NONE_ARRIVED)
-    rows = [row for row in rows if _shown_at(row, at) > _shown_at(rows[0], at) - HOUR]
-    last, *earlier = own(origin, rows)
-    return next((row for row in earlier if row.repeat_at), last) if last.done_at else last
+def sent_in(tx: Tx, origin: Origin, task: int) -> Row:
+    """The job behind a reminder in this chat, with its `task`."""
+    for place in (origin, above(origin)):
+        for row in _sent(tx, place, tasks.c.id == task):
+            return row
+    raise Refusal(NONE_ARRIVED)
 
 
-def arrived(tx: Tx, origin: Origin, at: float, task: int | None = None) -> list[Row]:
-    """The latest in this chat, beginning with the one shown last."""
-    query = (
-        _SENT.where(tasks.c.created_at < at + SKEW if task is None else tasks.c.id == task)
-        .where(jobs.c.address == str(origin.address), jobs.c.kind == Kind.TEXT)
-        .where(tasks.c.delivery != "none", ~has_option("webhook"), ~IS_WATCH)
-    )
-    rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT))
-    rows = [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]
+def above(origin: Origin) -> Origin:
+    """On Slack, a reply opens a thread."""
+    return replace(origin, address=origin.address._replace(thread=None))
+
+
+def arrived(tx: Tx, origin: Origin, at: float) -> list[Row]:
+    """The latest in this chat before `at`, beginning with the one shown last."""
+    rows = _sent(tx, origin, tasks.c.created_at < at + SKEW)
     return sorted(rows, key=lambda row: _shown_at(row, at), reverse=True)
+
+
+def _sent(tx: Tx, origin: Origin, which: sa.ColumnElement[bool]) -> list[Row]:
+    query = _SENT.where(which, jobs.c.address == str(origin.address), jobs.c.kind == Kind.TEXT)
+    query = query.where(tasks.c.delivery != "none", ~has_option("webhook"), ~IS_WATCH)
+    rows = tx.all(query.order_by(tasks.c.id.desc()).limit(RECENT))
+    return [row for row in rows if row.delivery == "delivered" or may_read(origin, row.space)]
+
+
+def latest(origin: Origin, rows: list[Row], at: float) -> Row | None:
+    """The asker's last of those that `arrived` or, once that is done, another of its hour.
+
+    There is none if someone else's came much later: they may mean either.
+    """
+    since = _shown_at(rows[0], at) - HOUR
+    recent = [row for row in own(origin, rows) if _shown_at(row, at) > since]
+    if not recent or not recent[0].done_at:
+        return next(iter(recent), None)
+    still_open = (row for row in recent if not row.done_at and row.id != recent[0].id)
+    return next(still_open, recent[0])
 
 
 def own(origin: Origin, rows: list[Row]) -> list[Row]:
     """In a group: those that are for the asker, or else those that they set, or else all."""
     if not origin.in_group:
         return rows
-    for_them = [row for row in rows if _whom(row) == origin.sender]
+    for_them = [row for row in rows if _whom(row) in (origin.sender, EVERYONE)]
     return for_them or [row for row in rows if row.sender == origin.sender] or rows
 
 

@@ -145,6 +145,20 @@ def receipt(job: JobRow, now: float, change: Literal["set", "edited", "snoozed"]
     return join("\n", [tr("{job} set for {when}: {text}", **facts), *lines])
 
 
+def done(sent: Row, viewer: Origin, now: float) -> str:
+    """It says whose it was, and which run, wherever Done might be taken for another's."""
+    text, name = title(sent), viewer.in_group and sent.options.get("whom_name")
+    if name and sent.options.get("whom") != viewer.sender:
+        text += " (" + tr("for {name}", name=name) + ")"
+    lines, zone = [tr("Done: {text}", text=text)], sent.schedule["zone"]
+    if sent.options.get("ends_when_done"):
+        lines.append(tr("It will not come again."))
+    elif sent.status == State.ACTIVE and 0 < due_at(sent) - now < now - sent.sent_at:
+        came, due = (say_time(at, zone, now) for at in (sent.sent_at, due_at(sent)))
+        lines.append(tr("That one came {came}. The next still comes {due}.", came=came, due=due))
+    return join("\n", lines)
+
+
 def cancellation(job: JobRow, viewer: Origin | None = None) -> str:
     return tr("{job} cancelled: {text}", job=noun(job), text=_title_for(viewer, job))
 

@@ -47,6 +47,7 @@ class Wish:
     job: int | None = None  # the one to change
     is_whole: bool = False  # it replaces all of that job, as an edited command does
     keeps_time: bool = False  # except for its time, whose words the edit did not change
+    had_doses: int = 0  # in all, as the command read before its edit
     needs_tap: bool = False  # outside content may have made it, or `to` is a guess
 
     @property
@@ -81,14 +82,29 @@ def bounded(
             return schedule.ending(now, count=len(left))
         # "for 7 days" ends at a dose, which must not be lost when its hour moves.
         was, will_be = _per_week(old, now), _per_week(schedule, now)
-        if left[-1:] == [old.end] and was and (was == will_be or min(was, will_be) >= 7):
-            doses = ceil(len(left) * will_be / was)
-            if max(doses, len(left)) < MOST_TIMES:
-                return replace(schedule.ending(now, count=doses), count=0)
+        if doses(old, now) and (was == will_be or min(was, will_be) >= 7):
+            scaled = ceil(len(left) * will_be / was)
+            if max(scaled, len(left)) < MOST_TIMES:
+                return replace(schedule.ending(now, count=scaled), count=0)
         return schedule.ending(now, until=old.end)
     ends = until is not None and until.strip().lower() not in NONE
     end = read_end(until, now, schedule.zone) if until and ends else None
     return schedule.ending(now, until=end, count=count or None)
+
+
+def doses(schedule: Schedule, since: float) -> int:
+    """0 unless it ends at one, as "for 7 days" does and "until friday" does not."""
+    runs = list(islice(schedule.occurrences(since), MOST_TIMES)) if schedule.end else []
+    return len(runs) if runs[-1:] == [schedule.end] else 0
+
+
+def with_doses_left(old: Schedule, new: Schedule, now: float, more: int) -> Schedule:
+    """An edited course has the doses that it had left, and as many more as the edit adds."""
+    left = doses(old, now)
+    if not (left and 0 < left + more <= MOST_TIMES and _per_week(old, now) == _per_week(new, now)):
+        return new
+    ended = new.ending(now, count=left + more)
+    return ended if new.count else replace(ended, count=0)
 
 
 def _per_week(schedule: Schedule, now: float) -> int:
@@ -105,9 +121,11 @@ def read_insist(text: str) -> float | None:
     return USUAL_INSIST if word in ("yes", "true", "on") else parse_duration(text)
 
 
-def until_done(schedule: Schedule, action: Action, now: float) -> tuple[Schedule, Action]:
+def until_done(
+    schedule: Schedule, action: Action, now: float, *, lists_hours: bool
+) -> tuple[Schedule, Action]:
     """Each daily pill insists anew, while "every 10 minutes" is itself the insisting."""
-    if schedule.shortest_gap > USUAL_INSIST * MOST_REPEATS:
+    if lists_hours or schedule.shortest_gap > USUAL_INSIST * MOST_REPEATS:
         return schedule, replace(action, insist=USUAL_INSIST, ends_when_done=False)
     if not schedule.end:
         schedule = schedule.ending(now, count=1 + MOST_REPEATS)

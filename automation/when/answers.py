@@ -13,6 +13,8 @@ class Reading(NamedTuple):
     text: str = ""
     insists: bool = False
     """It said "until done"."""
+    lists_hours: bool = False
+    """As "at 8, 11 and 14" does. The same schedule may be a window's."""
 
 
 class Ambiguous(Refusal):

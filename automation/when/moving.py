@@ -1,6 +1,7 @@
 """A new time for a job. What the phrase leaves out stays as it was."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -159,7 +160,7 @@ class _Move:
         old, typed, every = self.old, self._all(wanted), wanted.get("every")
         if "begins" in wanted or not every:
             return typed
-        if every.months > 1 and every.months == _months_apart(old) and "month" not in wanted:
+        if every.months > 1 and _months_apart(old) and "month" not in wanted:
             # With its month named, the 31st would no longer be read as the last day.
             last = Wanted(days=(-1,)) if wanted.get("days") == (31,) else {}
             return self._all(wanted | {"month": day.month} | last)
@@ -245,23 +246,62 @@ def _rest(old: Schedule, new: Schedule, now: float, last_run: float | None) -> S
 
 def not_twice(old: Schedule, new: Schedule, now: float, last_run: float | None) -> Schedule:
     """A dose that has come today does not come again at its new hour."""
-    since, until = (_midnight(now, new.zone, hour) for hour in (0, 24))
-    if not (old.line and new.line and last_run and last_run >= since):
+    since = _midnight(now, new.zone)
+    if not (old.recurs and new.line and last_run and last_run >= since):
         return new
-    before, after = (
-        list(takewhile(lambda at: at < until, islice(each.occurrences(since - 1), MOST_CLOCKS)))
-        for each in (replace(old, start=0, end=0), replace(new, start=0, end=0))
-    )
-    if len(before) != len(after) and not len(before) < len(after) <= MOST_DOSES:
+    before, after = _whole_day(old, now), _whole_day(new, now)
+    if len(before) != len(after) and max(len(before), len(after)) > MOST_DOSES:
         return new
+    is_fewer = len(after) < len(before)
     if after[1:] and after[0] == since and before[:1] != [since]:  # That one ended yesterday.
         after = after[1:]
     # What an earlier move put behind its start has come too.
-    come = after[: sum(at <= now or at < old.start for at in before) or 1]
+    came = [at for at in before if at <= now or at < old.start]
+    if is_fewer:  # Each stands for the old one nearest to it.
+        come = [at for at in after if min(before, key=lambda was: abs(was - at)) in came]
+    else:
+        come = after[: len(came) or 1]
     if not come or come[-1] <= now:
         return new
     rest = replace(new, start=replace(new, end=0).next_after(come[-1]) or 0)
     return replace(rest, count=len(list(rest.occurrences(now)))) if rest.count else rest
+
+
+def _whole_day(schedule: Schedule, moment: float) -> list[float]:
+    """Its runs on that day, had it neither start nor end."""
+    since, until = (_midnight(moment, schedule.zone, hour) for hour in (0, 24))
+    start = 0 if schedule.line else schedule.start
+    if schedule.seconds % DAY:
+        start = since + (start - since) % schedule.seconds
+    runs = replace(schedule, start=start, end=0).occurrences(since - 1)
+    return list(takewhile(lambda at: at < until, islice(runs, MOST_CLOCKS)))
+
+
+def runs_on_first_day(schedule: Schedule, asked_at: float) -> int:
+    return sum(at > asked_at for at in _whole_day(schedule, asked_at) if at >= schedule.start)
+
+
+def as_if_asked(read: Callable[[float], Schedule], at: float, now: float, had: int) -> float:
+    """The moment as of which to read an edit, so that a course keeps its first dose and its weeks.
+
+    At 10, "9am for 5 days" began the next day, and so must its edit to 1pm. `had` is how many runs
+    the first reading had on its own day, if they have begun to come.
+    """
+    since = _midnight(at, (then := read(at)).zone)
+    if not then.recurs or then.seconds % DAY or _hours(early := read(since)) != _hours(then):
+        return at
+    if len(runs := _whole_day(early, at)) > MOST_DOSES:
+        return at
+    past = runs[:-had] if had else [run for run in runs if run <= now]
+    if len(past) == sum(run <= at for run in runs):
+        return at
+    return past[-1] + 1 if past else since
+
+
+def _hours(schedule: Schedule) -> object:
+    if schedule.line:
+        return crontab.minutes_of_day(schedule.lines)
+    return local(schedule.start, schedule.zone).time()
 
 
 def _months_apart(schedule: Schedule) -> int:

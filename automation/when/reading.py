@@ -100,7 +100,8 @@ def _one(
                 if isinstance(found, Refusal):
                     refusals.append(found)
                 elif past or found.recurs or found.start > now:
-                    readings.append(Reading(found, text, insists))
+                    lists_hours = insists and len(choice.get("clocks", ())) > 1
+                    readings.append(Reading(found, text, insists, lists_hours))
                 else:
                     then, current = (show_time(at, found.zone) for at in (found.start, now))
                     said = tr("{then} is in the past; it is now {now}", then=then, now=current)

@@ -37,7 +37,8 @@ def thread_of(message: Json) -> str | None:
     return None if thread in ("", message.get("ts")) else thread
 
 
-_ANSWERS_REMINDER = re.compile(r"[/!](?:done|snooze)\b", re.IGNORECASE)  # A reply is a thread.
+# A reply is a thread.
+_ANSWERS_REMINDER = re.compile(r"[/!](?:done|snooze|fatto|rimanda)\b", re.IGNORECASE)
 
 
 class Reader:

@@ -2,23 +2,21 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from automation.arguments import read_id
 from automation.cron import views
 from automation.cron.action import Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own
-from automation.cron.messages import done_command
-from automation.cron.reminders import (
-    USUAL_SNOOZE,
-    Reminders,
-)
+from automation.cron.messages import RUN, done_command
+from automation.cron.reminders import Reminders
 from automation.cron.tables import LIVE, JobRow, State
 from automation.cron.wishes import Wish
 from automation.db import Tx
 from automation.refusal import Refusal
 from automation.times import iso, show_time
-from automation.when.answers import Ambiguous
+from automation.when.answers import Ambiguous, Unread
 from automation.when.schedule import Schedule
 from channels.contract import Button, Person
 from channels.words import escape, join, tr
@@ -116,28 +114,36 @@ class JobCommands:
         return Reply(text + "\n\n" + hint, [switch, views.cancel_button(job)])
 
     def snooze(self, tx: Tx, request: Request) -> Reply | str:
-        (which, rest), task, phrase = request.action, None, request.arguments
-        if which.startswith("#"):  # from a button
-            task, phrase = read_id(which), rest
-        phrase = f"{phrase}m" if phrase.isdecimal() else phrase or USUAL_SNOOZE
         origin, at = request.origin, request.written_at
-        if not (task := task or meaning.meant(tx, request)):
-            return meaning.ask(tx, request, tr("Snooze"), lambda task: f"/snooze #{task} {phrase}")
+        which, phrase = meaning.which_and_when(tx, request, partial(self._is_time, tx, request))
+
+        def command(task: int, when: str | None = phrase) -> str:
+            return f"/snooze {RUN}{task} {when}".strip()
+
+        if not (task := meaning.meant(tx, request, which)):
+            return meaning.ask(tx, request, tr("Snooze"), command)
         try:
             job = self._reminders.snooze(tx, origin, _asker(request), task, phrase, at)
         except Ambiguous as ambiguous:
             times = (iso(reading.schedule.start, None) for reading in ambiguous.readings)
             choices = zip(ambiguous.labels, times, strict=True)
-            buttons = [Button(label, f"/snooze #{task} {time}") for label, time in choices]
+            buttons = [Button(label, command(task, time)) for label, time in choices]
             otherwise = tr("Or write it out, as in `/snooze 5 feb 17:00`.")
             return Reply(join(" ", [ambiguous.question, otherwise]), buttons)
         return self._noted(tx, request, "Snooze", job, views.receipt(job, tx.now, "snoozed"))
 
+    def _is_time(self, tx: Tx, request: Request, phrase: str) -> bool:
+        try:
+            self._reminders.snoozed_until(tx, request.origin, phrase, request.written_at)
+        except Refusal as refusal:
+            return not isinstance(refusal, Unread)
+        return True
+
     def done(self, tx: Tx, request: Request) -> Reply | str:
         if not (task := meaning.meant(tx, request, request.arguments)):
             return meaning.ask(tx, request, tr("Done"), done_command)
-        job = self._reminders.done(tx, request.origin, _asker(request), task, request.written_at)
-        return self._noted(tx, request, "Done", job, tr("Done: {text}", text=views.title(job)))
+        sent = self._reminders.done(tx, request.origin, _asker(request), task)
+        return self._noted(tx, request, "Done", sent, views.done(sent, request.origin, tx.now))
 
     def _noted(self, tx: Tx, request: Request, button: str, job: JobRow, answer: str) -> str:
         """Put it in the history, so that "did I take it today?" has an answer."""

@@ -7,7 +7,7 @@ from automation.arguments import read_id
 from automation.cron import views
 from automation.cron.lookup import find
 from automation.cron.messages import RUN
-from automation.cron.reminders import NONE_ARRIVED, arrived, last_sent, last_task, own
+from automation.cron.reminders import NONE_ARRIVED, above, arrived, last_task, latest, own, sent_in
 from automation.db import Row, Tx
 from automation.refusal import Refusal
 from channels.contract import Address, Button, Quote, Relation
@@ -18,6 +18,7 @@ from gateway.intake.commands import Reply, Request, bullets
 
 # What may stand before a reminder's number.
 NOUN = re.compile(r"^(?:the |il |l['’])?(?:reminder |promemoria )?(?=#?\d)", re.IGNORECASE)
+LONGEST_NAME = 6  # words
 
 
 def meant(tx: Tx, request: Request, words: str = "") -> int | None:
@@ -27,34 +28,81 @@ def meant(tx: Tx, request: Request, words: str = "") -> int | None:
         return read_id(words.removeprefix(RUN))
     if words.lstrip("#").isdecimal():
         return last_task(tx, find(tx, read_id(words), origin))
+    here, named = arrived(tx, origin, at), _named(_last_runs(tx, request), words)
     if reply := _quote(request, Relation.REPLY):
-        return _task_behind(tx, origin.address, reply)
-    if (root := _quote(request, Relation.THREAD)) and not arrived(tx, origin, at):
-        return _task_behind(tx, origin.address._replace(thread=None), root)
-    if not words:
-        return int(last_sent(tx, origin, None, at).task)
-    wanted = set(words.casefold().split())
-    rows = [row for row in _open(tx, request) if wanted <= set(row.body.casefold().split())]
-    sole, *others = own(origin, rows) or [None]
-    return int(sole.task) if sole and not others else None
+        task = _task_behind(tx, origin.address, reply)
+    elif (root := _quote(request, Relation.THREAD)) and not here:
+        task = _task_behind(tx, above(origin).address, root)
+    elif words:
+        named = own(origin, named)
+        sole, *others = [row for row in named if not row.done_at] or named[:1] or [None]
+        return int(sole.task) if sole and not others else None
+    elif not here:
+        raise Refusal(NONE_ARRIVED)
+    else:
+        return last.task if (last := latest(origin, here, at)) else None
+    if task and named and not _named([sent_in(tx, origin, task)], words):
+        return None  # It replies to one, and names another.
+    return task
+
+
+def which_and_when(tx: Tx, request: Request, is_time: Callable[[str], bool]) -> tuple[str, str]:
+    """The two parts of `/snooze 3 1h`. Either may be missing."""
+    words = NOUN.sub("", request.arguments).split()
+    for word in words:
+        if word.startswith((RUN, "#")):
+            return word, " ".join(other for other in words if other != word)
+    rows = _last_runs(tx, request)
+    for count in range(min(len(words), LONGEST_NAME), 0, -1):
+        which, when = " ".join(words[:count]), " ".join(words[count:])
+        is_number = which in (str(row.id) for row in rows)
+        if not (is_number or _named(rows, which)) or (when and not is_time(when)):
+            continue
+        if not is_time(request.arguments):
+            return which, when
+        if is_number and when:
+            raise Refusal(
+                tr(
+                    "Is {id} the reminder or part of the time? Write /snooze #{id} {when}, or the "
+                    "time in full, as in /snooze 5 feb 17:00.",
+                    id=which,
+                    when=when,
+                )
+            )
+    return "", request.arguments
 
 
 def ask(tx: Tx, request: Request, label: str, command: Callable[[int], str]) -> Reply:
     """`command` makes a button's of a task."""
-    if not (rows := _open(tx, request)[:MOST_BUTTONS]):
+    if not (come := _last_runs(tx, request)):
         raise Refusal(NONE_ARRIVED)
+    if not (rows := [row for row in come if not row.done_at][:MOST_BUTTONS]):
+        raise Refusal(tr("Every reminder that has come here is marked done."))
     question = tr("Which do you mean?") if len(rows) > 1 else tr("Do you mean this?")
     lines = bullets(views.waiting(row, request.origin) for row in rows)
     buttons = [Button(label + f" {row.id}", command(row.task)) for row in rows]
     return Reply(join("\n\n", [question, lines]), buttons)
 
 
-def _open(tx: Tx, request: Request) -> list[Row]:
-    """Each job's latest run, unless that is done."""
-    latest: dict[int, Row] = {}
-    for row in arrived(tx, request.origin, request.written_at):
-        latest.setdefault(row.id, row)
-    return [row for row in latest.values() if not row.done_at]
+def _last_runs(tx: Tx, request: Request) -> list[Row]:
+    """One for each job. Under a message that opened a thread, those of the chat around it."""
+    origin, at = request.origin, request.written_at
+    rows = arrived(tx, origin, at)
+    if not rows and _quote(request, Relation.THREAD):
+        rows = arrived(tx, above(origin), at)
+    last: dict[int, Row] = {}
+    for row in rows:
+        last.setdefault(row.id, row)
+    return list(last.values())
+
+
+def _named(rows: list[Row], words: str) -> list[Row]:
+    wanted = _words(words)
+    return [row for row in rows if wanted and wanted <= _words(row.body)]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def _quote(request: Request, relation: Relation) -> Quote | None:

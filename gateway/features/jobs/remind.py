@@ -12,7 +12,7 @@ from automation.arguments import read_id
 from automation.cron import views, wishes
 from automation.cron.action import EVERYONE
 from automation.cron.lookup import find
-from automation.cron.tables import State, remind_commands
+from automation.cron.tables import LIVE, State, remind_commands
 from automation.cron.wishes import ASK_ZONE, Wish
 from automation.db import Row, Tx, upsert
 from automation.origin import Origin
@@ -100,20 +100,31 @@ class Remind:
 
     def _as_edit(self, tx: Tx, origin: Origin, wish: Wish, earlier: Row) -> Wish:
         """Mending a typo leaves "in 2 hours" where it was. A time that has passed counts anew."""
+        from automation.when.moving import as_if_asked
+
         job = find(tx, earlier.job, origin)
         if job.status == State.REMOVED:
             raise Refusal(
                 tr("{job} was cancelled, so your edit changed nothing.", job=views.noun(job))
             )
         wish = replace(wish, job=job.id, is_whole=True)
-        first = replace(wish, at=earlier.created_at)
+        known = earlier.choices or {}
+        first = replace(wish, at=earlier.created_at, had_doses=known.get("doses", 0))
+
+        def read(at: float) -> Schedule:
+            return self._setting.read(tx, origin, replace(wish, at=at)).schedule
+
         with suppress(Refusal):
-            schedule = self._setting.read(tx, origin, first).schedule
-            if _digest(schedule.dump()) == (earlier.choices or {}).get("read"):
+            if _digest(read(first.at).dump()) == known.get("read"):
                 return replace(first, keeps_time=True)  # Its course goes on, and any move stays.
+            if "first_day" in known:
+                had = known["first_day"] if views.runs(tx, 1, job.id) else 0
+                first = replace(first, at=as_if_asked(read, first.at, tx.now, had))
+            schedule = read(first.at)
             is_course = Schedule.load(job.schedule).recurs  # It does not start again.
             is_ahead = (schedule.next_after(tx.now if is_course else first.at) or 0) > tx.now
-            if is_ahead or schedule.start == job.schedule.get("start", -1):
+            has_doses_left = schedule.recurs and first.had_doses and job.status in LIVE
+            if is_ahead or has_doses_left or schedule.start == job.schedule.get("start", -1):
                 return first
         return wish
 
@@ -192,7 +203,12 @@ class Remind:
     def _store(self, tx: Tx, origin: Origin, wish: Wish, reading: Reading) -> str:
         job = self._setting.store(tx, origin, wish, reading)
         if wish.key:
-            read = {"read": _digest(reading.schedule.dump())}
+            read: dict[str, Any] = {"read": _digest(reading.schedule.dump())}
+            if reading.schedule.recurs:
+                from automation.when.moving import runs_on_first_day
+
+                read["first_day"] = runs_on_first_day(reading.schedule, wish.at)
+                read["doses"] = wishes.doses(reading.schedule, wish.at)
             _keep(tx, origin, wish, job=job.id, choices=read)
         return escape(views.receipt(job, tx.now, "edited" if wish.job else "set"))
 
@@ -293,7 +309,7 @@ def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
     """A button names its reading by a digest, so that one from before an edit picks nothing."""
     wish = replace(wish, key=wish.key or f"{origin.sender}:{wish.at}:{_digest(wish.dump())}")
     readings, labels = ambiguous.readings, ambiguous.labels
-    stored = [[r.schedule.dump(), r.text, r.insists] for r in readings]
+    stored = [[r.schedule.dump(), *r[1:]] for r in readings]
     choices = {_digest(reading): reading for reading in stored}
     row = _keep(tx, origin, wish, job=wish.job, choices={"wish": wish.dump(), "readings": choices})
     lines = [

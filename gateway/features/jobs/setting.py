@@ -56,9 +56,11 @@ class Setting:
         at = wish.at
         schedule = wishes.bounded(reading.schedule, at, wish.until, wish.count, before)
         if old and not kept and schedule.recurs:  # It was read as of the first command.
-            at, schedule = tx.now, _rest_of(tx, old, schedule)
+            at, schedule = tx.now, _rest_of(tx, old, schedule, wish)
         if reading.insists:
-            schedule, action = wishes.until_done(schedule, action, at)
+            schedule, action = wishes.until_done(
+                schedule, action, at, lists_hours=reading.lists_hours
+            )
         if kept:
             return self._jobs.edit(
                 tx, kept, schedule=schedule, action=action, asked_at=wish.at, by=origin
@@ -102,10 +104,14 @@ def _last_run(tx: Tx, job: int | None) -> float | None:
     return next((run.due for run in views.runs(tx, 1, job)), None)
 
 
-def _rest_of(tx: Tx, job: JobRow, new: Schedule) -> Schedule:
+def _rest_of(tx: Tx, job: JobRow, new: Schedule, edit: Wish) -> Schedule:
     from automation.when.moving import not_twice
 
-    return not_twice(Schedule.load(job.schedule), new, tx.now, _last_run(tx, job.id))
+    old = Schedule.load(job.schedule)
+    rest = not_twice(old, new, tx.now, _last_run(tx, job.id))
+    if edit.had_doses and (doses := wishes.doses(new, edit.at)):
+        return wishes.with_doses_left(old, rest, tx.now, doses - edit.had_doses)
+    return rest
 
 
 def ends_repeat(job: JobRow | None, schedule: Schedule) -> bool:

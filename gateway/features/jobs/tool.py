@@ -10,7 +10,15 @@ from automation.cron.action import EVERYONE, Action, Kind
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find, find_own, listed, twin_of
 from automation.cron.promises import SCHEDULED
-from automation.cron.reminders import USUAL_SNOOZE, Reminders, awaited, last_sent, last_task
+from automation.cron.reminders import (
+    NONE_ARRIVED,
+    Reminders,
+    arrived,
+    awaited,
+    last_task,
+    latest,
+    own,
+)
 from automation.cron.scheduler import Scheduler
 from automation.cron.tables import JobRow, State, due_at, source_of
 from automation.cron.wishes import ASK_ZONE, Wish, await_zone, bounded
@@ -172,13 +180,13 @@ class ScheduleTool:
         known = (p for p in in_group(tx, origin.space) if p.sender == origin.sender)
         asker = next((Person(p.handle or "", p.name) for p in known), Person("", ""))
         if call.arguments["action"] == "snooze":
-            job = self._reminders.snooze(tx, origin, asker, task, when_of(call) or USUAL_SNOOZE, at)
+            job = self._reminders.snooze(tx, origin, asker, task, when_of(call) or "", at)
             call.claim.save(tx, **{SCHEDULED: True})
             result = self._show(tx, origin, views.receipt(job, tx.now, "snoozed"))
         else:
-            job = sent = self._reminders.done(tx, origin, asker, task, at)
+            job = sent = self._reminders.done(tx, origin, asker, task)
             came = show_time(sent.sent_at, self._core.directory.zone(tx, origin))
-            result = self._show(tx, origin, tr("Done: {text}", text=views.title(job)))
+            result = self._show(tx, origin, views.done(sent, origin, tx.now))
             result += f"\n[That is the one of {came}. Any later ones still come.]"
         call.origin = replace(origin, untrusted=origin.untrusted or job.origin["untrusted"])
         return result
@@ -325,9 +333,13 @@ class ScheduleTool:
 
 def _only_one_come(tx: Tx, origin: Origin, at: float) -> int:
     """The model does not see a reminder insist, so it cannot know which was shown last."""
-    last = last_sent(tx, origin, None, at)
-    if others := [job for job in awaited(tx, origin, MOST_LISTED) if job.id != last.id]:
-        choices = "\n".join(views.summary(job, tx.now, origin) for job in (last, *others))
+    if not (rows := arrived(tx, origin, at)):
+        raise Refusal(NONE_ARRIVED)
+    last = latest(origin, rows, at)
+    likely = [last] if last else [rows[0], own(origin, rows)[0]]
+    jobs = {job.id: job for job in (*likely, *awaited(tx, origin, MOST_LISTED))}
+    if not last or len(jobs) > 1:
+        choices = "\n".join(views.summary(job, tx.now, origin) for job in jobs.values())
         raise Refusal(f"Several have come. Give the `id` that they mean, or ask them:\n{choices}")
     return int(last.task)
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes.model import Use
 from tests.fakes.platforms import on
-from tests.world import MEMBER, OTHER_MEMBER
+from tests.world import MEMBER, OTHER_MEMBER, OWNER
 
 
 @pytest.fixture
@@ -161,3 +161,84 @@ async def test_a_bystanders_copy_outlives_the_reminder(world):
     await ana.says("/reminders cancel 1")
     await world.advance(minutes=10)
     assert [reply.endswith("Reminder: bins") for reply in ana.new_replies()] == [True]
+
+
+@pytest.mark.parametrize(
+    ("words", "until"),
+    [
+        ("1 1h", "11:10"),
+        ("#1", "10:20"),
+        ("pills at 5pm", "17:00"),
+        ("il 1 di mezz'ora", "10:40"),
+        ("Pills", "10:20"),
+    ],
+)
+async def test_a_snooze_takes_the_reminders_number_or_words(world, owner, words, until):
+    for text in ("in 9m pills!", "in 5m call mum", "in 10m bins"):  # Run 1 is of reminder 2.
+        await owner.says(f"/remind {text}")
+    await world.advance(minutes=10)
+    receipt = (await owner.says(f"/snooze {words}"))[-1]
+    assert f"until today at {until}" in receipt and receipt.endswith(": pills!")
+
+
+async def test_a_number_that_is_part_of_the_time_names_no_reminder(owner, two_came):
+    for words, until in [("1", "10:11"), ("1 hour", "11:10"), ("1 pm", "13:00")]:
+        [receipt] = await owner.says(f"/snooze {words}")
+        assert f"until today at {until}" in receipt and receipt.endswith(": call mum")
+    for words in ("1 tomorrow", "il 1 alle 15"):
+        assert "Is 1 the reminder or part of the time?" in (await owner.says(f"/snooze {words}"))[0]
+
+
+async def test_a_reply_that_names_another_reminder_asks(owner, two_came):
+    assert "Which do you mean?" in (await owner.says("/done pills", reply_to=owner.shown[-1]))[0]
+
+
+async def test_each_done_closes_another_and_says_when_the_next_is_nearer(world, owner):
+    await owner.says("/remind every day at 10:05 pills")
+    await owner.says("/remind in 6m bins")
+    await world.advance(minutes=6)
+    assert [(await owner.says("/done"))[-1] for _ in range(2)] == ["Done: bins", "Done: pills"]
+    await world.advance(hours=23)
+    [receipt] = await owner.says("/done pills")
+    assert "came yesterday at 10:05" in receipt and "still comes today at 10:05" in receipt
+
+
+@pytest.mark.parametrize("command", ["/done", "/snooze 1h"])
+async def test_ones_own_old_reminder_and_anothers_new_one_are_a_question(world, command):
+    owner, ben = world.chat("-5", OWNER), world.chat("-5", MEMBER)
+    await owner.says("/remind in 1m my call")
+    await ben.says("/remind in 90m insulin until done")
+    await world.advance(minutes=90)
+    assert "Which do you mean?" in (await owner.says(command))[-1]
+    assert await owner.says("/done 2") == [f"Done: insulin (for User{MEMBER})"]
+
+
+async def test_the_same_words_twice_do_not_close_anothers(world):
+    owner, ben = world.chat("-5", OWNER), world.chat("-5", MEMBER)
+    await owner.says("/remind in 1m pills")
+    await ben.says("/remind in 2m pills until done")
+    await world.advance(minutes=2)
+    assert [(await owner.says("/done pills"))[-1] for _ in range(2)] == ["Done: pills"] * 2
+    await world.advance(minutes=15)
+    assert ben.new_replies()[-1].endswith("Still to do: pills")
+
+
+async def test_on_slack_a_thread_answers_for_its_chat_and_a_copy_comes_outside_it(stopped):
+    async with on(stopped, "slack"):
+        ana = stopped.chat(MEMBER, channel="slack")
+        await ana.says("!remind in 5m pills")
+        receipt = ana.shown[-1]
+        await stopped.advance(minutes=5)
+        await stopped.chat(MEMBER, thread=ana.shown[-1].id, channel="slack").says("!rimanda 5m")
+        await stopped.advance(minutes=5)
+        assert (ana.shown[-1].text, ana.shown[-1].thread) == ("Reminder: pills", None)
+        under_receipt = stopped.chat(MEMBER, thread=receipt.id, channel="slack")
+        assert "waiting for Done: pills" in (await under_receipt.says("!done"))[-1]
+
+
+async def test_done_for_one_of_a_days_listed_doses_leaves_the_others(world, owner):
+    await owner.says("/remind every day at 11, 13 and 15 for 2 days drops until done")
+    await world.advance(hours=1)
+    assert (await owner.presses("Done"))[-1] == "Done: drops"
+    await world.advance(hours=2, minutes=15)
+    assert owner.new_replies() == ["Reminder: drops", "Still to do: drops"]

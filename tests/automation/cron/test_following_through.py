@@ -49,7 +49,9 @@ async def test_a_reminder_insists_across_restarts_until_done_and_within_its_boun
 
     await owner.says("/remind every 10 min oven until done")
     await world.advance(minutes=20)
-    assert await owner.presses("Done") == ["Reminder: oven"] * 2 + ["Done: oven"]
+    assert await owner.presses("Done") == ["Reminder: oven"] * 2 + [
+        "Done: oven\nIt will not come again."
+    ]
     assert {job["text"]: job["status"] for job in await jobs(world)}["oven"] == "finished"
 
 

@@ -72,6 +72,8 @@ every other friday at 6pm starting 15 january | every other thursday | Thu 14 Ja
 every day at 8am starting monday | 0 10 * * * | Mon 11 Jan 2027, 10:00
 every 3 months on the 15th at 10am | every 3 months on the 1st | Thu 1 Apr 2027, 10:00
 every 3 months on the 1st at 10am | every 3 months on the 31st | Sun 28 Feb 2027, 10:00
+every 3 months on the 15th at 10am | every 6 months | Fri 15 Jan 2027, 10:00
+every 3 months | every 6 months | Tue 6 Apr 2027, 09:00
 every last friday of the month at 9 | every month at 10am | Fri 29 Jan 2027, 10:00
 every other friday at 6pm starting 15 jan | every 2 weeks starting 8 jan | Fri 8 Jan 2027, 18:00
 """),
@@ -128,6 +130,10 @@ every day at 10:30 | every day at 12:00 and 20:00 | today at 20:00
 every day at 10:30 | every day at 12:00 3 times | tomorrow at 12:00
 every monday at 10:30 | every tuesday; every monday at 6pm | Mon 11 Jan at 18:00
 daily at 10:30, 16:30 and 22:30 | daily at 12:00, 18:00 and midnight | today at 18:00
+daily at 10:30 and 20:00 | daily at 12:00 | tomorrow at 12:00
+daily at 10:30 and 20:00 | daily at 21:00 | today at 21:00
+daily at 10:30, 16:30 and 22:30 | daily at 12:00 and 23:00 | today at 23:00
+every 12 hours starting today at 10:30 | daily at 11:00 and 23:00 | today at 23:00
 every 10 minutes from 10 to 17 | every hour from 12 to 17 | today at 12:00
 """),
 )
@@ -175,6 +181,37 @@ async def test_an_edit_of_a_courses_hour_keeps_its_doses(world, owner, edit, day
     assert "next due tomorrow" in await edit(command, "/remind every day at 3pm pill for 3 days")
     await world.advance(days=4)
     assert owner.new_replies() == ["Reminder: pill"] * (2 - days)
+
+
+@pytest.mark.parametrize("waited", [2, 22.5, 26, 47.5, 70.5])
+@pytest.mark.parametrize(
+    ("old", "new", "doses"),
+    rows("""
+9am for 4 days | 1pm for 4 days | 4
+11am for 4 days | 7am for 4 days | 4
+9am 4 times | 11am 4 times | 4
+8:00 and 20:00 for 3 days | 11:00 and 23:00 for 3 days | 6
+9am for 3 days | 1pm for 5 days | 5
+"""),
+)
+async def test_an_edit_across_the_hour_of_asking_keeps_the_doses(
+    world, owner, edit, old, new, doses, waited
+):
+    owner.types(f"/remind every day at {old} pill")
+    command = world.telegram.updates[-1]["message"]
+    await world.advance(hours=waited)
+    await edit(command, f"/remind every day at {new} pill")
+    await world.advance(days=6)
+    assert [shown.text for shown in owner.shown].count("Reminder: pill") == int(doses)
+
+
+async def test_an_edit_of_a_fortnights_hour_keeps_its_weeks(world, owner, edit):
+    owner.types("/remind every other monday at 9am bins")
+    command = world.telegram.updates[-1]["message"]
+    await world.advance(days=8)
+    for hour in ("7pm", "8am"):
+        receipt = await edit(command, f"/remind every other monday at {hour} bins")
+        assert "next due Mon 25 Jan" in receipt
 
 
 async def test_an_edit_of_the_words_leaves_the_time_as_it_is(world, owner, edit):

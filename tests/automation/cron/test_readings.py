@@ -9,7 +9,7 @@ import pytest
 
 from automation.refusal import Refusal
 from automation.times import DAY, local, parse_zone
-from automation.when.answers import Ambiguous, Unread
+from automation.when.answers import Ambiguous, Reading, Unread
 from automation.when.moving import destination
 from automation.when.reading import read_end, read_schedule, read_sentence
 from automation.when.schedule import Schedule
@@ -239,7 +239,7 @@ def test_a_slip_in_the_time_is_offered_put_right_and_never_set():
         for form in ("{} call Bob", "call Bob {}"):
             with pytest.raises(Ambiguous) as asked:
                 read_sentence(form.format(typed), NOW, ROME)
-            assert (read_schedule(spelled, NOW, ROME), "call Bob", False) in asked.value.readings
+            assert Reading(read_schedule(spelled, NOW, ROME), "call Bob") in asked.value.readings
 
 
 def test_a_time_word_that_is_left_beside_the_time_needs_confirming():
@@ -308,7 +308,7 @@ def test_until_done_insists_unless_it_is_in_the_middle_of_the_text():
         "mi ricordi di chiamare la nonna alle 17?": ("chiamare la nonna", False),
         "in 1h": ("", False),
     }.items():
-        assert read_sentence(phrase, NOW, ROME)[1:] == expected
+        assert read_sentence(phrase, NOW, ROME)[1:3] == expected
 
 
 def test_a_program_gets_the_manuals_meaning_and_an_end_includes_its_day():

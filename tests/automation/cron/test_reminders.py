@@ -55,7 +55,7 @@ async def test_snooze_moves_one_copy_and_done_drops_it(world, owner, member):
     await world.advance(minutes=1)
     assert "snoozed until today at 10:11" in (await owner.presses("Snooze"))[-1]
     assert "snoozed until today at 11:01" in (await owner.says("/snooze 1h"))[0]
-    assert "no such reminder" in (await member.says("/snooze #1"))[0]
+    assert "no such reminder" in (await member.says("/snooze run:1"))[0]
     await world.advance(hours=1)
     assert owner.new_replies() == ["Reminder: stretch"]
     await owner.says("/snooze 5")
@@ -69,8 +69,8 @@ async def test_snooze_moves_one_copy_and_done_drops_it(world, owner, member):
     await world.advance(minutes=2)
     assert (await ana.says("/snooze 1h"))[-1].endswith("pills")
     assert "someone else's" in (await bob.says("/done run:3"))[-1]
-    assert (await bob.says("/snooze #3"))[-1].endswith("pills")
-    assert (await bob.says("/done run:3"))[-1] == "Done: pills"
+    assert (await bob.says("/snooze run:3"))[-1].endswith("pills")
+    assert (await bob.says("/done run:3"))[-1].startswith("Done: pills")
     [copy] = (await world.cli("cron", "list", "--json")).json
     assert copy["creator"] == f"telegram:{MEMBER}"
     await world.chat("-5", OWNER).says("/done run:3")

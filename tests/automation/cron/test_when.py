@@ -19,7 +19,7 @@ def rows(table):
 
 def outcome(phrase, now=NOW):
     try:
-        schedule, text, _ = read_sentence(phrase, now, ROME)
+        schedule, text, *_ = read_sentence(phrase, now, ROME)
     except Refusal as refusal:
         return f"refused: {refusal}", None
     first = f"{local(schedule.next_after(now), ROME):%Y-%m-%d %H:%M}".removeprefix("2027-")
@@ -411,7 +411,7 @@ def test_any_jumble_of_time_words_gives_a_future_time_or_a_refusal():
     for _ in range(4000):
         phrase = " ".join(rng.choices(vocabulary, k=rng.randint(1, 4))) + " call"
         try:
-            schedule, text, _ = read_sentence(phrase, NOW, ROME)
+            schedule, text, *_ = read_sentence(phrase, NOW, ROME)
         except Refusal:
             continue
         read += 1
