@@ -81,18 +81,25 @@ class Reminders:
         copies = [copy for sender in senders for copy in _copies(tx, sent.task, sender)]
         if not may_close and not copies:
             raise Refusal(tr("That is someone else's reminder. Snooze it for a copy of your own."))
-        for copy in copies:
-            if copy.status in LIVE:
-                self._jobs.remove(tx, copy, origin)
-            stop_repeats(tx, copy.id)
-            _mark_done(tx, job=copy.id)
+        self._drop(tx, origin, copies)
         closed: Row | None = sent
         while closed and _may_close(origin, asker, closed):
             self._close(tx, origin, closed)
             closed = _snoozed_from(tx, closed)
         return sent
 
+    def _drop(self, tx: Tx, origin: Origin, copies: list[JobRow]) -> None:
+        for copy in copies:
+            if copy.status in LIVE:
+                self._jobs.remove(tx, copy, origin)
+            stop_repeats(tx, copy.id)
+            _mark_done(tx, job=copy.id)
+
     def _close(self, tx: Tx, origin: Origin, sent: Row) -> None:
+        if _whom(sent) == EVERYONE:  # A shared chore is done for all who put it off.
+            of_it = jobs.c.key.startswith(snooze_key(sent.task, ""))
+            for row in tx.all(sa.select(jobs.c.sender).filter_by(space=sent.space).where(of_it)):
+                self._drop(tx, origin, _copies(tx, sent.task, row.sender))
         _mark_done(tx, task=sent.task)
         if sent.options.get("insist"):
             self._jobs.stop_insisting(tx, sent.task)
@@ -163,16 +170,18 @@ def _sent(tx: Tx, origin: Origin, which: sa.ColumnElement[bool]) -> list[Row]:
 
 
 def latest(origin: Origin, rows: list[Row], at: float) -> Row | None:
-    """The asker's last of those that `arrived` or, once that is done, another of its hour.
+    """The asker's last of those that `arrived` or, once that is done, one that still insists.
 
-    There is none if someone else's came much later: they may mean either.
+    There is none if they may mean either of two: someone else's came much later, or the last is
+    done and another of its hour is not.
     """
     since = _shown_at(rows[0], at) - HOUR
     recent = [row for row in own(origin, rows) if _shown_at(row, at) > since]
     if not recent or not recent[0].done_at:
         return next(iter(recent), None)
-    still_open = (row for row in recent if not row.done_at and row.id != recent[0].id)
-    return next(still_open, recent[0])
+    if not (others := [row for row in recent if not row.done_at and row.id != recent[0].id]):
+        return recent[0]
+    return next((row for row in others if row.repeat_at), None)
 
 
 def own(origin: Origin, rows: list[Row]) -> list[Row]:

@@ -140,7 +140,8 @@ class Scheduler:
         if not (had and schedule.recurs):
             late = tx.now - due > (1 if due < self.up_since else LATE_AFTER)
             self._start(tx, job, due, say_time(due, schedule.zone, tx.now) if late else None)
-        if overdue and schedule.count and not Action.of(job).source:
+        is_course = overdue and (schedule.count or schedule.doses_after(due_at(job) - 1))
+        if overdue and is_course and not Action.of(job).source:
             self._tell_of_shortfall(tx, job, overdue)
         return 1 + missed
 

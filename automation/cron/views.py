@@ -248,7 +248,7 @@ def whole(tx: Tx, job: JobRow, viewer: Origin) -> str:
 
 
 def runs_left(job: JobRow, now: float) -> str:
-    """For a schedule with a count, which bounds the cost."""
+    """For a course, whose length bounds the cost."""
     if not (left := len(list(Schedule.load(job.schedule).occurrences(now)))):
         return tr("No more are to come.")
     return trn("One more is to come.", "{count} more are to come.", left)

@@ -82,7 +82,7 @@ def bounded(
             return schedule.ending(now, count=len(left))
         # "for 7 days" ends at a dose, which must not be lost when its hour moves.
         was, will_be = _per_week(old, now), _per_week(schedule, now)
-        if doses(old, now) and (was == will_be or min(was, will_be) >= 7):
+        if old.doses_after(now) and (was == will_be or min(was, will_be) >= 7):
             scaled = ceil(len(left) * will_be / was)
             if max(scaled, len(left)) < MOST_TIMES:
                 return replace(schedule.ending(now, count=scaled), count=0)
@@ -92,15 +92,9 @@ def bounded(
     return schedule.ending(now, until=end, count=count or None)
 
 
-def doses(schedule: Schedule, since: float) -> int:
-    """0 unless it ends at one, as "for 7 days" does and "until friday" does not."""
-    runs = list(islice(schedule.occurrences(since), MOST_TIMES)) if schedule.end else []
-    return len(runs) if runs[-1:] == [schedule.end] else 0
-
-
 def with_doses_left(old: Schedule, new: Schedule, now: float, more: int) -> Schedule:
     """An edited course has the doses that it had left, and as many more as the edit adds."""
-    left = doses(old, now)
+    left = old.doses_after(now)
     if not (left and 0 < left + more <= MOST_TIMES and _per_week(old, now) == _per_week(new, now)):
         return new
     ended = new.ending(now, count=left + more)

@@ -22,7 +22,8 @@ class Ambiguous(Refusal):
 
     def __init__(self, readings: Sequence[Reading]) -> None:
         self.readings = tuple(readings)
-        self.labels = [reading.schedule.describe(zone=False) for reading in readings]
+        zones_differ = len({reading.schedule.zone for reading in readings}) > 1
+        self.labels = [reading.schedule.describe(zone=zones_differ) for reading in readings]
         """One for each reading, to put on its button."""
         if len(set(self.labels)) < len({reading.schedule for reading in readings}):
             # Intervals that differ only in their start.

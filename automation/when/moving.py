@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import islice, pairwise, takewhile
+from math import floor
 
 from automation.refusal import Refusal
 from automation.times import DAY, HOUR, MINUTE, local
@@ -61,6 +62,10 @@ def destination(phrase: str) -> str:
             whole(spelling)
             return spelling
     return phrase
+
+
+def names_hour(phrase: str) -> bool:
+    return bool(_read(destination(phrase.strip())).keys() & {"clocks", "window", "daypart"})
 
 
 def read_move(
@@ -240,8 +245,24 @@ class _Move:
 
 def _rest(old: Schedule, new: Schedule, now: float, last_run: float | None) -> Schedule:
     """A number of times that is given with a move counts from the next run."""
-    rest = not_twice(old, new, now, last_run)
+    rest = not_twice(old, from_last_run(old, new, now, now, last_run), now, last_run)
     return rest.ending(now, count=new.count) if new.count else rest
+
+
+def from_last_run(
+    old: Schedule, new: Schedule, asked_at: float, now: float, last_run: float | None
+) -> Schedule:
+    """From "every 8 hours" to "every 12 hours", the next dose is 12 hours after the last."""
+    has_own_start = new.start != floor(asked_at + new.seconds)
+    if not (last_run and old.seconds % DAY and new.seconds % DAY) or has_own_start:
+        return new
+    start = floor(last_run + new.seconds)
+    if start <= now or new.seconds == old.seconds:
+        return new
+    shift = (start - new.start + new.seconds // 2) % new.seconds - new.seconds // 2
+    end = new.end + shift if new.doses_after(asked_at) else new.end
+    moved = replace(new, start=start, end=end)
+    return replace(moved, count=moved.doses_after(now)) if new.count else moved
 
 
 def not_twice(old: Schedule, new: Schedule, now: float, last_run: float | None) -> Schedule:

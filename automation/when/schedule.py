@@ -131,6 +131,11 @@ class Schedule(Stored):
                 skipped = 0
                 yield after
 
+    def doses_after(self, moment: float) -> int:
+        """0 unless it ends at a run, as "for 7 days" does and "until friday" does not."""
+        runs = list(islice(self.occurrences(moment), MOST_TIMES)) if self.end else []
+        return len(runs) if runs[-1:] == [self.end] else 0
+
     def overdue(self, due: float, now: float) -> Overdue:
         """What has piled up from the occurrence `due` until `now`, at a bounded cost."""
         now = min(now, self.end or inf)

@@ -208,7 +208,7 @@ class Remind:
                 from automation.when.moving import runs_on_first_day
 
                 read["first_day"] = runs_on_first_day(reading.schedule, wish.at)
-                read["doses"] = wishes.doses(reading.schedule, wish.at)
+                read["doses"] = reading.schedule.doses_after(wish.at)
             _keep(tx, origin, wish, job=job.id, choices=read)
         return escape(views.receipt(job, tx.now, "edited" if wish.job else "set"))
 

@@ -1,5 +1,6 @@
 """Makes a job of a wish, for `/remind` and the tool alike."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from automation.cron import views, wishes
@@ -23,12 +24,13 @@ class Setting:
     def __init__(self, core: Core, jobs: Jobs) -> None:
         self._directory, self._jobs, self.reach = core.directory, jobs, Reach(core)
 
-    def read(self, tx: Tx, origin: Origin, wish: Wish) -> Reading:
-        """Raises as the reader does."""
+    def read(self, tx: Tx, origin: Origin, wish: Wish, zone: str | None = None) -> Reading:
+        """Raises as the reader does. A job that is changed keeps its zone, unless one is given."""
         from automation.when.moving import read_move
         from automation.when.reading import read_schedule, read_sentence
 
         old = Schedule.load(find_own(tx, wish.job, origin).schedule) if wish.job else None
+        old = replace(old, zone=zone) if old and zone else old
         zone = (old and old.zone) or self._directory.zone(tx, origin)
         language = self._directory.language(tx, origin.address)
         if wish.action:  # With no language, it reads as from a program.
@@ -42,10 +44,27 @@ class Setting:
     def settled(self, tx: Tx, origin: Origin, wish: Wish) -> Reading:
         """As `read`. What needs a tap is a choice of one."""
         reading = self.read(tx, origin, wish)
+        if theirs := self._in_their_zone(tx, origin, wish, reading.schedule):
+            raise Ambiguous([theirs, reading])
         if wish.needs_tap or ends_repeat(being_moved(tx, wish), reading.schedule):
             schedule = wishes.bounded(reading.schedule, wish.at, wish.until, wish.count)
             raise Ambiguous([reading._replace(schedule=schedule)])
         return reading
+
+    def _in_their_zone(self, tx: Tx, origin: Origin, wish: Wish, new: Schedule) -> Reading | None:
+        """Whoever types a new hour for a job in another zone may mean their own clock."""
+        if not (wish.job and wish.key) or wish.keeps_time:
+            return None
+        from automation.when.moving import names_hour
+
+        zone = self._directory.zone(tx, origin)
+        if zone in (None, new.zone) or not (wish.is_whole or names_hour(wish.phrase)):
+            return None
+        with suppress(Refusal):
+            theirs = self.read(tx, origin, wish, zone)
+            if theirs.schedule.next_after(wish.at) != new.next_after(wish.at):
+                return theirs
+        return None
 
     def store(self, tx: Tx, origin: Origin, wish: Wish, reading: Reading) -> JobRow:
         old = find_own(tx, wish.job, origin) if wish.job else None
@@ -105,11 +124,12 @@ def _last_run(tx: Tx, job: int | None) -> float | None:
 
 
 def _rest_of(tx: Tx, job: JobRow, new: Schedule, edit: Wish) -> Schedule:
-    from automation.when.moving import not_twice
+    from automation.when.moving import from_last_run, not_twice
 
     old = Schedule.load(job.schedule)
-    rest = not_twice(old, new, tx.now, _last_run(tx, job.id))
-    if edit.had_doses and (doses := wishes.doses(new, edit.at)):
+    last_run = _last_run(tx, job.id)
+    rest = not_twice(old, from_last_run(old, new, edit.at, tx.now, last_run), tx.now, last_run)
+    if edit.had_doses and (doses := new.doses_after(edit.at)):
         return wishes.with_doses_left(old, rest, tx.now, doses - edit.had_doses)
     return rest
 

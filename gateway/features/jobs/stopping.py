@@ -8,6 +8,7 @@ from automation.arguments import read_id
 from automation.cron import views
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import find_own
+from automation.cron.reminders import awaited
 from automation.cron.tables import LIVE, JobRow, remind_commands
 from automation.db import Tx
 from automation.origin import Origin
@@ -31,6 +32,11 @@ class Stopping:
         origin = request.origin
         job = find_own(tx, number, origin, to_stop=True)
         if verb == "pause":
+            insisting = [row.id for row in awaited(tx, origin, listing.MOST_LISTED)]
+            if job.status not in LIVE and job.id in insisting:
+                raise Refusal(
+                    tr("It has come already. Put it off with /snooze #{id} 2h.", id=job.id)
+                )
             said = views.summary(self._jobs.pause(tx, job, origin), tx.now, origin)
         elif verb == "resume":
             said = views.summary(self._jobs.resume(tx, job, origin), tx.now, origin)

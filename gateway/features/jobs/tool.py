@@ -336,7 +336,7 @@ def _only_one_come(tx: Tx, origin: Origin, at: float) -> int:
     if not (rows := arrived(tx, origin, at)):
         raise Refusal(NONE_ARRIVED)
     last = latest(origin, rows, at)
-    likely = [last] if last else [rows[0], own(origin, rows)[0]]
+    likely = [last] if last else [rows[0], *own(origin, rows)[:3]]
     jobs = {job.id: job for job in (*likely, *awaited(tx, origin, MOST_LISTED))}
     if not last or len(jobs) > 1:
         choices = "\n".join(views.summary(job, tx.now, origin) for job in jobs.values())

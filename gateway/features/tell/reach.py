@@ -45,8 +45,9 @@ class Reach:
 
     def may_find(self, tx: Tx, origin: Origin, word: str) -> bool:
         """Whether a name within reach may start so. It spares most words the cost of `find`."""
-        is_owner = speaker(origin) == OWNER
-        among = sa.true() if is_owner else people.c.id.in_(self._directory.owners(tx))
+        among: sa.ColumnElement[bool] = people.c.id.in_(self._directory.owners(tx))
+        if speaker(origin) == OWNER:
+            among = _let_in(self._named())
         return names.may_open_one(tx, word, origin.space, among)
 
     def contact(self, tx: Tx, origin: Origin, name: str) -> Named:
@@ -79,16 +80,22 @@ class Reach:
         known = (names.name_of(tx, sender) for sender in self._directory.owners(tx))
         return Named(OWNER, next(filter(None, known), OWNER), f"the {OWNER}")
 
+    def _named(self) -> set[str]:
+        on = self._directory.configured_on
+        return {f"{channel}:{user}" for channel in self._channels for user in on(channel)}
+
     def _members(self, tx: Tx, *which: sa.ColumnElement[bool]) -> list[Named]:
         """Not those whom only `*` or a group lets in. Only `which` people's rows are read."""
-        on = self._directory.configured_on
-        named = {f"{channel}:{user}" for channel in self._channels for user in on(channel)}
-        let_in = people.c.id.in_(named) | (people.c.status == Standing.MEMBER)
-        rows = tx.all(sa.select(people).where(let_in, *which))
+        named = self._named()
+        rows = tx.all(sa.select(people).where(_let_in(named), *which))
         known = {row.id: row.name for row in rows}
         others = {row.id for row in rows if row.status == Standing.REVOKED}
         members = (named | known.keys()) - others - set(self._directory.owners(tx))
         return [Named(sender, known.get(sender) or sender) for sender in sorted(members)]
+
+
+def _let_in(named: set[str]) -> sa.ColumnElement[bool]:
+    return people.c.id.in_(named) | (people.c.status == Standing.MEMBER)
 
 
 def speaker(origin: Origin) -> str:

@@ -193,11 +193,13 @@ async def test_a_reply_that_names_another_reminder_asks(owner, two_came):
     assert "Which do you mean?" in (await owner.says("/done pills", reply_to=owner.shown[-1]))[0]
 
 
-async def test_each_done_closes_another_and_says_when_the_next_is_nearer(world, owner):
+async def test_a_second_done_offers_another_and_one_says_when_the_next_is_nearer(world, owner):
     await owner.says("/remind every day at 10:05 pills")
     await owner.says("/remind in 6m bins")
     await world.advance(minutes=6)
-    assert [(await owner.says("/done"))[-1] for _ in range(2)] == ["Done: bins", "Done: pills"]
+    assert (await owner.says("/done"))[-1] == "Done: bins"
+    assert "Do you mean this?" in (await owner.says("/done"))[0]
+    assert await owner.presses("Done 1") == ["Done: pills"]
     await world.advance(hours=23)
     [receipt] = await owner.says("/done pills")
     assert "came yesterday at 10:05" in receipt and "still comes today at 10:05" in receipt
@@ -242,3 +244,19 @@ async def test_done_for_one_of_a_days_listed_doses_leaves_the_others(world, owne
     assert (await owner.presses("Done"))[-1] == "Done: drops"
     await world.advance(hours=2, minutes=15)
     assert owner.new_replies() == ["Reminder: drops", "Still to do: drops"]
+
+
+@pytest.mark.databases
+async def test_a_shared_chore_is_done_for_those_who_snoozed_it(world):
+    ana, ben = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
+    await ana.says("/remind @all in 5m bins until done")
+    await world.advance(minutes=5)
+    await ben.says("/snooze 30m")
+    await ana.says("/done")
+    await world.advance(hours=1)
+    assert ana.new_replies() == []
+
+
+async def test_pausing_one_that_has_come_and_insists_points_to_snooze(owner, two_came):
+    assert "/snooze #1 2h" in (await owner.says("/reminders pause 1"))[0]
+    assert "until today at 12:10" in (await owner.says("/snooze #1 2h"))[0]

@@ -1,5 +1,7 @@
 """A new time keeps what its phrase leaves out."""
 
+from datetime import timedelta
+
 import pytest
 
 from automation.cron.wishes import bounded
@@ -246,3 +248,36 @@ async def test_the_command_and_the_tool_both_keep_the_day(world, owner):
     assert "is now Wed 20 Jan at 16:00" in (await owner.says("/reminders move 1 to 4pm"))[0]
     world.model.will(Use("schedule", {"action": "edit", "id": 1, "when": "5pm"}), "Moved.")
     assert "is now Wed 20 Jan at 17:00" in (await owner.says("make it five"))[0]
+
+
+async def test_after_a_change_of_zone_a_new_hour_asks_whose_clock(world, owner, edit):
+    owner.types("/remind every day at 8am pills")
+    command = world.telegram.updates[-1]["message"]
+    await world.settle()
+    await owner.says("/tz America/New_York")
+    assert "Europe/Rome): B12" in await edit(command, "/remind every day at 8am B12")
+    assert "America/New_York" in await edit(command, "/remind every day at 9am B12")
+    assert "Europe/Rome" in (await owner.says("/reminders move 1 to weekdays"))[0]
+    [question] = await owner.says("/reminders move 1 to every weekday at 8am")
+    assert "(America/New_York)" in question and "(Europe/Rome)" in question
+    [receipt] = await owner.presses(next(iter(owner.shown[-1].buttons)))
+    assert "next due today at 08:00 (4 Jan, America/New_York)" in receipt
+
+
+@pytest.mark.parametrize("by_edit", [True, False])
+async def test_a_new_interval_counts_from_the_last_dose(world, owner, edit, by_edit):
+    owner.types("/remind every 8 hours for 2 days pill")
+    command = world.telegram.updates[-1]["message"]
+    await world.advance(hours=17)  # The last came at 02:00.
+    if by_edit:
+        receipt = await edit(command, "/remind every 12 hours for 2 days pill")
+    else:
+        receipt = (await owner.says("/reminders move 1 to every 12 hours"))[-1]
+    assert "next due today at 14:00" in receipt
+    assert "until Wed 6 Jan 2027, 14:00" in receipt
+
+
+async def test_a_course_of_days_tells_of_a_dose_missed_while_down(world, owner):
+    await owner.says("/remind every day at 8 and 20 for 7 days pill")
+    await world.restart(down_for=timedelta(hours=23))
+    assert "missed once while I was offline" in " ".join(owner.new_replies())
