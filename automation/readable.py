@@ -11,6 +11,7 @@ BLOCKS = frozenset(
     "pre form figure hr title option h1 h2 h3 h4 h5 h6".split()
 )
 MARKS = {f"h{n}": f"\n{'#' * n} " for n in range(1, 7)} | {"li": "\n- ", "td": " | ", "th": " | "}
+STRUCK, STRIKE = frozenset({"del", "s", "strike"}), "~~"
 PIECE = 16_384  # characters that the parser gets at a time
 DEEPEST = 2000  # The parser searches all open tags for each stray end tag.
 
@@ -39,13 +40,18 @@ class _Text:
     def __init__(self, url: str, links: bool) -> None:
         self._url, self._links, self._link = url, links, ""
         self._hidden = self._preformatted = self.size = self.depth = 0
+        self._is_raised = False
         self.parts = ["\n"]
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self._count(tag, 1)
         if self._hidden:
             return
-        if tag == "base":
+        if tag == "sup":
+            self._is_raised = True
+        elif tag in STRUCK:
+            self.parts.append(STRIKE)
+        elif tag == "base":
             self._url = _target(attributes.get("href", ""), self._url) or self._url
         elif tag == "a" and self._links:
             self._link = _target(attributes.get("href", ""), self._url)
@@ -54,7 +60,14 @@ class _Text:
 
     def end(self, tag: str) -> None:
         self._count(tag, -1)
-        if tag == "a" and self._link:
+        if tag == "sup":
+            self._is_raised = False
+        elif tag in STRUCK and not self._hidden:
+            if self.parts[-1] == STRIKE:  # It was empty, as an icon is.
+                self.parts.pop()
+            else:
+                self.parts.append(STRIKE)
+        elif tag == "a" and self._link:
             self.data(f" ({self._link})")
             self._link = ""
         elif tag in BLOCKS and not self._hidden:
@@ -65,6 +78,9 @@ class _Text:
             text = re.sub(r"\s+", " ", text)
             text = text.lstrip() if self.parts[-1][-1].isspace() else text
         if text and not self._hidden:
+            if self._is_raised and text[0].isdigit() and self.parts[-1][-1].isdigit():
+                text = f"^{text}"  # A price's cents, a power or a footnote: 49 and 99 are not 4999.
+            self._is_raised = False
             self.parts.append(text)
             self.size += len(text)
 

@@ -161,7 +161,8 @@ class Runner:
         """The run's outcome says what became of the look, so that needs no notice of its own."""
         task = origin.task
         assert task is not None
-        counts = looks.record(tx, begun, found)
+        if (counts := looks.record(tx, begun, found)) and not isinstance(found, Refusal):
+            looks.plan_next(tx, begun, found)
         if isinstance(found, Refusal):
             self._ledger.finish(tx, task, Status.FAILED, error=str(found))
         elif counts and found.texts:

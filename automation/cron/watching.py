@@ -22,7 +22,7 @@ from automation.times import MINUTE, show_duration
 from automation.watches import looks, tables
 from automation.watches.looks import LEASE, MEMBER_INTERVAL, MEMBER_WATCHES, Begun, Looks
 from automation.watches.news import News
-from automation.watches.tables import LOOK, key_of, watches
+from automation.watches.tables import key_of, watches
 from automation.when.schedule import Schedule
 from channels.words import detailed, tr
 
@@ -93,7 +93,7 @@ class Watching:
             if job is None or not self._may_look(tx, job):
                 tables.update(tx, due.key, look_at=None)
             elif self._runner.is_busy(tx, job):  # Its items are not seen yet.
-                _plan(tx, due.key, tx.now + WAIT_FOR_RUN)
+                tables.plan(tx, due.key, tx.now + WAIT_FOR_RUN)
             else:
                 tables.update(tx, due.key, look_at=tx.now + LEASE)  # in case this node dies
                 return job.id, self._runner.begin_look(tx, job)
@@ -104,7 +104,7 @@ class Watching:
         return bool(is_watching) and not obstacle_to(tx, self._directory, job)
 
     def _looked(self, tx: Tx, number: int, begun: Begun, found: News | Refusal) -> None:
-        job, key = _LOCK_JOB.first(tx, job=number), begun.watch.key
+        job = _LOCK_JOB.first(tx, job=number)
         if job is None or not self._may_look(tx, job) or self._runner.is_busy(tx, job):
             return None
         if self._runner.watch_of(tx, job) != begun.watch:  # It was edited meanwhile.
@@ -113,9 +113,7 @@ class Watching:
             return None
         if isinstance(found, Refusal):
             return _retry_once(tx, begun)
-        # A backlog waits for this run to end well, or a spent budget would make it spin.
-        if found.again_at and not (found.more and found.texts):
-            _plan(tx, key, max(found.again_at, tx.now + (1 if job.origin["is_owner"] else MINUTE)))
+        looks.plan_next(tx, begun, found)
         if found.texts:
             self._runner.start(tx, job, tx.now, news=found)
         return None
@@ -131,19 +129,14 @@ def task_changed(tx: Tx, task: TaskRow) -> None:
         if row and row.news and row.task == task.id:
             looks.dealt_with(tx, row.key, row.source, news := News.load(row.news))
             if news.more:
-                _plan(tx, row.key, tx.now + MINUTE)
-
-
-def _plan(tx: Tx, key: str, at: float) -> None:
-    tables.update(tx, key, look_at=at)
-    tx.wake(LOOK, at)
+                tables.plan(tx, row.key, tx.now + MINUTE)
 
 
 def _retry_once(tx: Tx, begun: Begun) -> None:
     """One lost connection must not make an event's notice wait for the next regular look."""
     row = tables.get(tx, begun.watch.key)
     if row and row.failures == 1 and names.read(begun.watch.source)[0] == names.CALENDAR:
-        _plan(tx, row.key, row.not_before)
+        tables.plan(tx, row.key, row.not_before)
 
 
 def _check_limits(tx: Tx, job: JobRow) -> None:

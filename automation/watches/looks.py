@@ -132,6 +132,13 @@ def _failed(tx: Tx, row: WatchRow, error: str, pause: float, tell: Tell | None) 
         tell(said)
 
 
+def plan_next(tx: Tx, begun: Begun, found: News) -> None:
+    """A backlog waits for its run to end well, or a spent budget would make it spin."""
+    if found.again_at and not (found.more and found.texts):
+        soonest = tx.now + (1 if begun.watch.origin.is_owner else MINUTE)
+        tables.plan(tx, begun.watch.key, max(found.again_at, soonest))
+
+
 def dealt_with(tx: Tx, key: str, source: str | None, news: News) -> None:
     """Call it in the commit that ends the run well."""
     if (row := tables.lock(tx, key)) and row.source == source:

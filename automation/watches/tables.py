@@ -81,6 +81,11 @@ def update(tx: Tx, key: str, **values: Any) -> None:
     _UPDATE.run(tx, watch=key, **values)
 
 
+def plan(tx: Tx, key: str, at: float) -> None:
+    update(tx, key, look_at=at)
+    tx.wake(LOOK, at)
+
+
 def want(tx: Tx, job: int) -> None:
     """Have a job look now, unless it is looking already or backing off."""
     ensure(tx, key_of(job), job=job)

@@ -255,7 +255,7 @@ TRAILING_RULES = (
          "(?<!italian )", lambda m: {"zone": values.ZONES[m[1]]}),
     Rule("(?:ist|cst|ast|gst|sgt|hkt|kst|msk|brt|hst|pkt|sast|acst|awst|akst|nzst|nzdt"
          "|(?:their|his|her) time) ", lambda m: {"problem": "zone"}),
-    Rule("((?:new |los |hong |sao )?[a-z]{4,}) time (?!to |for )", values.city),
+    Rule("((?:new |los |hong |sao )?[a-z]{4,}) time (?!to |for (?!\\d))", values.city),
     Rule("hour of ((?:new |los )?[a-z]+) ", lambda m: {"zone": m[1]}),
 )  # fmt: skip
 

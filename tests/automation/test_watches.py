@@ -170,6 +170,47 @@ async def test_a_source_says_when_to_look_and_an_extra_run_looks_too(world, owne
     assert [run["status"] for run in runs] == ["skipped", "delivered"]
 
 
+async def test_an_extra_run_plans_the_next_look(world, owner):
+    starts = []
+
+    class Diary:
+        async def look(self, cursor, now):
+            items = [Item("1", "dentist", timely=True) for start in starts if now >= start]
+            return Look(items, 0, again_at=next((start for start in starts if start > now), None))
+
+    world.core.sources["calendar"] = lambda wanted: Diary()
+    await owner.says("/watch calendar")
+    starts.append(world.clock.now() + 120)
+    await world.cli("cron", "run", "1")
+    await world.advance(minutes=2)
+    assert owner.new_replies() == ["dentist"]
+
+
+@pytest.mark.parametrize(
+    ("words", "prompt"),
+    [
+        ("every 5m 30m before", None),
+        ("every 5 minutes, 30 minutes before each event", None),
+        ("30m before every 5m brief me", "brief me"),
+        ("every 5m 30m before brief me", "brief me"),
+        ("ogni 5 minuti 30 minuti prima", None),
+        ("half an hour before, every 5m", None),
+        ("every 5m brief me 30 min before", "brief me"),
+    ],
+)
+async def test_a_calendars_notice_may_follow_its_schedule(world, owner, words, prompt):
+    world.core.sources["calendar"] = lambda wanted: Quiet()
+    await owner.says(f"/watch calendar {words}")
+    job = (await world.cli("cron", "show", "1", "--json")).json
+    assert (job["before"], job["prompt"]) == (1800, prompt)
+    assert job["schedule"].startswith("every 5 minutes")
+
+
+class Quiet:
+    async def look(self, cursor, now):
+        return Look([], 0)
+
+
 async def test_a_backlog_goes_on_only_after_a_run_that_ended_well(world, owner, site):
     site.files["feed"] = rss()
     await owner.says(f"/watch {site.url}/feed sum up, every 2 hours")

@@ -162,6 +162,17 @@ async def test_a_watch_announces_each_occurrence_once_with_no_model(stopped, own
     assert not world.model.requests
 
 
+async def test_a_watch_passes_over_an_invitation_that_its_owner_declined(stopped, owner):
+    declined = f"{DENTIST} ATTENDEE;PARTSTAT=DECLINED:mailto:me@example.org"
+    mail = {"imap": "imaps://imap.invalid", "user": "Me@example.org", "password": "a-password"}
+    async with Site(**{"a.ics": calendar(declined)}) as site:
+        world = await stopped.start(calendar={"a": {"url": f"{site.url}/a.ics"}}, mail={"a": mail})
+        await owner.says("/watch calendar")
+        await world.advance(hours=3)
+        assert owner.new_replies() == []
+        assert "dentist | you declined" in await use(world, owner, "calendar", action="list")
+
+
 async def test_a_known_event_is_announced_while_the_server_is_down(stopped, owner):
     text = calendar(f"{DENTIST} RRULE:FREQ=HOURLY;INTERVAL=2;COUNT=2")
     async with Site(**{"a.ics": text}) as site:

@@ -48,6 +48,28 @@ async def allowed(world, owner):
     return world.model.tool_results()[-1]
 
 
+async def test_a_day_is_the_persons_and_not_the_servers(stopped, owner, dovecot):
+    account, midnight = dovecot.account(), 1_735_945_200  # 4 January 2025 in Rome
+    for name, minutes in {
+        "old": -9000,
+        "late": -10,
+        "early": 10,
+        "next": 1450,
+        "new": 9000,
+    }.items():
+        dovecot.deliver(account, midnight + minutes * 60, letter(name))
+    world = await stopped.start(mail={"home": account})
+    for query, subjects in {
+        "on:2025-01-04": "early",
+        "-on:2025-01-04": "new next late old",
+        "since:2025-01-04": "new next early",
+        "before:2025-01-04": "late old",
+        "-before:2025-01-03 -since:2025-01-05": "early late",
+    }.items():
+        found = await use(world, owner, "mail", action="search", query=query)
+        assert re.findall(r"Subject: (\w+)", found) == subjects.split(), query
+
+
 async def test_search_and_read_change_nothing(stopped, owner, dovecot):
     account, invoice = dovecot.account(), EmailMessage()
     invoice["From"], invoice["Subject"] = "Zoë <zoe@example.org>", "Fattura di più"

@@ -2,10 +2,12 @@
 
 import re
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from automation.origin import Origin
 from automation.refusal import Refusal
 from channels.words import tr
+from gateway.config.schema import Config
 from gateway.core import Core
 from gateway.features.accounts import chosen
 
@@ -34,4 +36,13 @@ class Accounts:
         for each in (names := chosen("calendar", name, config.calendar)):
             if each not in self._made:
                 self._made[each] = Calendar.of(config.calendar[each], config.tools.fetch_allow)
+                self._made[each].own = _own_addresses(config, each)
         return {each: self._made[each] for each in names}
+
+
+def _own_addresses(config: Config, name: str) -> list[str]:
+    """Google's ICS address holds its owner's."""
+    account = config.calendar[name]
+    places = [account.user, unquote(account.url)]
+    places += [text for mail in config.mail.values() for text in (mail.user, mail.address)]
+    return re.findall(r"[\w.+'-]+@[\w.-]+", " ".join(filter(None, places)).lower())

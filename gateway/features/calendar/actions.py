@@ -65,7 +65,7 @@ async def run(core: Core, accounts: Accounts, call: Call) -> str:
 
 
 async def _listing(calendar: Calendar, period: Period, part: str, words: str = "") -> Listing:
-    return await occurrences(await calendar.read(period, part), period, words)
+    return await occurrences(await calendar.read(period, part), period, calendar.own, words)
 
 
 def _shown(lists: dict[str, Listing | BaseException], period: Period) -> str:

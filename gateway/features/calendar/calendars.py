@@ -35,6 +35,7 @@ class Calendar:
         """With no client, `url` is an ICS address from a chat, and only `allowed` is private."""
         self._url, self._allowed, self._client = web_address(url), allowed, client
         self._stays, self._has_login = stays, False
+        self.own: Sequence[str] = ()  # its owner's mail addresses
         self._place: dav.Place | None = None
         self._is_file, self._tags = client is None, dav.CTAG
 

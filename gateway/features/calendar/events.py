@@ -34,6 +34,7 @@ class Event:
     all_day: bool
     place: str = ""
     notes: str = ""
+    is_declined: bool = False
 
     def when(self, zone: str) -> str:
         first, last = local(self.start, zone), local(self.end - self.all_day, zone)
@@ -44,7 +45,9 @@ class Event:
 
     def describe(self, zone: str) -> str:
         parts = (self.when(zone), self.title or "(no title)", self.place and f"at {self.place}")
-        return " | ".join(filter(None, (*parts, self.notes)))
+        return " | ".join(
+            filter(None, (*parts, "you declined" if self.is_declined else "", self.notes))
+        )
 
 
 class Listing(NamedTuple):
@@ -52,10 +55,13 @@ class Listing(NamedTuple):
     unread: list[str]  # the events that could not be read, each with the cause
 
 
-async def occurrences(texts: Sequence[str], period: Period, words: str = "") -> Listing:
+async def occurrences(
+    texts: Sequence[str], period: Period, own: Sequence[str] = (), words: str = ""
+) -> Listing:
     if not texts:
         return Listing([], [])
-    request = {"texts": texts, "words": words, "most": MOST_EVENTS} | period._asdict()
+    request = {"texts": texts, "words": words, "own": own, "most": MOST_EVENTS}
+    request |= period._asdict()
     done = await process.run(
         [sys.executable, "-P", str(PROGRAM)],
         cwd=PROGRAM.parent,

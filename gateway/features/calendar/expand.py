@@ -8,6 +8,7 @@ import re
 import resource
 import sys
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from functools import cache
@@ -22,12 +23,23 @@ import recurring_ical_events
 MOST_MEMORY = 1 << 30
 MARGIN = timedelta(days=1)
 TIMES = ("DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID")
+LINKS = ("CONFERENCE", "X-GOOGLE-CONFERENCE", "X-MICROSOFT-SKYPETEAMSMEETINGURL", "URL")
+LONGEST_NOTES, NOTES_IN_LIST = 3000, 300
 
 
 def expand(
-    texts: list[str], start: float, end: float, zone: str, words: str, most: int
+    texts: list[str],
+    start: float,
+    end: float,
+    zone: str,
+    words: str,
+    most: int,
+    own: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """The first `most` events that overlap the span, and the names of those that are unreadable."""
+    """The first `most` events that overlap the span, and the names of those that are unreadable.
+
+    `own` are the mail addresses at which its owner is invited.
+    """
     home = ZoneInfo(zone)
     span = datetime.fromtimestamp(start, home) - MARGIN, datetime.fromtimestamp(end, home) + MARGIN
     first, last = (f"{at:%Y%m%d}" for at in (span[0] - MARGIN, span[1] + MARGIN))
@@ -39,7 +51,7 @@ def expand(
                 continue
             try:
                 found = recurring_ical_events.of(_parsed(series, usual_zone)).between(*span)
-                events += [_plain(each, home) for each in found if not _is_cancelled(each)]
+                events += [_plain(each, home, own) for each in found if not _is_cancelled(each)]
             except MemoryError:
                 raise
             except Exception as error:  # One bad event must not hide the others.
@@ -47,6 +59,8 @@ def expand(
     inside = [e for e in events if e["start"] < end and (e["end"] > start or e["start"] >= start)]
     inside = [event for event in inside if _holds(event, words)]
     inside.sort(key=lambda event: (event["start"], event["title"]))
+    for event in inside[:most]:
+        event["notes"] = _shortened(event["notes"], is_wanted=bool(words.strip()))
     return {"events": inside[:most], "unread": unread[:20]}
 
 
@@ -137,12 +151,38 @@ def _is_cancelled(event: Any) -> bool:
     return _text(event, "STATUS").upper() == "CANCELLED"
 
 
+def _is_declined(event: Any, own: Sequence[str]) -> bool:
+    invited = event.get("ATTENDEE", [])
+    answers = {
+        str(each.params.get("PARTSTAT")).upper()
+        for each in (invited if isinstance(invited, list) else [invited])
+        if str(each.params.get("EMAIL", each)).lower().removeprefix("mailto:") in own
+    }
+    return answers == {"DECLINED"}
+
+
+def _notes(event: Any) -> str:
+    text = _text(event, "DESCRIPTION", 20_000)
+    links = dict.fromkeys(_text(event, name, 1000) for name in LINKS)
+    return " ".join((*(link for link in links if link not in text), text)).strip()
+
+
+def _shortened(notes: str, is_wanted: bool) -> str:
+    """A list gives their start and the next link, which is often the way into the call."""
+    if len(notes) <= (longest := LONGEST_NOTES if is_wanted else NOTES_IN_LIST):
+        return notes
+    start = notes[:longest].rsplit(" ", 1)[0]
+    link = re.search(r"https?://[^\s<>\"]{1,1000}(?![^\s<>\"])", notes[len(start) :])
+    cut = "[cut]" if is_wanted else "[cut; list by title for more]"
+    return f"{start} … {link[0]} {cut}" if link else f"{start} … {cut}"
+
+
 def _text(event: Any, name: str, longest: int = 200) -> str:
     value = event.get(name, "")
     return " ".join(str(value[0] if isinstance(value, list) else value).split())[:longest]
 
 
-def _plain(event: Any, home: ZoneInfo) -> dict[str, Any]:
+def _plain(event: Any, home: ZoneInfo, own: Sequence[str]) -> dict[str, Any]:
     def moment(value: date) -> float:
         at = value if isinstance(value, datetime) else datetime.combine(value, time())
         return at.replace(tzinfo=at.tzinfo or home).timestamp()
@@ -156,7 +196,8 @@ def _plain(event: Any, home: ZoneInfo) -> dict[str, Any]:
         "end": moment(start + MARGIN if all_day and end == start else end),
         "all_day": all_day,
         "place": _text(event, "LOCATION"),
-        "notes": _text(event, "DESCRIPTION", 300),
+        "notes": _notes(event),
+        "is_declined": _is_declined(event, own),
     }
 
 

@@ -47,14 +47,14 @@ class Upcoming:
         version, texts = await self.calendar.read_if_changed(period, known)
         if texts is None:
             return kept | {"version": version}
-        found, unread = await occurrences(texts, period)
+        found, unread = await occurrences(texts, period, self.calendar.own)
         until = (found[-1].start if len(found) == MOST_EVENTS else period.end) - self.before
         return {
             "terms": [self.zone, self.before],
             "version": version,
             "until": until,
             "renew_at": (now + until) / 2,  # so that days are in hand when the server fails
-            "events": [list(astuple(event)) for event in found],
+            "events": [list(astuple(event)) for event in found if not event.is_declined],
             "unread": unread,
         }
 

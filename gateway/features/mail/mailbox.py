@@ -84,6 +84,12 @@ class Mailbox:
                 ) from None
         return sorted(found)
 
+    def arrivals(self, uids: Sequence[int]) -> Iterator[tuple[int, float]]:
+        for start in range(0, len(uids), 500):  # Servers limit the length of a command.
+            for uid, row in self._client.fetch(uids[start : start + 500], ["INTERNALDATE"]).items():
+                if arrived := row.get(b"INTERNALDATE"):
+                    yield uid, arrived.timestamp()
+
     def fetch(self, uids: Sequence[int], part: str = HEADERS) -> list[Stored]:
         rows = self._client.fetch(uids, [part, "INTERNALDATE", "RFC822.SIZE", "FLAGS"])
         return [

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC
 from email import message_from_bytes, policy
@@ -60,33 +59,29 @@ class Mail:
     def contents(self) -> tuple[str, list[tuple[str, bytes]]]:
         """The text, and each other part with its file name."""
         try:
-            return self._contents()
+            text, files = _contents(message_from_bytes(self._raw, policy=policy.default))
         except Exception:  # The parser has many kinds, and one such mail must not stop a watch.
             return "[This mail is malformed.]", [("original.eml", self._raw)]
-
-    def _contents(self) -> tuple[str, list[tuple[str, bytes]]]:
-        texts, files = [], []
-        for part in _parts(message_from_bytes(self._raw, policy=policy.default)):
-            if _is_text(part):
-                texts.append(_text(part))
-            else:
-                kind = part.get_content_type()
-                name = part.get_filename() or f"attachment{guess_extension(kind) or ''}"
-                files.append((storable(name), _bytes(part)))
-        return storable("\n\n".join(filter(None, texts))), files
+        return storable(text), files
 
 
-def _parts(part: EmailMessage) -> Iterator[EmailMessage]:
-    """Of alternative texts, only the first that says something."""
+def _contents(part: EmailMessage) -> tuple[str, list[tuple[str, bytes]]]:
+    if _is_text(part):
+        return _text(part), []
     if part.get_content_maintype() != "multipart" or not part.is_multipart():
-        yield part
-        return
-    has_text = False
-    for child in part.iter_parts():
-        leaves = list(_parts(cast(EmailMessage, child)))
-        yield from (leaf for leaf in leaves if not (has_text and _is_text(leaf)))
-        if part.get_content_subtype() == "alternative":
-            has_text = has_text or any(_is_text(leaf) and _bytes(leaf).strip() for leaf in leaves)
+        name = part.get_filename() or f"attachment{guess_extension(part.get_content_type()) or ''}"
+        return "", [(storable(name), _bytes(part))]
+    inner = [_contents(cast(EmailMessage, child)) for child in part.iter_parts()]
+    texts, files = [text for text, _ in inner if text], [file for _, own in inner for file in own]
+    if texts and part.get_content_subtype() == "alternative":
+        # A mail program shows the last. The plain one is shorter, but may only point to that.
+        shown = _words(texts[-1])
+        return next(text for text in texts if 2 * len(shown & _words(text)) >= len(shown)), files
+    return "\n\n".join(texts), files
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", re.sub(r"https?://\S+", "", text).casefold()))
 
 
 def _is_text(part: EmailMessage) -> bool:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from automation.marks import RECEIVED
 from automation.refusal import Refusal
-from automation.times import iso
+from automation.times import iso, local
 from gateway.chat.attachments import MOST_FILES, safe_name, save
 from gateway.config.accounts import MailAccount
 from gateway.features.mail.ids import MailId
-from gateway.features.mail.mailbox import HEADERS, Stored, connected, first_bytes
-from gateway.features.mail.query import Query
+from gateway.features.mail.mailbox import HEADERS, Mailbox, Stored, connected, first_bytes
+from gateway.features.mail.query import Query, around
 
 MOST_FOUND = 25
 LARGEST_MAIL = 40_000_000
@@ -21,7 +21,7 @@ LONGEST_SHOWN = 20_000
 def search(name: str, account: MailAccount, query: Query, zone: str | None) -> str:
     with connected(account) as box:
         numbering = box.open(folder := box.folder_called(query.folder))
-        uids = box.search(query)
+        uids = _on_their_days(box, query, zone)
         found = box.fetch(uids[-MOST_FOUND:])
         lines = [f"{name}, {folder}: {len(uids)} found."]
         if len(uids) > MOST_FOUND:
@@ -33,6 +33,18 @@ def search(name: str, account: MailAccount, query: Query, zone: str | None) -> s
         when = f"{iso(each.arrived_at, zone)}{', unread' if each.unread else ''}"
         lines.append(" | ".join((f"id {MailId(name, folder, numbering, each.uid)}", when, *facts)))
     return "\n".join(lines)
+
+
+def _on_their_days(box: Mailbox, query: Query, zone: str | None) -> list[int]:
+    """Near the first and the last day, the server's midnight is not the person's."""
+    found = set(box.search(query))
+    for days in query.days:
+        edges = (Query(ascii=around(day, day)) for day in (days.first, days.end) if day)
+        near = found & {uid for edge in edges for uid in box.search(edge)}
+        found -= {
+            u for u, at in box.arrivals(sorted(near)) if not days.holds(local(at, zone).date())
+        }
+    return sorted(found)
 
 
 def get(account: MailAccount, which: MailId, part: str = HEADERS) -> Stored:

@@ -19,6 +19,7 @@ from gateway.core import Core
 from gateway.intake.commands import Request
 
 MOST_WORDS = 8  # of a schedule
+BEFORE = r" (?:before|prima)\b(?: (?:each|every|the) (?:event|meeting)\b)?[\s,:.]*"
 
 
 def watch(core: Core, jobs: Jobs, tx: Tx, request: Request) -> str:
@@ -41,10 +42,18 @@ def watch(core: Core, jobs: Jobs, tx: Tx, request: Request) -> str:
 
 
 def _notice(text: str) -> tuple[float | None, str]:
-    """A leading "30m before", and the rest."""
-    if found := re.match(r"(\d.{0,30}?) before\b[\s,:]*", text, re.IGNORECASE):
-        with suppress(Refusal):
-            return parse_duration(found[1]), text[found.end() :]
+    """The "30m before" at the start, after a schedule or at the end, and the rest."""
+    from automation.when.phrase import whole
+
+    for place in (
+        r"()(.{1,30}?)" + BEFORE,
+        r"((?:every|ogni) .{1,40}?[\s,]+)(\d+ ?[a-z]+)" + BEFORE,
+        r"(.*[\s,])(\d+ ?[a-z]+)" + BEFORE + "$",
+    ):
+        if found := re.match(place, text, re.IGNORECASE | re.DOTALL):
+            with suppress(Refusal):
+                if (span := whole(found[2])).keys() == {"delay"}:
+                    return span["delay"].at_least, (found[1] + text[found.end() :]).strip(" ,")
     return None, text
 
 

@@ -351,6 +351,11 @@ def test_doubt_is_refused_with_its_cause():
     assert [(p, outcome(p)) for p, cause in rows(REFUSED) if cause not in outcome(p)[0]] == []
 
 
+def test_a_length_may_follow_a_citys_time():
+    read = read_sentence("every day at 8am London time for 5 days pills", NOW, ROME)
+    assert (read.schedule.zone, read.schedule.doses_after(NOW)) == ("Europe/London", 5)
+
+
 def test_lines_and_long_texts_are_kept_as_typed():
     agenda = "Agenda:\r\n  - 10:00  *standup*\r\n  - review on friday"
     assert outcome(f"tomorrow at 9\n{agenda}") == ("01-07 09:00", agenda)

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from email.message import EmailMessage
 
 import pytest
 
@@ -23,9 +24,9 @@ MAIL = {"imap": "imaps://imap.invalid", "user": "me@example.org", "password": "m
 ICS = {"url": "webcal://calendar.invalid/private-abc/basic.ics"}
 
 
-def listed(*texts):
+def listed(*texts, words="", own=()):
     span = (datetime.fromisoformat(f"2027-03-{day}T00:00+01:00").timestamp() for day in ("08", 18))
-    found = expand(texts, *span, "Europe/Rome", "", 99)
+    found = expand(texts, *span, "Europe/Rome", words, 99, own)
     return [Event(**each).describe("Europe/Rome") for each in found["events"]], found["unread"]
 
 
@@ -64,6 +65,49 @@ def test_what_microsoft_writes():
         "09 18:00",
         "10 18:00",
     ] and not unread
+
+
+def test_long_notes_keep_their_link_and_can_be_searched_and_read():
+    notes = "agenda_" * 60 + "Join_https://call.example/j/1_passcode_9921"
+    event = f"SUMMARY:call DTSTART:20270309T090000Z URL:https://plan.example DESCRIPTION:{notes}"
+    text = calendar(event).replace("_", " ")
+    [short], [whole] = listed(text)[0], listed(text, words="9921")[0]
+    assert "| https://plan.example agenda" in short and len(short) < 420
+    assert short.endswith("agenda … https://call.example/j/1 [cut; list by title for more]")
+    assert whole.endswith("passcode 9921")
+
+
+def test_only_ones_own_refusal_marks_an_invitation():
+    def invitation(mine, hers):
+        return (
+            f"SUMMARY:{mine} DTSTART:20270309T090000Z "
+            f"ATTENDEE;PARTSTAT={mine}:MAILTO:Me@example.org "
+            f"ATTENDEE;PARTSTAT={hers}:mailto:ann@example.org"
+        )
+
+    text = calendar(invitation("ACCEPTED", "DECLINED"), invitation("DECLINED", "ACCEPTED"))
+    events, _ = listed(text, own=["me@example.org"])
+    assert [line.endswith("you declined") for line in events] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("plain", "html", "read"),
+    [
+        ("This needs an HTML viewer.", "<p>Due 312.40</p>", "Due 312.40"),
+        ("Due *312.40*", '<a href="https://pay.example/a/b/c/d">Due 312.40</a>', "Due *312.40*"),
+        ("Due 312.40", "<style>p {}</style>", "Due 312.40"),
+        (
+            "",
+            "<del>900</del> 49<sup>99</sup><s></s> by the 1<sup>st</sup>",
+            "~~900~~ 49^99 by the 1st",
+        ),
+    ],
+)
+def test_a_mail_reads_as_its_reader_would_see_it(plain, html, read):
+    mail = EmailMessage()
+    mail.set_content(plain)
+    mail.add_alternative(html, subtype="html")
+    assert Mail(mail.as_bytes()).contents() == (read, [])
 
 
 def test_two_zones_of_one_name_stay_apart():
