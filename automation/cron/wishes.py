@@ -75,8 +75,12 @@ def bounded(
     from automation.when.reading import read_end
 
     if until is None and count is None:
-        if not (old and old.end > now and schedule.recurs and not schedule.end):
+        if not (old and old.end and schedule.recurs and not schedule.end):
             return schedule
+        if old.end <= now:  # Moving a course that is over must not make it endless.
+            raise Refusal(
+                tr("That repeat is over. Give it a new end, as in 'every day at 8 for 3 days'")
+            )
         left = list(islice(old.occurrences(now), MOST_TIMES))
         if old.count:
             return schedule.ending(now, count=len(left))

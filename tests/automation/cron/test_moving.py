@@ -97,6 +97,17 @@ async def test_a_course_keeps_its_last_day_through_two_moves(world, owner):
     assert "until Mon 11 Jan" in (await owner.says("/reminders move 1 to 8, 14 and 20"))[0]
 
 
+async def test_a_course_that_is_over_is_moved_only_with_a_new_end(world, owner):
+    await owner.says("/remind every day at 20:00 pills for 2 days")
+    await owner.says("/reminders pause 1")
+    await world.advance(days=3)
+    assert "new end" in (await owner.says("/reminders move 1 to every day at 21:00"))[0]
+    await owner.says("/reminders move 1 to every day at 21:00 for 3 days")
+    await owner.says("/reminders resume 1")
+    await world.advance(days=6)
+    assert owner.new_replies() == ["Reminder: pills"] * 3
+
+
 @pytest.mark.parametrize(
     ("waited", "due"), [(1, "today at 19:00"), (10.5, "tomorrow at 07:00")], ids=["noon", "night"]
 )
