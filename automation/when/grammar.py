@@ -185,6 +185,8 @@ RULES = (
     Rule("(?:(?:at|by|over|during|around) (?:around )?|(?:at |a |around (?:the )?)?hour (?:of )?"
          f"|(?=[a-z]+time )|{AFTER_DAY}(?=[a-z]+ (?:time |to )))"
          "(breakfast|lunch|dinner)(?: ?time)? ", lambda m: {"clocks": (_MEALS[m[1]],)}, weak=True),
+    Rule(f"(?<!the )~1 th thing (?=tomorrow |(?:on )?{WEEKDAY}|in the morning )",
+         lambda m: {"daypart": "morning"}),
     Rule("~1 th thing ", lambda m: {"daypart": "morning"}, weak=True),
     Rule(f"(?:{EVERY}(?:day )?|^)morning (?:and|e) (?:every )?(evening|night) ",
          lambda m: values.every("day") | {"clocks": (Clock(9), Clock(USUAL_HOUR[m[1]]))}),
@@ -201,7 +203,7 @@ RULES = (
     Rule(f"on (?:a )?({'|'.join(_ADVERBS)}) basis ", lambda m: values.every(_ADVERBS[m[1]])),
     Rule(f"(?:{EVERY}|{_OFTEN})(other )?({UNIT})", lambda m: values.every(m[2], 1 + bool(m[1]))),
     Rule("(?<!the )(?<!my )(?<!our )(weekly|fortnightly|monthly|yearly) "
-         f"(?=on (?:the )?(?:{WEEKDAY}|{MONTH}|{SMALL}))",
+         f"(?=on (?:the |every )?(?:{WEEKDAY}|{MONTH}|{SMALL}))",
          lambda m: values.every(_ADVERBS[m[1]])),
     Rule(f"({'|'.join(_ADVERBS)}) ", lambda m: values.every(_ADVERBS[m[1]]), weak=True),
     Rule(f"{ON}(?:{WEEKDAY}|weekday )(?:every {DAYPART}|nights )",

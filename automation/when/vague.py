@@ -71,7 +71,8 @@ RULES = (
          lambda m: _delays("1 hour", "2 hour", "3 hour"), weak=True),
     Rule(r"(?:^(?=in \S+ [a-z])|(?=in \S+ (?:$|[^\w:/] |to |of |that )))in ~?([1-9]0|[1-5]?5) ",
          lambda m: _delays(f"{m[1]} min", f"{m[1]} hour"), weak=True),
-    Rule(f"before (?:of )?(?={WEEKDAY}|tomorrow |the {SMALL}th |{SMALL}{MONTH}|{MONTH}{SMALL})",
+    Rule(f"before (?:of )?(?={WEEKDAY}|(?:the day after )?tomorrow |the {SMALL}th "
+         f"|{SMALL}{MONTH}|{MONTH}{SMALL})",
          lambda m: either({"shift": Length(0, -DAY)}, {"shift": Length()})),
     Rule(f"(?:on )?(?:the )?{WEEKDAY}after next ",
          lambda m: either(*(values.weekday(m) | {"weeks_ahead": n} for n in (1, 2)))),

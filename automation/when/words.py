@@ -12,6 +12,7 @@ UNITS = {"sec": 1, "min": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY, "fo
 MONTHS_IN = {"month": 1, "year": 12}
 
 # Terms, then the words that mean them, with _ for a space. A term also stands for itself.
+# A term must not start with a unit that was not typed as one: `room 2 dopodomani` is not 2 days.
 _SYNONYMS = """
 mon: monday lunedì lunedi lun | tue: tuesday tues martedì martedi | sat: saturday sabato sab
 wed: wednesday weds wensday mercoledì mercoledi mer merc | fri: friday venerdì venerdi ven
@@ -31,7 +32,9 @@ month: months mth mths mese mesi mesetto | year: years yr yrs anno anni annetto
 today: oggi tdy 2day | every tue thu: t/th tu/th | this: qst qsta qsto | whole: tutto tutta
 tomorrow: tmr tmrw tmw tmrow tomoz tomo 2moro 2morrow dmn tomorow tommorow tommorrow domani
 yesterday: ieri | tomorrow: tmrrw tmro tmoro 2mrw 2mro | weekly: wkly | monthly: mthly
-day after tomorrow: dopodomani | tomorrow morning: domattina | now: adesso
+the day after tomorrow: dopodomani day_after_tomorrow the_day_after_tomorrow
+the day after tomorrow: a_day_after_tomorrow one_day_after_tomorrow
+tomorrow morning: domattina | now: adesso
 today night: tonight tn tonite 2nite 2night stanotte sta_notte | today evening: stasera sta_sera
 today morning: stamattina stamani stamane sta_mattina
 morning: morn mattina mattino mattinata

@@ -356,6 +356,17 @@ def test_a_length_may_follow_a_citys_time():
     assert (read.schedule.zone, read.schedule.doses_after(NOW)) == ("Europe/London", 5)
 
 
+@pytest.mark.parametrize("day", ["dopodomani", "day after tomorrow"])
+def test_a_number_that_ends_the_text_does_not_count_days_after_tomorrow(day):
+    read = read_sentence(f"Analisi 12 {day}", NOW, ROME)
+    assert (read.text, read.schedule) == ("Analisi 12", read_schedule("in 2 days at 9", NOW, ROME))
+
+
+@pytest.mark.parametrize("when", ["first thing tomorrow morning", "weekly on Fridays at 15:30"])
+def test_the_first_words_of_a_closing_time_leave_the_text(when):
+    assert read_sentence(f"count the stock {when}", NOW, ROME).text == "count the stock"
+
+
 def test_lines_and_long_texts_are_kept_as_typed():
     agenda = "Agenda:\r\n  - 10:00  *standup*\r\n  - review on friday"
     assert outcome(f"tomorrow at 9\n{agenda}") == ("01-07 09:00", agenda)
