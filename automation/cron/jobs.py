@@ -24,6 +24,7 @@ from automation.cron.tables import (
     source_of,
     stop_repeats,
 )
+from automation.cron.wishes import after_move
 from automation.db import Listeners, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory, Obstacle
@@ -93,6 +94,8 @@ class Jobs:
     ) -> JobRow:
         """A new schedule brings back a job that had ended. A paused one stays paused."""
         values: dict[str, Any] = {"name": job.name if name is None else name or None}
+        if schedule and job.options.get("ends_when_done"):
+            action = after_move(action or Action.of(job), Schedule.load(job.schedule), schedule)
         if origin:
             values |= _whose(origin)
         if action:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from automation.cron import views
 from automation.cron.action import EVERYONE, Action, Kind
 from automation.cron.copies import snooze_key, snoozed_task
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import IS_WATCH, find, with_key
 from automation.cron.messages import USUAL_SNOOZE
 from automation.cron.tables import LIVE, JobRow, has_option, jobs, occurrences, stop_repeats
-from automation.cron.views import noun
 from automation.db import Row, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory
@@ -71,8 +71,8 @@ class Reminders:
         origin = replace(origin, untrusted=sent.origin["untrusted"])
         return self._jobs.add(tx, origin, schedule, action, key=key, asked_at=at)
 
-    def done(self, tx: Tx, origin: Origin, asker: Person, task: int) -> Row:
-        """Stop its repeats and drop its snoozed copies. A recurring reminder goes on."""
+    def done(self, tx: Tx, origin: Origin, asker: Person, task: int) -> tuple[Row, str]:
+        """Stop its repeats, drop its copies and give the receipt. A recurring one goes on."""
         sent = sent_in(tx, origin, task)
         may_close = _may_close(origin, asker, sent)
         senders = {origin.sender}
@@ -81,17 +81,20 @@ class Reminders:
         copies = [copy for sender in senders for copy in _copies(tx, sent.task, sender)]
         if not may_close and not copies:
             raise Refusal(tr("That is someone else's reminder. Snooze it for a copy of your own."))
-        self._drop(tx, origin, copies)
+        self._drop(tx, copies)
+        if not may_close:
+            return sent, tr("Your snoozed copy will not come. The reminder is someone else's.")
         closed: Row | None = sent
         while closed and _may_close(origin, asker, closed):
             self._close(tx, origin, closed)
             closed = _snoozed_from(tx, closed)
-        return sent
+        return sent, views.done(sent, origin, tx.now)
 
-    def _drop(self, tx: Tx, origin: Origin, copies: list[JobRow]) -> None:
+    def _drop(self, tx: Tx, copies: list[JobRow]) -> None:
         for copy in copies:
             if copy.status in LIVE:
-                self._jobs.remove(tx, copy, origin)
+                # As by its maker, who must not be told that someone cancelled it.
+                self._jobs.remove(tx, copy, Origin.load(copy.origin))
             stop_repeats(tx, copy.id)
             _mark_done(tx, job=copy.id)
 
@@ -99,7 +102,7 @@ class Reminders:
         if _whom(sent) == EVERYONE:  # A shared chore is done for all who put it off.
             of_it = jobs.c.key.startswith(snooze_key(sent.task, ""))
             for row in tx.all(sa.select(jobs.c.sender).filter_by(space=sent.space).where(of_it)):
-                self._drop(tx, origin, _copies(tx, sent.task, row.sender))
+                self._drop(tx, _copies(tx, sent.task, row.sender))
         _mark_done(tx, task=sent.task)
         if sent.options.get("insist"):
             self._jobs.stop_insisting(tx, sent.task)
@@ -204,7 +207,7 @@ def last_task(tx: Tx, job: JobRow) -> int:
     task: int | None = tx.scalar(sa.select(sa.func.max(occurrences.c.task)).filter_by(job=job.id))
     if task := task or snoozed_task(job.key):
         return task
-    raise Refusal(tr("{job} has not come yet. It can be cancelled or moved.", job=noun(job)))
+    raise Refusal(tr("{job} has not come yet. It can be cancelled or moved.", job=views.noun(job)))
 
 
 def awaited(tx: Tx, origin: Origin, limit: int) -> list[Row]:

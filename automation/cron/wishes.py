@@ -14,11 +14,12 @@ from automation.cron.tables import unzoned
 from automation.db import Prepared, Tx
 from automation.origin import OWNER, Origin
 from automation.refusal import Refusal
-from automation.times import DAY, local, parse_duration
+from automation.times import DAY, HOUR, local, parse_duration
 from automation.when.schedule import MOST_TIMES, Schedule
 from channels.words import tr
 
 MOST_AWAITING_ZONE = 10
+LONGEST_NAG = USUAL_INSIST * MOST_REPEATS  # between runs that are themselves the insisting
 NONE = ("", "0", "never", "none", "off", "no", "false")  # as an end, or as a gap to insist at
 ASK_ZONE = tr(
     "Which time zone are you in? Answer with, for example, `/tz Europe/Rome`, and I will set it."
@@ -48,6 +49,7 @@ class Wish:
     is_whole: bool = False  # it replaces all of that job, as an edited command does
     keeps_time: bool = False  # except for its time, whose words the edit did not change
     had_doses: int = 0  # in all, as the command read before its edit
+    picked: list[str] | None = None  # digests: the time that was tapped, then all that were offered
     needs_tap: bool = False  # outside content may have made it, or `to` is a guess
 
     @property
@@ -123,11 +125,20 @@ def until_done(
     schedule: Schedule, action: Action, now: float, *, lists_hours: bool
 ) -> tuple[Schedule, Action]:
     """Each daily pill insists anew, while "every 10 minutes" is itself the insisting."""
-    if lists_hours or schedule.shortest_gap > USUAL_INSIST * MOST_REPEATS:
+    if lists_hours or schedule.shortest_gap > LONGEST_NAG:
         return schedule, replace(action, insist=USUAL_INSIST, ends_when_done=False)
     if not schedule.end:
         schedule = schedule.ending(now, count=1 + MOST_REPEATS)
     return schedule, replace(action, insist=None, ends_when_done=True)
+
+
+def after_move(action: Action, old: Schedule, new: Schedule) -> Action:
+    """When "every 2 hours until done" becomes a course of doses, the first Done must not end it."""
+    gap = new.shortest_gap
+    may_list_hours = new.line and gap > HOUR and not (old.line and gap == old.shortest_gap)
+    if action.ends_when_done and (may_list_hours or gap > LONGEST_NAG):
+        return replace(action, insist=USUAL_INSIST, ends_when_done=False)
+    return action
 
 
 def await_zone(tx: Tx, origin: Origin, wish: Wish) -> None:

@@ -45,7 +45,9 @@ def _bears(piece: Piece, said: list[Wanted]) -> bool:
     if "window" in piece.wanted:
         return gap < DAY or not timed
     if lasting := piece.wanted.get("lasting"):
-        return bool(gaps or timed) and lasting.at_least > gap
+        has_doses = any(len(one.get("clocks", ())) > 1 or "per_day" in one for one in said)
+        is_one_day = has_doses and lasting.at_least == gap == DAY
+        return is_one_day or (bool(gaps or timed) and lasting.at_least > gap)
     if "count" in piece.wanted:
         return bool(gaps)
     return not is_limit(piece) or bool(gaps) or (timed and not any("delay" in one for one in said))

@@ -203,7 +203,7 @@ RULES = (
     Rule(f"on (?:a )?({'|'.join(_ADVERBS)}) basis ", lambda m: values.every(_ADVERBS[m[1]])),
     Rule(f"(?:{EVERY}|{_OFTEN})(other )?({UNIT})", lambda m: values.every(m[2], 1 + bool(m[1]))),
     Rule("(?<!the )(?<!my )(?<!our )(weekly|fortnightly|monthly|yearly) "
-         f"(?=on (?:the |every )?(?:{WEEKDAY}|{MONTH}|{SMALL}))",
+         f"(?=on (?:the )?(?:{WEEKDAY}|{MONTH}|{SMALL})|(?<=weekly )on every {WEEKDAY})",
          lambda m: values.every(_ADVERBS[m[1]])),
     Rule(f"({'|'.join(_ADVERBS)}) ", lambda m: values.every(_ADVERBS[m[1]]), weak=True),
     Rule(f"{ON}(?:{WEEKDAY}|weekday )(?:every {DAYPART}|nights )",

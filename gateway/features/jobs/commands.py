@@ -121,7 +121,7 @@ class JobCommands:
             return f"/snooze {RUN}{task} {when}".strip()
 
         if not (task := meaning.meant(tx, request, which)):
-            return meaning.ask(tx, request, tr("Snooze"), command)
+            return meaning.ask(tx, request, which, tr("Snooze"), command)
         try:
             job = self._reminders.snooze(tx, origin, _asker(request), task, phrase, at)
         except Ambiguous as ambiguous:
@@ -141,9 +141,9 @@ class JobCommands:
 
     def done(self, tx: Tx, request: Request) -> Reply | str:
         if not (task := meaning.meant(tx, request, request.arguments)):
-            return meaning.ask(tx, request, tr("Done"), done_command)
-        sent = self._reminders.done(tx, request.origin, _asker(request), task)
-        return self._noted(tx, request, "Done", sent, views.done(sent, request.origin, tx.now))
+            return meaning.ask(tx, request, request.arguments, tr("Done"), done_command)
+        sent, receipt = self._reminders.done(tx, request.origin, _asker(request), task)
+        return self._noted(tx, request, "Done", sent, receipt)
 
     def _noted(self, tx: Tx, request: Request, button: str, job: JobRow, answer: str) -> str:
         """Put it in the history, so that "did I take it today?" has an answer."""

@@ -19,6 +19,7 @@ from gateway.intake.commands import Reply, Request, bullets
 # What may stand before a reminder's number.
 NOUN = re.compile(r"^(?:the |il |l['’])?(?:reminder |promemoria )?(?=#?\d)", re.IGNORECASE)
 LONGEST_NAME = 6  # words
+ARTICLES = {"the", "my", "il", "lo", "la", "l", "i", "gli", "le"}
 
 
 def meant(tx: Tx, request: Request, words: str = "") -> int | None:
@@ -72,11 +73,16 @@ def which_and_when(tx: Tx, request: Request, is_time: Callable[[str], bool]) -> 
     return "", request.arguments
 
 
-def ask(tx: Tx, request: Request, label: str, command: Callable[[int], str]) -> Reply:
-    """`command` makes a button's of a task."""
+def ask(tx: Tx, request: Request, words: str, label: str, command: Callable[[int], str]) -> Reply:
+    """`words` may narrow the choice, and `command` makes a button's of a task."""
     if not (come := _last_runs(tx, request)):
         raise Refusal(NONE_ARRIVED)
-    if not (rows := [row for row in come if not row.done_at][:MOST_BUTTONS]):
+    rows = [row for row in come if not row.done_at]
+    if named := _named(rows, words):
+        reply = _quote(request, Relation.REPLY)
+        replied = reply and _task_behind(tx, request.origin.address, reply)
+        rows = [row for row in rows if row in named or row.task == replied]
+    if not (rows := rows[:MOST_BUTTONS]):
         raise Refusal(tr("Every reminder that has come here is marked done."))
     question = tr("Which do you mean?") if len(rows) > 1 else tr("Do you mean this?")
     lines = bullets(views.waiting(row, request.origin) for row in rows)
@@ -97,7 +103,7 @@ def _last_runs(tx: Tx, request: Request) -> list[Row]:
 
 
 def _named(rows: list[Row], words: str) -> list[Row]:
-    wanted = _words(words)
+    wanted = _words(words) - ARTICLES
     return [row for row in rows if wanted and wanted <= _words(row.body)]
 
 

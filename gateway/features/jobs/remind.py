@@ -1,7 +1,6 @@
 """/remind ends in a job, in buttons to choose from, or with the model. It never guesses."""
 
 import re
-import zlib
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -24,7 +23,7 @@ from channels.contract import Button, Incoming, Quote, Relation
 from channels.words import detailed, escape, join, tr
 from gateway.access.wording import exactly
 from gateway.core import Core
-from gateway.features.jobs.setting import Setting, being_moved, ends_repeat
+from gateway.features.jobs.setting import Setting, being_moved, digest, ends_repeat, picked
 from gateway.features.tell import names
 from gateway.intake.commands import Reply, Request
 from gateway.intake.payloads import LONGEST_QUOTE
@@ -107,15 +106,15 @@ class Remind:
             raise Refusal(
                 tr("{job} was cancelled, so your edit changed nothing.", job=views.noun(job))
             )
-        wish = replace(wish, job=job.id, is_whole=True)
         known = earlier.choices or {}
+        wish = replace(wish, job=job.id, is_whole=True, picked=known.get("picked"))
         first = replace(wish, at=earlier.created_at, had_doses=known.get("doses", 0))
 
         def read(at: float) -> Schedule:
             return self._setting.read(tx, origin, replace(wish, at=at)).schedule
 
         with suppress(Refusal):
-            if _digest(read(first.at).dump()) == known.get("read"):
+            if digest(read(first.at).dump()) == known.get("read"):
                 return replace(first, keeps_time=True)  # Its course goes on, and any move stays.
             if "first_day" in known:
                 had = known["first_day"] if views.runs(tx, 1, job.id) else 0
@@ -152,14 +151,15 @@ class Remind:
         origin = replace(request.origin, untrusted=Origin.load(row.origin).untrusted)
         wish = Wish.load(row.choices["wish"])
         readings = {
-            digest: Reading(Schedule.load(schedule), *rest)
-            for digest, (schedule, *rest) in row.choices["readings"].items()
+            key: Reading(Schedule.load(schedule), *rest)
+            for key, (schedule, *rest) in row.choices["readings"].items()
         }
         if choice == NEITHER:
             wish = replace(wish, writer=request.message.sender_name)
             return self._turn_down(tx, origin, wish, [*readings.values()])
         if choice not in readings:
             raise Refusal(tr("That question is no longer open."))
+        wish = replace(wish, picked=picked(readings[choice], readings.values()))
         return self._store(tx, origin, wish, readings[choice])
 
     def _turn_down(self, tx: Tx, origin: Origin, wish: Wish, wrong: list[Reading]) -> str | None:
@@ -203,7 +203,7 @@ class Remind:
     def _store(self, tx: Tx, origin: Origin, wish: Wish, reading: Reading) -> str:
         job = self._setting.store(tx, origin, wish, reading)
         if wish.key:
-            read: dict[str, Any] = {"read": _digest(reading.schedule.dump())}
+            read: dict[str, Any] = {"read": digest(reading.schedule.dump()), "picked": wish.picked}
             if reading.schedule.recurs:
                 from automation.when.moving import runs_on_first_day
 
@@ -296,7 +296,10 @@ def _with_addressee(tx: Tx, request: Request, wish: Wish) -> Wish:
             if not origin.in_group:
                 return replace(wish, to=name)
             sender, here = f"{origin.address.channel}:{person.id}", names.in_group(tx, origin.space)
-            known = (p for p in here if p.sender == sender or p.handle == person.id)
+            known = [p for p in here if p.sender == sender or p.handle == person.id]
+            if not known and person.id.startswith("@"):  # Whoever has no handle goes by their name.
+                fitting = names.matching(name, here)
+                known = fitting if len(fitting) == 1 and not fitting[0].handle else []
             if name.strip("<@>") == person.id:  # A slash command may give only the id.
                 name = names.name_of(tx, sender) or name
             return replace(wish, whom=next(([p.sender, p.name] for p in known), [sender, name]))
@@ -307,10 +310,10 @@ def _with_addressee(tx: Tx, request: Request, wish: Wish) -> Wish:
 
 def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
     """A button names its reading by a digest, so that one from before an edit picks nothing."""
-    wish = replace(wish, key=wish.key or f"{origin.sender}:{wish.at}:{_digest(wish.dump())}")
+    wish = replace(wish, key=wish.key or f"{origin.sender}:{wish.at}:{digest(wish.dump())}")
     readings, labels = ambiguous.readings, ambiguous.labels
     stored = [[r.schedule.dump(), *r[1:]] for r in readings]
-    choices = {_digest(reading): reading for reading in stored}
+    choices = {digest(reading): reading for reading in stored}
     row = _keep(tx, origin, wish, job=wish.job, choices={"wish": wish.dump(), "readings": choices})
     lines = [
         f"{n}. " + escape(detailed(label, r.text[:200]))
@@ -318,7 +321,7 @@ def offer(tx: Tx, origin: Origin, wish: Wish, ambiguous: Ambiguous) -> Reply:
     ]
     buttons = [
         Button(
-            label if len(label) <= LONGEST_LABEL else str(n), f"/pick {row.id} {_digest(reading)}"
+            label if len(label) <= LONGEST_LABEL else str(n), f"/pick {row.id} {digest(reading)}"
         )
         for n, (label, reading) in enumerate(zip(labels, stored, strict=True), 1)
     ]
@@ -345,12 +348,8 @@ def open_question(tx: Tx, origin: Origin, number: int, about: str) -> Row:
     return row
 
 
-def _digest(value: object) -> str:
-    return f"{zlib.crc32(repr(value).encode()):x}"
-
-
 def _typed(wish: Wish) -> str:
-    return _digest((wish.phrase, wish.to, wish.whom and wish.whom[0]))
+    return digest((wish.phrase, wish.to, wish.whom and wish.whom[0]))
 
 
 def _record(tx: Tx, **which: Any) -> Row | None:

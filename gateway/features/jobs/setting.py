@@ -1,5 +1,7 @@
 """Makes a job of a wish, for `/remind` and the tool alike."""
 
+import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -39,7 +41,13 @@ class Setting:
                 last_run = _last_run(tx, wish.job)
                 return Reading(read_move(wish.phrase, old, wish.at, zone, typed_in, last_run))
             return Reading(read_schedule(wish.phrase, wish.at, zone, typed_in))
-        return read_sentence(wish.phrase, wish.at, zone, language)
+        try:
+            return read_sentence(wish.phrase, wish.at, zone, language)
+        except Ambiguous as asked:  # An edit that raises the same question has the same answer.
+            same = [one for one in asked.readings if picked(one, asked.readings) == wish.picked]
+            if len(same) != 1:
+                raise
+            return same[0]
 
     def settled(self, tx: Tx, origin: Origin, wish: Wish) -> Reading:
         """As `read`. What needs a tap is a choice of one."""
@@ -117,6 +125,14 @@ class Setting:
         ):
             return origin, replace(action, whom=origin.sender, whom_name=name)
         return origin, action
+
+
+def digest(value: object) -> str:
+    return f"{zlib.crc32(repr(value).encode()):x}"
+
+
+def picked(reading: Reading, among: Iterable[Reading]) -> list[str]:
+    return [digest(reading.schedule.dump()), *sorted(digest(r.schedule.dump()) for r in among)]
 
 
 def _last_run(tx: Tx, job: int | None) -> float | None:

@@ -184,9 +184,9 @@ class ScheduleTool:
             call.claim.save(tx, **{SCHEDULED: True})
             result = self._show(tx, origin, views.receipt(job, tx.now, "snoozed"))
         else:
-            job = sent = self._reminders.done(tx, origin, asker, task)
-            came = show_time(sent.sent_at, self._core.directory.zone(tx, origin))
-            result = self._show(tx, origin, views.done(sent, origin, tx.now))
+            job, receipt = self._reminders.done(tx, origin, asker, task)
+            came = show_time(job.sent_at, self._core.directory.zone(tx, origin))
+            result = self._show(tx, origin, receipt)
             result += f"\n[That is the one of {came}. Any later ones still come.]"
         call.origin = replace(origin, untrusted=origin.untrusted or job.origin["untrusted"])
         return result

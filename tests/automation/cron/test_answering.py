@@ -260,3 +260,39 @@ async def test_a_shared_chore_is_done_for_those_who_snoozed_it(world):
 async def test_pausing_one_that_has_come_and_insists_points_to_snooze(owner, two_came):
     assert "/snooze #1 2h" in (await owner.says("/reminders pause 1"))[0]
     assert "until today at 12:10" in (await owner.says("/snooze #1 2h"))[0]
+
+
+async def test_a_done_that_drops_someones_copy_sends_them_no_cancellation(world):
+    ana, ben = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
+    direct = world.chat(OTHER_MEMBER, OTHER_MEMBER)
+    await direct.says("/reminders")
+    await world.chat("-5", OWNER).says("/remind @all in 5m bins until done")
+    await world.advance(minutes=5)
+    await ben.says("/snooze 30m")
+    await ana.says("/done")
+    assert direct.new_replies() == []
+
+
+async def test_done_for_a_copy_of_anothers_reminder_does_not_claim_the_reminder(world):
+    ana, ben = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
+    await ana.says("/remind in 5m insulin until done")
+    await world.advance(minutes=5)
+    await ben.says("/snooze 30m")
+    assert "Your snoozed copy will not come" in (await ben.says("/done"))[-1]
+
+
+async def test_a_typed_mention_finds_by_name_someone_who_has_no_handle(world):
+    ana, ben = world.chat("-5", MEMBER), world.chat("-5", OTHER_MEMBER)
+    await ben.says("/reminders")
+    name = f"@User{OTHER_MEMBER}"
+    mention = {"type": "mention", "offset": len("/remind "), "length": len(name)}
+    await ana.says(f"/remind {name} in 5m towels until done", entities=[mention])
+    await world.advance(minutes=5)
+    assert (await ben.says("/done"))[-1].startswith("Done: towels")
+
+
+async def test_words_narrow_the_choice_and_may_have_an_article(world, owner, two_came):
+    await owner.says("/remind in 1m call Bob")
+    await world.advance(minutes=1)
+    assert "pills" not in (await owner.says("/snooze call 1h"))[0]
+    assert (await owner.says("/snooze the pills 1h"))[0].endswith("): pills")

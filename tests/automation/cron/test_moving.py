@@ -292,3 +292,39 @@ async def test_a_course_of_days_tells_of_a_dose_missed_while_down(world, owner):
     await owner.says("/remind every day at 8 and 20 for 7 days pill")
     await world.restart(down_for=timedelta(hours=23))
     assert "missed once while I was offline" in " ".join(owner.new_replies())
+
+
+@pytest.mark.parametrize("when", ["every 12 hours", "every day at 11, 13 and 15"])
+async def test_a_nag_that_is_moved_to_doses_outlives_its_first_done(world, owner, when):
+    await owner.says("/remind every 2 hours for 7 days cipro until done")
+    await owner.says(f"/reminders move 1 to {when}")
+    await world.advance(hours=12)
+    assert (await owner.says("/done"))[-1] == "Done: cipro"
+    await world.advance(hours=13)
+    assert "Reminder: cipro" in owner.new_replies()
+
+
+async def test_a_nag_that_is_moved_to_another_short_gap_still_ends_with_done(world, owner):
+    await owner.says("/remind every 10 min stretch until done")
+    assert "stops as soon as" in (await owner.says("/reminders move 1 to every 2 hours"))[0]
+
+
+@pytest.mark.databases
+async def test_an_edit_of_the_text_keeps_the_tapped_time_and_a_later_move(world, owner, edit):
+    owner.types("/remind tomorrow at 5 dentist")
+    command = world.telegram.updates[-1]["message"]
+    await world.settle()
+    await owner.presses(next(label for label in owner.shown[-1].buttons if "17:00" in label))
+    await owner.says("/reminders move 1 to 20 march")
+    for text in ("dentist Rosi", "dentist Rossi"):
+        receipt = await edit(command, f"/remind tomorrow at 5 {text}")
+        assert text in receipt
+        assert "20 Mar" in receipt
+    assert "Which do you mean?" in await edit(command, "/remind tomorrow at 6 dentist Rossi")
+
+
+@pytest.mark.parametrize("length", ["for 1 day", "for 24 hours", "per un giorno"])
+async def test_a_course_of_one_day_ends(world, owner, length):
+    await owner.says(f"/remind every day at 8, 14 and 20 pills {length}")
+    await world.advance(days=3)
+    assert owner.new_replies() == ["Reminder: pills"] * 3

@@ -70,7 +70,7 @@ async def test_snooze_moves_one_copy_and_done_drops_it(world, owner, member):
     assert (await ana.says("/snooze 1h"))[-1].endswith("pills")
     assert "someone else's" in (await bob.says("/done run:3"))[-1]
     assert (await bob.says("/snooze run:3"))[-1].endswith("pills")
-    assert (await bob.says("/done run:3"))[-1].startswith("Done: pills")
+    assert (await bob.says("/done run:3"))[-1].startswith("Your snoozed copy will not come")
     [copy] = (await world.cli("cron", "list", "--json")).json
     assert copy["creator"] == f"telegram:{MEMBER}"
     await world.chat("-5", OWNER).says("/done run:3")
