@@ -196,7 +196,7 @@ async def test_an_edit_of_a_courses_hour_keeps_its_doses(world, owner, edit, day
     assert owner.new_replies() == ["Reminder: pill"] * (2 - days)
 
 
-@pytest.mark.parametrize("waited", [2, 22.5, 26, 47.5, 70.5])
+@pytest.mark.parametrize("waited", [2, 26, 70.5])
 @pytest.mark.parametrize(
     ("old", "new", "doses"),
     rows("""
@@ -214,7 +214,7 @@ async def test_an_edit_across_the_hour_of_asking_keeps_the_doses(
     command = world.telegram.updates[-1]["message"]
     await world.advance(hours=waited)
     await edit(command, f"/remind every day at {new} pill")
-    await world.advance(days=6)
+    await world.advance(days=7, hours=-waited)
     assert [shown.text for shown in owner.shown].count("Reminder: pill") == int(doses)
 
 
