@@ -92,7 +92,8 @@ def languages() -> list[str]:
 
 
 def name_of(language: str) -> str:
-    return _name(CATALOGS, language)
+    name = trc("the name of this catalog's language, in itself", "English")
+    return translate_labels([name], language)[0]
 
 
 def language_of(tag: str | None) -> str | None:
@@ -112,9 +113,9 @@ def translate(text: str, language: str, mark: str = "/", commands: Container[str
 def translate_labels(labels: Collection[str], language: str) -> list[str]:
     """A few messages without values, for a tenth of the time of loading the catalog.
 
-    Nothing stays in memory, so menus can be in languages that nobody here speaks.
+    Only these stay in memory, so menus can be in languages that nobody here speaks.
     """
-    catalog = _read(CATALOGS, language, only=labels)
+    catalog = _excerpt(CATALOGS, language, tuple(labels))
     return [render(label, catalog) for label in labels]
 
 
@@ -214,9 +215,8 @@ def _codes(folder: Path) -> list[str]:
 
 
 @cache
-def _name(folder: Path, language: str) -> str:
-    name = trc("the name of this catalog's language, in itself", "English")
-    return render(name, _read(folder, language, only=[name]))
+def _excerpt(folder: Path, language: str, labels: tuple[str, ...]) -> gettext.NullTranslations:
+    return _read(folder, language, only=labels)
 
 
 @cache

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from automation.refusal import Refusal
+from gateway.store import sqlite
 from tests import postgres, pseudo
 from tests.fakes.model import FakeModel
 from tests.fakes.telegram import FakeTelegram
@@ -54,6 +55,12 @@ def no_real_search(monkeypatch):
 
     monkeypatch.setattr("gateway.tools.search._ddgs", refuse)
     monkeypatch.setattr("gateway.tools.search.BRAVE", "")
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_the_disk(monkeypatch):
+    """It matters only in a power cut. Gateways in processes of their own still wait."""
+    monkeypatch.setattr(sqlite, "SYNCHRONOUS", "OFF")
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 BATCH = 128  # bounds how long the loop is held
 WATCH_SECONDS = 0.5
+SYNCHRONOUS = "FULL"  # A commit survives a power cut.
 PASSING = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 Pending = tuple[Callable[..., Any], tuple[Any, ...], asyncio.Future[Any]]
@@ -31,7 +32,7 @@ Pending = tuple[Callable[..., Any], tuple[Any, ...], asyncio.Future[Any]]
 
 def _configure(driver: sqlite3.Connection, _: object) -> None:
     driver.execute("PRAGMA journal_mode=WAL")
-    driver.execute("PRAGMA synchronous=FULL")
+    driver.execute(f"PRAGMA synchronous={SYNCHRONOUS}")
 
 
 def _passing_cause(error: BaseException | None) -> int | None:
