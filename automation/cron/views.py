@@ -194,6 +194,10 @@ def _for_another(job: JobRow) -> str | None:
 
 def _marks(job: JobRow) -> str:
     action, marks = Action.of(job), []
+    if action.kind == Kind.FLOW:
+        marks.append(tr("a flow"))
+    if action.kind == Kind.ORDER:
+        marks.append(tr("a standing order"))
     if action.sent_by:
         marks.append(tr("from {name}", name=action.sent_by))
     if name := _for_another(job):
@@ -235,7 +239,8 @@ def whole(tx: Tx, job: JobRow, viewer: Origin) -> str:
     """Plain text: all of a job that the viewer may read, and its latest runs."""
     zone, lines = job.schedule["zone"], [noun(job) + ", " + timing(job, tx.now)]
     readable = is_readable(viewer, job)
-    words = filter(None, [job.name, job.options.get("watch"), job.options.get("match"), job.body])
+    body = job.body + _marks(job) if job.kind in (Kind.FLOW, Kind.ORDER) else job.body
+    words = filter(None, [job.name, job.options.get("watch"), job.options.get("match"), body])
     lines += [*words, *remarks(job)] if readable else [PRIVATE]
     if job.status in LIVE and job.schedule.get("count"):
         lines.append(runs_left(job, tx.now))

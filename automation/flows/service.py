@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from automation import state
 from automation.db import Row, Tx
 from automation.flows import engine, views, waits
-from automation.flows.definition import Definition, Kind
+from automation.flows.definition import Definition
 from automation.flows.engine import Engine
 from automation.flows.library import Library
 from automation.flows.tables import (
@@ -142,24 +142,21 @@ class Flows:
             )
         self._engine.retry(tx, row, revision)
 
-    def revise(self, tx: Tx, flow: int, asker: Origin, draft: str) -> None:
+    def revise(self, tx: Tx, flow: int, asker: Origin, draft: str, step: str | None) -> None:
         """Replace the model's text that a waiting approval shows. It is then asked anew."""
-        row = _for_change(tx, flow, asker)
-        known = tx.all(sa.select(steps).filter_by(flow=flow).order_by(steps.c.position))
-        drafts = [
-            (asking, written)
-            for asking in known
-            if (asking.kind, asking.status) == (Kind.APPROVAL, Status.RUNNING)
-            for written in known
-            if written.kind == Kind.PROMPT and written.id in asking.definition["reads"]
-        ]
-        if len(drafts) != 1 or not draft.strip():
-            raise Refusal("Give `draft`, for a flow that is asking to approve exactly one.")
-        [(asking, written)] = drafts
+        row, drafts = _for_change(tx, flow, asker), views.drafts(tx, flow)
+        if not drafts or not draft.strip():
+            raise Refusal("Give `draft`, for a flow that is asking to approve a prompt's text.")
+        chosen = [written for name, written in drafts.items() if name == (step or name)]
+        if len(chosen) != 1:
+            raise Refusal(f"Give `step`, one of: {', '.join(drafts)}. show gives their texts.")
+        [written] = chosen
         marked = written.untrusted or asker.untrusted
         engine.SET_STEP.run(tx, of=flow, step=written.id, output=draft, untrusted=marked)
         engine.change(tx, row, f"step {written.id} revised")
-        self._bus.resume(tx, ref_of(asking.task))
+        for asking in views.asking(tx, flow):
+            if written.id in asking.definition["reads"]:
+                self._bus.resume(tx, ref_of(asking.task))
 
     def prune(self, tx: Tx, before: float) -> bool:
         """Delete a batch of flows that ended before a time. True if more are left."""

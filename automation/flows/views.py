@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.db import Row, Tx
-from automation.flows.definition import IDLE_KINDS
+from automation.flows.definition import IDLE_KINDS, Kind
 from automation.flows.tables import MANAGED, OUTLINE, flows, inputs, revisions, steps
 from automation.labels import show_code
 from automation.origin import Origin
@@ -61,6 +61,19 @@ def step_views(tx: Tx, ids: Sequence[int], *, with_data: bool) -> dict[int, list
         depths[step.flow, step.id] = depth
         shown[step.flow].append(_step_view(step, tx.now) | {"depth": depth, "output": step.output})
     return shown
+
+
+def asking(tx: Tx, flow: int) -> list[Row]:
+    """Its approval steps that wait for an answer."""
+    waiting = sa.select(steps).filter_by(flow=flow, kind=Kind.APPROVAL, status=Status.RUNNING)
+    return tx.all(waiting)
+
+
+def drafts(tx: Tx, flow: int) -> dict[str, Row]:
+    """By id, the prompt steps whose text those show."""
+    shown = [name for step in asking(tx, flow) for name in step.definition["reads"]]
+    prompts = sa.select(steps).filter_by(flow=flow, kind=Kind.PROMPT).order_by(steps.c.position)
+    return {step.id: step for step in tx.all(prompts.where(steps.c.id.in_(shown)))}
 
 
 def step_behind(tx: Tx, task: int) -> dict[str, Any] | None:

@@ -1,8 +1,14 @@
 """Catches an answer that promises something for later when nothing was set up."""
 
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
 from automation.cron import promises
 from automation.db import Tx
 from automation.heartbeat import checklist
+from automation.heartbeat.tables import heartbeats
+from automation.origin import Origin
 from automation.ports import Bus, Directory, Outcome, Store, Work
 from automation.ref import Ref
 from automation.tasks import views as tasks
@@ -28,13 +34,20 @@ class PromiseCheck:
             self._bus.post(tx, work.origin, promises.CORRECTION, ref=Ref.to("inbox", work.id))
 
     def _is_backed(self, tx: Tx, work: Work, subjects: list[str]) -> bool:
-        """By a job or watch, a task under way, or a check of the owner's heartbeat."""
+        """By a job or watch, a task under way, or a check of a heartbeat."""
         space = work.origin.space
         others = [task.title for status in OPEN for task in tasks.listed(tx, 50, space, status)]
-        if space.is_owners:
-            checks = checklist.read(self._directory.folder(space) / checklist.FILE)
+        for checks in self._checklists(tx, work.origin):
             others += [*checks.prose.splitlines(), *(task.prompt for task in checks.tasks)]
         return promises.is_backed(tx, work.origin, subjects, filter(None, others))
+
+    def _checklists(self, tx: Tx, origin: Origin) -> Iterator[checklist.Checklist]:
+        """The chat's own, and in the owner's space the main one."""
+        own = sa.select(heartbeats.c.checklist).filter_by(conversation=origin.conversation)
+        typed = [row.checklist for row in tx.all(own)]
+        yield from map(checklist.parse, filter(None, typed))
+        if origin.space.is_owners or None in typed:
+            yield checklist.read(self._directory.folder(origin.space) / checklist.FILE)
 
 
 def _promised(work: Work, outcome: Outcome) -> list[str] | None:

@@ -30,12 +30,17 @@ _WAITING = Prepared(
 def requests(tx: Tx, origin: Origin) -> str | None:
     if not (rows := _WAITING.all(tx, chat=str(origin.address), whose=origin.space)):
         return None
-    lines = "".join(
-        f"\n- Request {row.id}{_of_flow(row)}: {quoted(row.question[:EXCERPT])}" for row in rows
-    )
+    lines = "".join(f"\n- Request {row.id}{_of_flow(row)}: {_excerpt(row)}" for row in rows)
     text = f"[{AWAITING}{lines}]"
     turns = ((row.progress or {}).get("turn") or row.origin for row in rows)
     return Untrusted(text) if any(turn["untrusted"] for turn in turns) else text
+
+
+def _excerpt(row: Row) -> str:
+    if len(row.question) <= EXCERPT:
+        return quoted(row.question)
+    rest = "; flow's show gives a draft whole" if "flow" in row.payload else ""
+    return f"{quoted(row.question[:EXCERPT])} (Cut here{rest}.)"
 
 
 def _of_flow(row: Row) -> str:

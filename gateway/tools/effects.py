@@ -13,6 +13,10 @@ READ = (*orders.PUBLIC, *orders.PRIVATE, checklist.FILE, BOOT)
 
 def remark(config: Config, origin: Origin, path: Path, root: Path) -> str:
     """For the model. Blocks."""
+    if path.parent.name == "flows" and path.suffix == ".toml":
+        return "A file in your folder is no flow. The flow tool's save makes one."
+    if path == root / "config.toml":
+        return "It is not the gateway's config, which only the owner can edit, outside the chat."
     name = next((name for name in READ if name.casefold() == path.name.casefold()), None)
     if name is None:
         return ""
@@ -30,7 +34,10 @@ def remark(config: Config, origin: Origin, path: Path, root: Path) -> str:
 
 def _of_checklist(config: Config, origin: Origin, path: Path) -> str:
     if not origin.in_owner_space:
-        return "It runs only once the owner sends /heartbeat on here. Otherwise use schedule."
+        return (
+            "It runs only once the owner sends /heartbeat on here, after /heartbeat off if they "
+            "typed a checklist. Otherwise use schedule."
+        )
     own = config.all_agents[origin.agent].heartbeat
     if not (own if own and "every" in own.model_fields_set else config.heartbeat).every:
         return "It does not run, since the heartbeat is off in the config. Use schedule."

@@ -1,5 +1,7 @@
 """The `flow` tool."""
 
+from dataclasses import replace
+
 import orjson
 import sqlalchemy as sa
 
@@ -13,7 +15,7 @@ from automation.cron.promises import SCHEDULED
 from automation.db import Tx
 from automation.flows.definition import Definition, Kind
 from automation.flows.service import Flows
-from automation.flows.views import draw, headline, show
+from automation.flows.views import drafts, draw, headline, show
 from automation.ports import Call, Ending, Question, Tool
 from automation.refusal import Refusal
 from automation.when.schedule import Schedule
@@ -46,6 +48,7 @@ class FlowTool:
             steps={"type": "array", "items": {"type": "object"}, "description": STEPS},
             when="",
             draft="",
+            step="",
         )
         self.tool = Tool(
             "flow", DESCRIPTION, schema, self._use, question=self._question, owner_only=True
@@ -61,15 +64,28 @@ class FlowTool:
             case "save":
                 return self._save(tx, call)
             case "revise":
-                flows.revise(tx, read_id(name), origin, call.arguments.get("draft", ""))
+                draft, step = call.arguments.get("draft", ""), call.arguments.get("step")
+                flows.revise(tx, read_id(name), origin, draft, step)
                 return "They are being shown the new draft, and asked again."
             case "show" if origin.in_owner_space and name.lower() in flows.library.files():
                 return self._saved(name.lower())
-            case "show":  # Without outputs or errors, which may hold outsiders' text.
-                flow = show(tx, read_id(name), origin)
-                return f"{headline(flow)}\n{draw(flow)}"
+            case "show":
+                return self._running(tx, call, read_id(name))
         flows.cancel(tx, read_id(name), origin)
         return "Cancelled."
+
+    def _running(self, tx: Tx, call: Call, number: int) -> str:
+        """Outputs may hold outsiders' text, so only the drafts that `revise` replaces are given."""
+        flow = show(tx, number, call.origin)
+        readable = {step["id"] for step in flow["steps"] if step["output"]}
+        parts = [f"{headline(flow)}\n{draw(flow)}"]
+        for name, draft in drafts(tx, number).items():
+            if name in readable:
+                parts.append(f"The draft of step {name}:\n{draft.output}")
+                call.origin = replace(
+                    call.origin, untrusted=call.origin.untrusted or draft.untrusted
+                )
+        return "\n\n".join(parts)
 
     def _saved(self, name: str) -> str:
         """`save` replaces a flow whole, so the model has to see what it is changing."""
@@ -135,6 +151,10 @@ class FlowTool:
         action = call.arguments["action"]
         if call.arguments.get("when") and action != "save":
             raise Refusal("`when` goes only with save")
+        if call.arguments.get("input") and action == "save":
+            raise Refusal(
+                "save keeps no `input`, and a job gives none. Put the values in the steps"
+            )
         if action not in ("run", "propose", "save"):
             return None
         definition = self._definition(call)

@@ -87,6 +87,11 @@ def action_of(call: Call, job: JobRow | None = None) -> Action | None:
     kinds = [kind for kind in (Kind.TEXT, Kind.PROMPT) if given.get(kind)]
     if len(kinds) > 1:
         raise Refusal("Give `text` or `prompt`, not both.")
+    if kinds and action and action.kind in (Kind.FLOW, Kind.ORDER):
+        raise Refusal(
+            f"It runs the {action.kind} '{action.body}', and has no words of its own. Change that "
+            f"{action.kind}, or remove the job and add another."
+        )
     if kinds:
         kind, body = kinds[0], given[kinds[0]]
         action = replace(action, kind=kind, body=body) if action else Action(kind, body)

@@ -107,6 +107,8 @@ class JobCommands:
                 "Change it with `/reminders move {id} every day at 9` or `/reminders text {id} …`.",
                 id=job.id,
             )
+        if job.kind in (Kind.ORDER, Kind.FLOW):
+            hint = tr("Move it with `/reminders move {id} to 9am`.", id=job.id)
         if job.status == State.ACTIVE:
             switch = Button(tr("Pause"), f"/reminders pause {job.id}")
         else:

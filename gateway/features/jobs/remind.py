@@ -16,6 +16,7 @@ from automation.cron.wishes import ASK_ZONE, Wish
 from automation.db import Row, Tx, upsert
 from automation.origin import Origin
 from automation.ports import Obstacle
+from automation.ref import Ref
 from automation.refusal import Refusal
 from automation.when.answers import Ambiguous, Reading, Unread
 from automation.when.schedule import Schedule, ZoneNeeded
@@ -160,7 +161,12 @@ class Remind:
         if choice not in readings:
             raise Refusal(tr("That question is no longer open."))
         wish = replace(wish, picked=picked(readings[choice], readings.values()))
-        return self._store(tx, origin, wish, readings[choice])
+        receipt = self._store(tx, origin, wish, readings[choice])
+        if not wish.is_the_models:
+            return receipt
+        # Into the history, where the model read "Not set yet".
+        self._core.bus.post(tx, origin, receipt, ref=Ref.to("inbox", request.work))
+        return None
 
     def _turn_down(self, tx: Tx, origin: Origin, wish: Wish, wrong: list[Reading]) -> str | None:
         if self._model_can_set(origin):
@@ -198,7 +204,9 @@ class Remind:
                 )
             if reply:
                 text, buttons = Reply(reply) if isinstance(reply, str) else reply
-                self._core.bus.post(tx, origin, text, buttons=buttons, unprompted=False)
+                self._core.bus.post(
+                    tx, origin, text, buttons=buttons, unprompted=wish.is_the_models
+                )
 
     def _store(self, tx: Tx, origin: Origin, wish: Wish, reading: Reading) -> str:
         job = self._setting.store(tx, origin, wish, reading)

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from automation import state
 from automation.db import Tx
-from automation.origin import OWNER, Origin
+from automation.origin import OWNER, Origin, Space
 from automation.refusal import Refusal
 from channels.words import join, tr
 from gateway.access.people import Standing
@@ -69,6 +69,12 @@ class Reach:
         if (who := speaker(origin)) == OWNER:
             return names.name_of(tx, origin.sender, origin.space) or self._owner(tx).name
         return names.name_of(tx, who, origin.space) or who
+
+    def name_in(self, tx: Tx, space: Space) -> str:
+        """Of the person whose direct chats it holds."""
+        if space.person is None:
+            return self._owner(tx).name
+        return names.name_of(tx, space.person) or space.person
 
     def _contacts(self, tx: Tx, who: str) -> list[Named]:
         if who == OWNER:

@@ -3,10 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import sqlalchemy as sa
+
 from automation import state
 from automation.db import Tx
 from automation.origin import OWNER, Origin
-from automation.ports import Call, Question, Tool
+from automation.ports import Call, Delivery, Question, Tool
+from automation.ref import Ref
 from automation.refusal import Refusal
 from automation.times import DAY
 from channels.contract import Button, Person
@@ -17,10 +20,12 @@ from gateway.bus.inbox import MESSAGE
 from gateway.core import Core
 from gateway.features.tell.reach import Reach, Recipient, speaker
 from gateway.intake.commands import Request
+from gateway.store.tables import inbox, outbox
 
 LONGEST = 4000
 MOST_IN_A_TURN = 10
 TOLD = "told"  # in a turn's progress: [person, text] for each message
+SENT_IN = "told-in"  # with the id of the asker's work, a message's ref
 AWAITS_TAP = "Not sent yet: they have been shown it with a Send button. Their tap sends it."
 
 
@@ -56,7 +61,7 @@ class TellTool:
         call.claim.save(tx, **{TOLD: [*told, [to.sender, text]]})
         if _needs_tap(call, to):
             return self._offer(tx, origin, to, text, f"{call.claim.work.id}-{len(told)}")
-        if receipt := self._send(tx, origin, to, text):
+        if receipt := self._send(tx, origin, call.claim.work.id, to, text):
             self._bus.post(tx, origin, receipt, unprompted=False)
             return f"On its way to {to.name}. [The asker has been shown this.]"
         return f"Posted in this group, with a ping for {to.name}."
@@ -68,16 +73,25 @@ class TellTool:
         self._bus.post(tx, origin, _asking(to, text), buttons=[button], unprompted=False)
         return AWAITS_TAP
 
-    def confirm(self, tx: Tx, request: Request) -> str | None:
-        """The Send button."""
+    def confirm(self, tx: Tx, request: Request) -> None:
+        """The Send button. Its receipt enters the history, where the model read "Not sent yet"."""
         origin, drafts = request.origin, _drafts(tx, request.origin)
         if not (this := next((one for one in drafts if one[0] == request.arguments), None)):
             raise Refusal(tr("That question is no longer open."))
-        receipt = self._send(tx, origin, self._reach.find(tx, origin, OWNER), this[1])
+        to, ref = self._reach.find(tx, origin, OWNER), Ref.to("inbox", request.work)
+        if receipt := self._send(tx, origin, request.work, to, this[1]):
+            self._bus.post(tx, replace(origin, untrusted=True), receipt, ref=ref)
         state.put(tx, _drafts_key(origin), [one for one in drafts if one is not this] or None)
-        return receipt
 
-    def _send(self, tx: Tx, origin: Origin, to: Recipient, text: str) -> str | None:
+    def delivered(self, tx: Tx, delivery: Delivery) -> None:
+        """The asker hears of a loss. Its cause, such as a block, is the other's business."""
+        asker = sa.select(inbox.c.origin).filter_by(id=delivery.ref.id)
+        if delivery.error and (origin := tx.scalar(asker)):
+            space = tx.scalar(sa.select(outbox.c.space).filter_by(id=delivery.id))
+            lost = tr("Your message to {name} did not arrive.", name=self._reach.name_in(tx, space))
+            self._bus.post(tx, Origin.load(origin), escape(lost))
+
+    def _send(self, tx: Tx, origin: Origin, work: int, to: Recipient, text: str) -> str | None:
         """Returns a receipt, unless the asker sees the message itself."""
         name = self._reach.signature(tx, origin)
         signed = escape(tr("Message from {name}: {text}", name=name, text=text))
@@ -86,7 +100,8 @@ class TellTool:
             self._bus.post(tx, origin, signed, ping=ping, unprompted=False)
             return None
         mute = Button(tr("Mute"), f"/mute {speaker(origin)}")
-        self._bus.post(tx, replace(to.chat, untrusted=True), signed, buttons=[mute])
+        theirs = replace(to.chat, untrusted=True)
+        self._bus.post(tx, theirs, signed, buttons=[mute], ref=Ref.to(SENT_IN, work))
         return escape(tr("On its way to {name}: {text}", name=to.name, text=text))
 
 

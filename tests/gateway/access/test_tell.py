@@ -1,3 +1,5 @@
+import pytest
+
 from automation.ports import Tool
 from gateway.agent.toolbox import parameters
 from tests.fakes.model import Use
@@ -204,3 +206,26 @@ async def test_a_request_for_a_job_is_in_plain_words_and_only_for_a_time_that_ca
     await world.advance(minutes=5)
     await owner.presses("Allow once")
     assert any("Job 1 set" in reply for reply in group.new_replies())
+
+
+@pytest.mark.parametrize(("user", "name"), [(OWNER, "Bob"), (MEMBER, "Olga")])
+async def test_the_sender_hears_of_a_message_that_did_not_arrive(world, user, name):
+    sender = {each: await introduced(world, each) for each in NAMES}[user]
+    lost = f"Your message to {name} did not arrive."
+    world.model.will(tell(name), "ok", tell(name), "ok")
+    assert lost not in await sender.says("do it")
+    world.telegram.fail(403, "Forbidden: bot was blocked by the user")
+    assert lost in await sender.says("again")
+    await sender.says("did it go?")
+    assert lost in str(world.model.requests[-1])
+
+
+async def test_the_model_learns_of_the_tap_that_it_waited_for(world):
+    olga, anna = await introduced(world, OWNER), await introduced(world, MEMBER)
+    await asks(world, olga, tell("Anna"))
+    await asks(world, anna, remind("Olga"), tell("Olga", "fine"))
+    await anna.presses(next(iter(anna.shown[-3].buttons)))
+    await anna.presses("Send")
+    await anna.says("did they go?")
+    told = str(world.model.requests[-1])
+    assert "On its way to Olga" in told and "Reminder 1 set for" in told

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from gateway.features.manual.tool import search
 from tests.fakes.model import Use, text_of
 from tests.gateway.tools.helpers import use
@@ -70,6 +72,18 @@ async def test_a_promise_that_a_heartbeat_check_keeps_is_not_corrected(world, ow
     for subject, replies in (("the parcel", 1), ("the dentist", 2)):
         world.model.default = f"I'll remind you about {subject}."
         assert len(await owner.says("thanks")) == replies
+
+
+@pytest.mark.parametrize("is_typed", [True, False])
+async def test_nor_is_one_that_a_groups_heartbeat_keeps(world, is_typed):
+    group, check = world.chat("-5", OWNER), "See whether the parcel has shipped."
+    if not is_typed:
+        world.model.will(Use("write_file", {"path": "HEARTBEAT.md", "content": check}), "ok")
+        await group.says("write it down", mention=True)
+    world.model.default = "I'll remind you about the parcel."
+    assert len(await group.says("thanks", mention=True)) == 2
+    await group.says(f"/heartbeat on {check * is_typed}".strip())
+    assert len(await group.says("thanks", mention=True)) == 1
 
 
 async def test_a_group_has_orders_of_its_own_and_no_write_is_idle_in_silence(world, member):
