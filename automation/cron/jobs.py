@@ -29,6 +29,7 @@ from automation.db import Listeners, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory, Obstacle
 from automation.refusal import Refusal
+from automation.sight import may_see
 from automation.tasks.ledger import Ledger, ref_of, tasks
 from automation.times import show_duration, show_time
 from automation.when.schedule import Schedule
@@ -125,9 +126,7 @@ class Jobs:
         return edited
 
     def pause(self, tx: Tx, job: JobRow, by: Origin | None = None) -> JobRow:
-        if job.status == State.FINISHED:  # Snoozed, it lives on in its copy.
-            job = next((copy for copy in copies_of(tx, job) if copy.status in LIVE), job)
-        must_be_live(job)
+        job = _living(tx, job, by)
         if job.status == State.ACTIVE:
             self._announce(
                 tx, job, by, tr("{job} was paused by {who}.", job=JOB, who=_who(by, job))
@@ -143,7 +142,7 @@ class Jobs:
         return self._change(tx, job, "paused", reason=reason, **paused)
 
     def resume(self, tx: Tx, job: JobRow, by: Origin | None = None) -> JobRow:
-        must_be_live(job)
+        job = _living(tx, job, by)
         if job.status == State.ACTIVE:
             return job
         if by and not is_theirs(by, job) and job.reason != BY_READER:
@@ -166,6 +165,12 @@ class Jobs:
         if due is None and schedule.recurs:
             return self.finish(tx, job)
         return self._change(tx, job, "resumed", failures=0, **_armed(tx, due or schedule.start))
+
+    def skip_until(self, tx: Tx, job: JobRow, moment: float) -> JobRow:
+        """Leave out an active job's runs up to then."""
+        if (due := Schedule.load(job.schedule).next_after(moment)) is None:
+            return self.finish(tx, job)
+        return self._change(tx, job, "edited", **_armed(tx, due))
 
     def finish(self, tx: Tx, job: JobRow) -> JobRow:
         ended = {"status": State.FINISHED, "next_run": None, "ended_at": tx.now}
@@ -241,7 +246,7 @@ class Jobs:
         by_owner = by is None or by.is_owner
         by_maker = job.origin["is_owner"] if by_owner else by is not None and is_maker(by, job)
         asked_in = by and by.address
-        chat = self._notices.chat(tx, job)
+        chat, told = self._notices.chat(tx, job), None
         if chat and chat.address != asked_in and not (by_maker and chat.space.is_owners):
             # Of a job from the command line, a chat knows only once it has run.
             was_set_there = job.sender.startswith(f"{chat.address.channel}:")
@@ -249,8 +254,11 @@ class Jobs:
                 _tasks_of(job).limit(1)
             ):
                 self._notices.tell(tx, chat, job, notice)
+                told = chat.address
         if not by_maker and (chat is None or not by_owner):
-            self._notices.tell(tx, self._notices.maker(tx, job), job, notice)
+            maker = self._notices.maker(tx, job)
+            if maker and maker.address != told:
+                self._notices.tell(tx, maker, job, notice)
 
     def _change(self, tx: Tx, job: JobRow, event: str, **values: Any) -> JobRow:
         if job.status == State.PAUSED and "status" in values:
@@ -327,7 +335,17 @@ def remedy(job: JobRow, obstacle: Obstacle) -> str:
 def _who(by: Origin | None, job: JobRow) -> str:
     if by is None or by.is_owner:
         return tr("the owner")
-    return tr("its maker") if is_maker(by, job) else tr("the person it posts to")
+    # Whoever stops a snoozed copy from another chat made the reminder behind it.
+    is_reader = not is_maker(by, job) and str(by.address) == job.address
+    return tr("the person it posts to") if is_reader else tr("its maker")
+
+
+def _living(tx: Tx, job: JobRow, by: Origin | None) -> JobRow:
+    """Snoozed, a reminder lives on in its copy. In another's direct chat, that copy is theirs."""
+    if job.status == State.FINISHED and (by is None or may_see(by, job.space, job.address)):
+        job = next((copy for copy in copies_of(tx, job) if copy.status in LIVE), job)
+    must_be_live(job)
+    return job
 
 
 def _tasks_of(job: JobRow) -> sa.Select[tuple[int]]:

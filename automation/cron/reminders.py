@@ -11,7 +11,8 @@ from automation.cron.copies import snooze_key, snoozed_task
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import IS_WATCH, find, with_key
 from automation.cron.messages import USUAL_SNOOZE
-from automation.cron.tables import LIVE, JobRow, has_option, jobs, occurrences, stop_repeats
+from automation.cron.tables import LIVE, JobRow, State, has_option, jobs, occurrences, stop_repeats
+from automation.cron.wishes import LONGEST_NAG
 from automation.db import Row, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory
@@ -60,21 +61,39 @@ class Reminders:
         action = Action(Kind.TEXT, sent.body)
         if origin.in_group:
             action = replace(action, whom=origin.sender, whom_name=asker.name)
-        if _is_for(origin, asker, sent) and (gap := sent.options.get("insist")):
-            self._jobs.stop_insisting(tx, sent.task)  # The copy takes over.
+        if gap := self._quiet(tx, origin, asker, sent, schedule.start):
             action = replace(action, insist=max(gap, self._jobs.shortest_gap(origin)))
         key = snooze_key(sent.task, origin.sender)
         if copy := with_key(tx, key):
-            return self._jobs.edit(tx, copy, schedule=schedule, asked_at=at, by=origin)
+            action = replace(Action.of(copy), insist=action.insist)
+            return self._jobs.edit(
+                tx, copy, schedule=schedule, action=action, asked_at=at, by=origin
+            )
         if sent.space == origin.space:  # It comes where it came before, not in a reply's thread.
             origin = replace(origin, address=Address.parse(sent.address))
         origin = replace(origin, untrusted=sent.origin["untrusted"])
         return self._jobs.add(tx, origin, schedule, action, key=key, asked_at=at)
 
+    def _quiet(self, tx: Tx, origin: Origin, asker: Person, sent: Row, until: float) -> float:
+        """Stop what would come before then. Returns the gap at which the copy takes over, or 0."""
+        if _is_for(origin, asker, sent) and (gap := sent.options.get("insist")):
+            self._jobs.stop_insisting(tx, sent.task)
+            return float(gap)
+        nag = _original(tx, sent)
+        if not (nag.options.get("ends_when_done") and _is_for(origin, asker, nag)):
+            return 0
+        job = find(tx, nag.id, lock=True)
+        if job.status == State.ACTIVE:
+            job = self._jobs.skip_until(tx, job, until)
+        gap = min(max(Schedule.load(job.schedule).shortest_gap, MINUTE), LONGEST_NAG)
+        return 0 if job.status in LIVE else gap
+
     def done(self, tx: Tx, origin: Origin, asker: Person, task: int) -> tuple[Row, str]:
         """Stop its repeats, drop its copies and give the receipt. A recurring one goes on."""
         sent = sent_in(tx, origin, task)
-        may_close = _may_close(origin, asker, sent)
+        may_close, original = _may_close(origin, asker, sent), _original(tx, sent)
+        if not may_close and _whom(original) == sent.sender:  # Its maker may close their copy too.
+            sent, may_close = original, _may_close(origin, asker, original)
         senders = {origin.sender}
         if may_close:
             senders |= {sent.sender, _whom(sent)}
@@ -144,6 +163,12 @@ def _copies(tx: Tx, task: int, sender: str) -> list[JobRow]:
 def _snoozed_from(tx: Tx, sent: Row) -> Row | None:
     task = snoozed_task(sent.key)
     return tx.first(_SENT.where(tasks.c.id == task)) if task else None
+
+
+def _original(tx: Tx, sent: Row) -> Row:
+    while earlier := _snoozed_from(tx, sent):
+        sent = earlier
+    return sent
 
 
 def sent_in(tx: Tx, origin: Origin, task: int) -> Row:

@@ -128,12 +128,16 @@ class _Move:
 
     def completed(self) -> list[Schedule]:
         wanted, runs = _read(self.phrase), _next_day(self.old, self.now)
+        if self.old.seconds % DAY and wanted.keys() == {"clocks"} and wanted["clocks"][1:]:
+            return self._all(wanted | values.every("day"))  # Set hours in place of an interval.
+        if moves_day := has_day(wanted) and _ends_that_day(self.old, runs):
+            runs = [run for run in runs if run.timestamp() <= self.old.end]
         if not (self.zone and runs and wanted) or wanted.keys() & {"delay", "iso", "zone"}:
             return []
         clocks, day = tuple(Clock(run.hour, run.minute) for run in runs), runs[0].date()
         if has_clock(wanted) or "daypart" in wanted or has_clock(wanted.get("begins", {})):
             wanted = _morning_or_evening(wanted) if self.language and runs[0].hour > 11 else wanted
-        elif len(clocks) <= (MOST_CLOCKS if "every" in wanted else 1):
+        elif len(clocks) <= (MOST_CLOCKS if "every" in wanted or moves_day else 1):
             wanted = wanted | {"clocks": clocks}
         if "every" in wanted or wanted.keys() & LIMIT_KEYS:
             return self._repeats(wanted, day)
@@ -309,7 +313,9 @@ def as_if_asked(read: Callable[[float], Schedule], at: float, now: float, had: i
     the first reading had on its own day, if they have begun to come.
     """
     since = _midnight(at, (then := read(at)).zone)
-    if not then.recurs or then.seconds % DAY or _hours(early := read(since)) != _hours(then):
+    if not then.recurs or then.seconds % DAY or (then.line and _begins_later(then, at)):
+        return at
+    if _hours(early := read(since)) != _hours(then):
         return at
     if len(runs := _whole_day(early, at)) > MOST_DOSES:
         return at
@@ -342,6 +348,11 @@ def _midnight(moment: float, zone: str | None, hour: int = 0) -> float:
 
 def _begins_later(schedule: Schedule, now: float) -> bool:
     return schedule.recurs and schedule.start > now + schedule.seconds
+
+
+def _ends_that_day(schedule: Schedule, runs: list[datetime]) -> bool:
+    """As "tomorrow at 8, 14 and 20" does, on the day of its next runs."""
+    return bool(runs) and local(schedule.end, schedule.zone).date() == runs[0].date()
 
 
 def _loses_limits(old: Schedule, new: Schedule, now: float) -> bool:

@@ -39,7 +39,10 @@ class Setting:
             typed_in = language if wish.key else None
             if old:
                 last_run = _last_run(tx, wish.job)
-                return Reading(read_move(wish.phrase, old, wish.at, zone, typed_in, last_run))
+                try:
+                    return Reading(read_move(wish.phrase, old, wish.at, zone, typed_in, last_run))
+                except Ambiguous as asked:  # Each choice shows the end that it would keep.
+                    raise Ambiguous([_ended(one, wish, old) for one in asked.readings]) from None
             return Reading(read_schedule(wish.phrase, wish.at, zone, typed_in))
         try:
             return read_sentence(wish.phrase, wish.at, zone, language)
@@ -88,6 +91,8 @@ class Setting:
             schedule, action = wishes.until_done(
                 schedule, action, at, lists_hours=reading.lists_hours
             )
+        if old and wish.keeps_time:
+            action = wishes.after_move(action, schedule, Schedule.load(old.schedule))
         if kept:
             return self._jobs.edit(
                 tx, kept, schedule=schedule, action=action, asked_at=wish.at, by=origin
@@ -133,6 +138,10 @@ def digest(value: object) -> str:
 
 def picked(reading: Reading, among: Iterable[Reading]) -> list[str]:
     return [digest(reading.schedule.dump()), *sorted(digest(r.schedule.dump()) for r in among)]
+
+
+def _ended(reading: Reading, move: Wish, old: Schedule) -> Reading:
+    return Reading(wishes.bounded(reading.schedule, move.at, move.until, move.count, old))
 
 
 def _last_run(tx: Tx, job: int | None) -> float | None:

@@ -40,6 +40,9 @@ daily at 8 from 20 jan | daily at 9 | every day at 09:00, from Wed 20 Jan / ever
 daily at 8 except sundays | daily at 9 | every day at 09:00, except on Sunday / every day at 09:00
 every monday at 7pm | 1 hour later | model
 every monday at 7pm | 0 9 * * 2 | every Tuesday at 09:00
+tomorrow at 8, 14 and 20 | to saturday | Sat 9 Jan at 08:00, 14:00 and 20:00
+today at 9, 14 and 20 | to tomorrow | Thu 7 Jan at 14:00 and 20:00
+every 12 hours | to 8 and 20 | every day at 08:00 and 20:00
 every 2 days at 8 | to 11am | every 2 days at 11:00 / Wed 6 Jan, 11:00
 every day at 8 and 20 | weekdays | every weekday at 08:00 and 20:00
 every day at 8 and 20 except sundays | to 9 and 21 | every day at 09:00 and 21:00, except on Sunday
@@ -216,6 +219,32 @@ async def test_an_edit_across_the_hour_of_asking_keeps_the_doses(
     await edit(command, f"/remind every day at {new} pill")
     await world.advance(days=7, hours=-waited)
     assert [shown.text for shown in owner.shown].count("Reminder: pill") == int(doses)
+
+
+async def test_an_edit_of_one_days_doses_on_that_day_keeps_the_day(world, owner, edit):
+    owner.types("/remind tomorrow at 8, 14 and 20 pill")
+    command = world.telegram.updates[-1]["message"]
+    await world.advance(hours=23)
+    assert "next due today at 15:00" in await edit(command, "/remind tomorrow at 8, 15 and 20 pill")
+    await world.advance(days=2)
+    assert owner.new_replies() == ["Reminder: pill"] * 2
+
+
+async def test_an_edit_of_the_words_leaves_a_moved_nag_a_course(world, owner, edit):
+    owner.types("/remind every 3 hours for 3 days drops until done")
+    command = world.telegram.updates[-1]["message"]
+    await owner.says("/reminders move 1 to every day at 8, 14 and 20")
+    await edit(command, "/remind every 3 hours for 3 days eye drops until done")
+    await world.advance(hours=4)
+    await owner.presses("Done")
+    await world.advance(hours=6)
+    assert owner.new_replies() == ["Reminder: eye drops"]
+
+
+async def test_a_choice_shows_the_end_that_it_keeps(world, owner):
+    await owner.says("/remind every day at 8 pill for 5 days")
+    [question] = await owner.says("/reminders move 1 to 9am")
+    assert "every day at 09:00, until Sat 9 Jan" in question
 
 
 async def test_an_edit_of_a_fortnights_hour_keeps_its_weeks(world, owner, edit):
