@@ -59,7 +59,7 @@ class Core:
         self.models = models = Models(config, clock, Notices(store, outbox))
         self.toolbox = toolbox = Toolbox(config)
         calls = Calls(self.approvals, toolbox, events)
-        promises = PromiseCheck(store, self.bus, directory)
+        promises = PromiseCheck(config, store, self.bus, directory)
         self.agent = Agent(
             models, toolbox, calls, directory, usage, promises, events, store, supervisor
         )

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from automation.cron.action import Kind
 from automation.cron.tables import LIVE, JobRow, State, jobs, occurrences
-from automation.db import Tx
+from automation.db import Row, Tx
 
 
 def snooze_key(task: int, sender: str) -> str:
@@ -14,6 +14,13 @@ def snooze_key(task: int, sender: str) -> str:
 def snoozed_task(key: str | None) -> int | None:
     kind, _, rest = (key or "").partition(":")
     return int(rest.partition(":")[0]) if kind == "snooze" else None
+
+
+def snoozed_run(tx: Tx, sent: Row) -> int:
+    """The task in its copies' keys. A nag is one matter, so its first run stands for all."""
+    if not sent.options.get("ends_when_done"):
+        return int(sent.task)
+    return int(tx.scalar(sa.select(sa.func.min(occurrences.c.task)).filter_by(job=sent.id)))
 
 
 def copies_of(tx: Tx, job: JobRow) -> list[JobRow]:

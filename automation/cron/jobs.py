@@ -24,7 +24,7 @@ from automation.cron.tables import (
     source_of,
     stop_repeats,
 )
-from automation.cron.wishes import after_move
+from automation.cron.wishes import after_move, as_nag
 from automation.db import Listeners, Tx
 from automation.origin import Origin
 from automation.ports import Bus, Directory, Obstacle
@@ -73,6 +73,7 @@ class Jobs:
         """
         self._check_action(origin, action)
         self._check_room(tx, origin)
+        schedule, action = as_nag(schedule, action, asked_at or tx.now)
         first = self._first_run(origin, schedule, asked_at or tx.now)
         values = _whose(origin) | action.columns()
         values |= {"key": key, "name": name, "schedule": schedule.dump(), "created_at": tx.now}
@@ -95,8 +96,12 @@ class Jobs:
     ) -> JobRow:
         """A new schedule brings back a job that had ended. A paused one stays paused."""
         values: dict[str, Any] = {"name": job.name if name is None else name or None}
-        if schedule and job.options.get("ends_when_done"):
-            action = after_move(action or Action.of(job), Schedule.load(job.schedule), schedule)
+        if schedule or action:
+            old, action = Schedule.load(job.schedule), action or Action.of(job)
+            if schedule and job.options.get("ends_when_done"):
+                action = after_move(action, old, schedule)
+            new, action = as_nag(schedule or old, action, asked_at or tx.now)
+            schedule = new if schedule or new != old else None
         if origin:
             values |= _whose(origin)
         if action:
@@ -170,7 +175,7 @@ class Jobs:
         """Leave out an active job's runs up to then."""
         if (due := Schedule.load(job.schedule).next_after(moment)) is None:
             return self.finish(tx, job)
-        return self._change(tx, job, "edited", **_armed(tx, due))
+        return job if due == job.next_run else self._change(tx, job, "edited", **_armed(tx, due))
 
     def finish(self, tx: Tx, job: JobRow) -> JobRow:
         ended = {"status": State.FINISHED, "next_run": None, "ended_at": tx.now}

@@ -1,10 +1,12 @@
 """Notices an answer that promises a reminder which no job backs. It reads English and Italian."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
+from automation.cron.action import is_plain
 from automation.cron.lookup import listed
+from automation.cron.tables import State
 from automation.db import Tx
 from automation.origin import Origin
 from automation.sight import may_read
@@ -26,7 +28,11 @@ _WHEN = (
     r"|(?:on |next |this )?(?:\w+day|\w+dì|morning|afternoon|evening)\b|on the \d"
     r"|tomorrow|tonight|every|domani|domattina|stasera|ogni)"
 )
+_ON_EVENT = r"(?:when|whenever|as soon as|once|if|the moment|quando|(?:non )?appena|se)\b"
+_CHANGES = r"[^,;]{0,60}\b(?:chang|arriv|appear|drops|updat|comes? (?:in|out)|is back|new\b)"
 _PROMISE = re.compile(
+    rf"{_WILL}(?:[\w ]{{1,40}} and )?(?:(?:tell|ping|notify|alert|message) you|let you know)"
+    rf"(?= {_ON_EVENT}{_CHANGES})|"
     rf"{_WILL}(?:remind(?:ing)? you\b(?! that| of (?:what|how))"
     r"|(?:send|give|set)(?: \w+){1,3} reminder"
     rf"|(?:(?:ping|nudge|notify|alert|message|text|wake) you(?: up)?|let you know) {_WHEN})"
@@ -59,17 +65,25 @@ _FILLER = re.compile(
 )
 
 
-def subjects_of(answer: str, asked: str) -> list[str] | None:
-    """What the answer promises to remind of, as far as words tell. None if it is no promise."""
+class Promise(NamedTuple):
+    subjects: list[str]  # as far as words tell
+    awaits_event: bool  # as in "when it changes"
+
+
+def promise_of(answer: str, asked: str) -> Promise | None:
     if (rest := promise_in(answer[:LONGEST_READ])) is None:
         return None
-    return ([asked] if _ASKS.search(asked) else []) + _SUBJECT.findall(rest)
+    subjects = ([asked] if _ASKS.search(asked) else []) + _SUBJECT.findall(rest)
+    return Promise(subjects, bool(re.match(rf" (?:{_ON_EVENT}|time |volta |ogni volta)", rest)))
 
 
-def is_backed(tx: Tx, viewer: Origin, subjects: list[str], others: Iterable[str]) -> bool:
-    """Whether a job, or one of `others`, fits. Any does, if the promise names no subject."""
-    promised = list(filter(None, map(_topic, subjects)))
-    readable = (job for job in listed(tx, JOBS_COMPARED, viewer) if may_read(viewer, job.space))
+def is_backed(tx: Tx, viewer: Origin, promise: Promise, others: list[str]) -> bool:
+    """Whether an active job, or one of `others`, fits. Any does, if no subject is named."""
+    promised = list(filter(None, map(_topic, promise.subjects)))
+    active = (job for job in listed(tx, JOBS_COMPARED, viewer) if job.status == State.ACTIVE)
+    readable = [job for job in active if may_read(viewer, job.space)]
+    if promise.awaits_event and (others or not all(map(is_plain, readable))):
+        return True  # "It" shares no word with an address or a task's title.
     texts = [
         *(f"{job.name or ''} {job.body[:500]} {job.options.get('watch', '')}" for job in readable),
         *others,

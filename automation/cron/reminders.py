@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from automation.cron import views
 from automation.cron.action import EVERYONE, Action, Kind
-from automation.cron.copies import snooze_key, snoozed_task
+from automation.cron.copies import snooze_key, snoozed_run, snoozed_task
 from automation.cron.jobs import Jobs
 from automation.cron.lookup import IS_WATCH, find, with_key
 from automation.cron.messages import USUAL_SNOOZE
@@ -63,7 +63,7 @@ class Reminders:
             action = replace(action, whom=origin.sender, whom_name=asker.name)
         if gap := self._quiet(tx, origin, asker, sent, schedule.start):
             action = replace(action, insist=max(gap, self._jobs.shortest_gap(origin)))
-        key = snooze_key(sent.task, origin.sender)
+        key = snooze_key(snoozed_run(tx, sent), origin.sender)
         if copy := with_key(tx, key):
             action = replace(Action.of(copy), insist=action.insist)
             return self._jobs.edit(
@@ -79,7 +79,18 @@ class Reminders:
         if _is_for(origin, asker, sent) and (gap := sent.options.get("insist")):
             self._jobs.stop_insisting(tx, sent.task)
             return float(gap)
-        nag = _original(tx, sent)
+        return self._quiet_nag(tx, origin, asker, _original(tx, sent), until)
+
+    def copy_saved(self, tx: Tx, copy: JobRow) -> None:
+        """Moving a nag's copy is snoozing it anew."""
+        if copy.next_run and (sent := _snoozed_from(tx, copy)):
+            origin, action = Origin.load(copy.origin), Action.of(copy)
+            gap = self._quiet_nag(tx, origin, Person("", ""), _original(tx, sent), copy.next_run)
+            if gap and not action.insist:
+                gap = max(gap, self._jobs.shortest_gap(origin))
+                self._jobs.edit(tx, copy, action=replace(action, insist=gap), by=origin)
+
+    def _quiet_nag(self, tx: Tx, origin: Origin, asker: Person, nag: Row, until: float) -> float:
         if not (nag.options.get("ends_when_done") and _is_for(origin, asker, nag)):
             return 0
         job = find(tx, nag.id, lock=True)
@@ -92,12 +103,14 @@ class Reminders:
         """Stop its repeats, drop its copies and give the receipt. A recurring one goes on."""
         sent = sent_in(tx, origin, task)
         may_close, original = _may_close(origin, asker, sent), _original(tx, sent)
-        if not may_close and _whom(original) == sent.sender:  # Its maker may close their copy too.
+        # Whoever may close a reminder may close the copy of the person it is for.
+        if not may_close and _whom(original) in (sent.sender, EVERYONE):
             sent, may_close = original, _may_close(origin, asker, original)
         senders = {origin.sender}
         if may_close:
             senders |= {sent.sender, _whom(sent)}
-        copies = [copy for sender in senders for copy in _copies(tx, sent.task, sender)]
+        run = snoozed_run(tx, sent)
+        copies = [copy for sender in senders for copy in _copies(tx, run, sender)]
         if not may_close and not copies:
             raise Refusal(tr("That is someone else's reminder. Snooze it for a copy of your own."))
         self._drop(tx, copies)
@@ -119,9 +132,9 @@ class Reminders:
 
     def _close(self, tx: Tx, origin: Origin, sent: Row) -> None:
         if _whom(sent) == EVERYONE:  # A shared chore is done for all who put it off.
-            of_it = jobs.c.key.startswith(snooze_key(sent.task, ""))
+            of_it = jobs.c.key.startswith(snooze_key(run := snoozed_run(tx, sent), ""))
             for row in tx.all(sa.select(jobs.c.sender).filter_by(space=sent.space).where(of_it)):
-                self._drop(tx, _copies(tx, sent.task, row.sender))
+                self._drop(tx, _copies(tx, run, row.sender))
         _mark_done(tx, task=sent.task)
         if sent.options.get("insist"):
             self._jobs.stop_insisting(tx, sent.task)

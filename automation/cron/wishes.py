@@ -15,6 +15,7 @@ from automation.db import Prepared, Tx
 from automation.origin import OWNER, Origin
 from automation.refusal import Refusal
 from automation.times import DAY, HOUR, local, parse_duration
+from automation.when import crontab
 from automation.when.schedule import MOST_TIMES, Schedule
 from channels.words import tr
 
@@ -130,6 +131,16 @@ def until_done(
     if not schedule.end:
         schedule = schedule.ending(now, count=1 + MOST_REPEATS)
     return schedule, replace(action, insist=None, ends_when_done=True)
+
+
+def as_nag(schedule: Schedule, action: Action, now: float) -> tuple[Schedule, Action]:
+    """Runs that come before any repeat could are themselves the insisting."""
+    gap = min(action.insist or 0, LONGEST_NAG)
+    if not gap or schedule.shortest_gap > gap:
+        return schedule, action
+    if schedule.line and len(crontab.minutes_of_day(schedule.lines)) <= MOST_REPEATS:
+        return schedule, action  # Doses that are close together.
+    return until_done(schedule, action, now, lists_hours=False)
 
 
 def after_move(action: Action, old: Schedule, new: Schedule) -> Action:

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.db import Json, Prepared, Row, Time, Tx, Words, metadata, upsert
-from automation.origin import Origin
+from automation.origin import Origin, conversation_of
 from automation.ports import Bus
 from automation.proactive import Services
 from automation.ref import Ref
@@ -80,6 +80,16 @@ def owners_chat_of(heartbeat: str) -> str:
 def own_chat(heartbeat: Row) -> Origin:
     """Anyone in the chat can have its file edited, so that lends no owner's authority."""
     return replace(Origin.load(heartbeat.origin), is_owner=heartbeat.checklist is not None)
+
+
+def checklists_for(tx: Tx, chat: Origin) -> list[str | None]:
+    """Of the heartbeats that are on there or around it. None is its space's file."""
+    around = conversation_of(chat.agent, chat.address._replace(thread=None))
+    here: sa.ColumnElement[bool] = heartbeats.c.conversation.in_([chat.conversation, around])
+    if chat.in_owner_space:
+        here |= heartbeats.c.id == chat.agent
+    on = sa.select(heartbeats.c.checklist).where(here, heartbeats.c.enabled)
+    return [row.checklist for row in tx.all(on)]
 
 
 def lock(tx: Tx, heartbeat: str) -> Row | None:

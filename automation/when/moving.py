@@ -130,6 +130,8 @@ class _Move:
         wanted, runs = _read(self.phrase), _next_day(self.old, self.now)
         if self.old.seconds % DAY and wanted.keys() == {"clocks"} and wanted["clocks"][1:]:
             return self._all(wanted | values.every("day"))  # Set hours in place of an interval.
+        if not runs and has_day(wanted) and 0 < self.old.end - self.old.start < DAY + HOUR:
+            runs = _next_day(self.old, self.old.start - 1)  # Its one day has passed.
         if moves_day := has_day(wanted) and _ends_that_day(self.old, runs):
             runs = [run for run in runs if run.timestamp() <= self.old.end]
         if not (self.zone and runs and wanted) or wanted.keys() & {"delay", "iso", "zone"}:

@@ -91,7 +91,8 @@ class Answering:
 
     def _context(self, origin: Origin, prompt: str, tx: Tx) -> str | None:
         self._core.events.tell_hooks(tx, origin, "message:preprocessed", text=prompt)
-        parts = [*filter(None, (self._unread(tx, origin), waiting.requests(tx, origin)))]
+        notes = self._unread(tx, origin), waiting.requests(tx, origin, self._core.toolbox)
+        parts = [*filter(None, notes)]
         text = "\n\n".join(parts)
         return Untrusted(text) if any(isinstance(part, Untrusted) for part in parts) else text
 

@@ -6,6 +6,7 @@ from automation.db import Prepared, Row, Tx
 from automation.origin import Origin
 from gateway.access.approvals import OPEN
 from gateway.agent.prompt import Untrusted
+from gateway.agent.toolbox import Toolbox
 from gateway.intake.prompts import quoted
 from gateway.store.tables import approvals, inbox
 
@@ -27,21 +28,21 @@ _WAITING = Prepared(
 )
 
 
-def requests(tx: Tx, origin: Origin) -> str | None:
+def requests(tx: Tx, origin: Origin, toolbox: Toolbox) -> str | None:
     if not (rows := _WAITING.all(tx, chat=str(origin.address), whose=origin.space)):
         return None
-    lines = "".join(f"\n- Request {row.id}{_of_flow(row)}: {_excerpt(row)}" for row in rows)
+    has_tool = "flow" in toolbox.offered(origin)
+    lines = "".join(f"\n- {_line(row, has_tool)}" for row in rows)
     text = f"[{AWAITING}{lines}]"
     turns = ((row.progress or {}).get("turn") or row.origin for row in rows)
     return Untrusted(text) if any(turn["untrusted"] for turn in turns) else text
 
 
-def _excerpt(row: Row) -> str:
-    if len(row.question) <= EXCERPT:
-        return quoted(row.question)
-    rest = "; flow's show gives a draft whole" if "flow" in row.payload else ""
-    return f"{quoted(row.question[:EXCERPT])} (Cut here{rest}.)"
-
-
-def _of_flow(row: Row) -> str:
-    return f", of flow {row.payload['flow']}" if "flow" in row.payload else ""
+def _line(row: Row, has_flow_tool: bool) -> str:
+    text, is_cut = quoted(row.question[:EXCERPT]), len(row.question) > EXCERPT
+    notes = ["Cut here."] * is_cut
+    if (flow := row.payload.get("flow")) and not has_flow_tool:
+        notes.append("You cannot change it in this chat. Say so; they can only approve or deny it.")
+    elif flow and is_cut:
+        notes.append("flow's show gives a draft whole.")
+    return " ".join([f"Request {row.id}{f', of flow {flow}' if flow else ''}: {text}", *notes])

@@ -65,16 +65,27 @@ def forget_with_session(tx: Tx, origin: Origin, conversation: ConversationRow, r
         forget(tx, conversation.id)
 
 
-def take(
-    tx: Tx, origin: Origin, conversation: ConversationRow, most: int = LINES_FOR_ANSWER
-) -> list[Entry]:
+def take(tx: Tx, origin: Origin, conversation: ConversationRow) -> list[Entry]:
+    """For an answer. A new thread grew out of the talk in its chat."""
+    heard = take_own(tx, conversation.id, LINES_FOR_ANSWER)
+    is_new_thread = origin.address.thread and conversation.last_message_at is None
+    return around(tx, origin, LINES_FOR_ANSWER) if is_new_thread and not heard else heard
+
+
+def take_own(tx: Tx, conversation: str, most: int) -> list[Entry]:
     """Oldest first. A conversation is given none of them twice."""
-    if rows := _unread(tx, conversation.id, most):
-        forget(tx, conversation.id, most)
-    elif origin.address.thread and conversation.last_message_at is None:
-        # A new thread grew out of the talk in its chat.
-        chat = conversation_of(origin.agent, origin.address._replace(thread=None))
-        rows = _unread(tx, chat, most)
+    if rows := _unread(tx, conversation, most):
+        forget(tx, conversation, most)
+    return _fresh(tx, rows)
+
+
+def around(tx: Tx, thread: Origin, most: int) -> list[Entry]:
+    """The talk of a thread's chat, which keeps it."""
+    chat = conversation_of(thread.agent, thread.address._replace(thread=None))
+    return _fresh(tx, _unread(tx, chat, most))
+
+
+def _fresh(tx: Tx, rows: list[Row]) -> list[Entry]:
     return [r.payload["messages"][0] for r in rows[::-1] if r.created_at > tx.now - STALE_AFTER]
 
 

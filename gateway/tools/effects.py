@@ -11,8 +11,10 @@ BOOT, BOOT_HOOK = "BOOT.md", "boot-md"
 READ = (*orders.PUBLIC, *orders.PRIVATE, checklist.FILE, BOOT)
 
 
-def remark(config: Config, origin: Origin, path: Path, root: Path) -> str:
-    """For the model. Blocks."""
+def remark(
+    config: Config, origin: Origin, path: Path, root: Path, followed: list[str | None]
+) -> str:
+    """For the model. Blocks. `followed` is from `checklists_for`."""
     if path.parent.name == "flows" and path.suffix == ".toml":
         return "A file in your folder is no flow. The flow tool's save makes one."
     if path == root / "config.toml":
@@ -26,20 +28,17 @@ def remark(config: Config, origin: Origin, path: Path, root: Path) -> str:
         runs = origin.in_owner_space and BOOT_HOOK in config.hooks.enabled
         return "" if runs else f"It runs only for the owner, with the hook {BOOT_HOOK} enabled."
     if name == checklist.FILE:
-        return _of_checklist(config, origin, path)
+        return _of_checklist(config, origin, path, followed)
     if len(documents.read(path).text) > orders.LONGEST:
         return f"Only {orders.LONGEST:,} characters of it are read, so shorten it."
     return ""
 
 
-def _of_checklist(config: Config, origin: Origin, path: Path) -> str:
-    if not origin.in_owner_space:
-        return (
-            "It runs only once the owner sends /heartbeat on here, after /heartbeat off if they "
-            "typed a checklist. Otherwise use schedule."
-        )
-    own = config.all_agents[origin.agent].heartbeat
-    if not (own if own and "every" in own.model_fields_set else config.heartbeat).every:
+def _of_checklist(config: Config, origin: Origin, path: Path, followed: list[str | None]) -> str:
+    if not config.all_heartbeats[origin.agent].every:
         return "It does not run, since the heartbeat is off in the config. Use schedule."
+    if None not in followed:
+        first = "/heartbeat off, which drops the checklist that they typed, and " * bool(followed)
+        return f"It runs only once the owner sends {first}/heartbeat on here. Or use schedule."
     problems = checklist.read(path).problems
     return f"But it {'; '.join(problems[:3])}." if problems else ""

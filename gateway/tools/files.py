@@ -8,6 +8,7 @@ from pathlib import Path
 from automation import marks, orders
 from automation.db import Tx
 from automation.heartbeat import checklist
+from automation.heartbeat.tables import checklists_for
 from automation.origin import Origin
 from automation.ports import Call, Question, Tool
 from automation.refusal import Refusal
@@ -170,7 +171,8 @@ class Files:
         root = self._folders.root(call.origin)
         path = await on_disk(partial(self._folders.locate, writing=True), call.origin, name)
         await self._change(call, path, partial(compose, path))
-        remark = await on_disk(effects.remark, self._core.config, call.origin, path, root)
+        followed = await self._core.store.read(checklists_for, call.origin)
+        remark = await on_disk(effects.remark, self._core.config, call.origin, path, root, followed)
         return f"Saved {name}. {remark}".strip()
 
     async def _change(self, call: Call, path: Path, compose: Callable[[], str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from automation.arguments import read_id
 from automation.cron import views
-from automation.cron.copies import snoozed_task
+from automation.cron.copies import snoozed_run, snoozed_task
 from automation.cron.lookup import find
 from automation.cron.messages import RUN
 from automation.cron.reminders import NONE_ARRIVED, above, arrived, last_task, latest, own, sent_in
@@ -37,7 +37,7 @@ def meant(tx: Tx, request: Request, words: str = "") -> int | None:
     elif (root := _quote(request, Relation.THREAD)) and not here:
         task = _task_behind(tx, above(origin).address, root)
     elif words:
-        named = _one_of_each(origin, own(origin, named))
+        named = _one_of_each(tx, origin, own(origin, named))
         sole, *others = [row for row in named if not row.done_at] or named[:1] or [None]
         return int(sole.task) if sole and not others else None
     elif not here:
@@ -79,7 +79,7 @@ def ask(tx: Tx, request: Request, words: str, label: str, command: Callable[[int
     """`words` may narrow the choice, and `command` makes a button's of a task."""
     if not (come := _last_runs(tx, request)):
         raise Refusal(NONE_ARRIVED)
-    rows = _one_of_each(request.origin, [row for row in come if not row.done_at])
+    rows = _one_of_each(tx, request.origin, [row for row in come if not row.done_at])
     if named := _named(rows, words):
         reply = _quote(request, Relation.REPLY)
         replied = reply and _task_behind(tx, request.origin.address, reply)
@@ -104,10 +104,15 @@ def _last_runs(tx: Tx, request: Request) -> list[Row]:
     return list(last.values())
 
 
-def _one_of_each(origin: Origin, rows: list[Row]) -> list[Row]:
-    """The asker's snoozed copy stands for the reminder behind it."""
-    snoozed = {snoozed_task(row.key) for row in rows if row.sender == origin.sender}
-    return [row for row in rows if row.task not in snoozed]
+def _one_of_each(tx: Tx, origin: Origin, rows: list[Row]) -> list[Row]:
+    """A reminder gives way to the copy of the asker, or of the person it is for."""
+    copies = {(snoozed_task(row.key), row.sender) for row in rows}
+
+    def has_copy(row: Row) -> bool:
+        run = snoozed_run(tx, row)
+        return bool(copies & {(run, origin.sender), (run, row.options.get("whom"))})
+
+    return [row for row in rows if not has_copy(row)]
 
 
 def _named(rows: list[Row], words: str) -> list[Row]:

@@ -236,6 +236,8 @@ class ScheduleTool:
             with suppress(Refusal):
                 job, wish = find(tx, number or 0), self._wish(tx, call)
                 asked = replace(Action.of(job), whom=None, whom_name=None, sent_by=None)
+                if asked.ends_when_done and wish.action:  # It was made of `insist`.
+                    asked = replace(asked, insist=wish.action.insist, ends_when_done=False)
                 if (
                     job.status == State.REMOVED
                     or asked != wish.action

@@ -26,8 +26,8 @@ from gateway.features.jobs.stopping import Stopping
 from gateway.features.jobs.tool import ScheduleTool
 from gateway.features.jobs.zones import Zones
 from gateway.intake import talk
+from gateway.intake.payloads import Entry
 from gateway.intake.prompts import quoted
-from gateway.sessions import conversations
 
 OTHER_NAMES = {
     "ricordami": "remind",
@@ -56,6 +56,7 @@ def install(core: Core) -> tuple[Jobs, Results]:
     core.commands.add("cancelall", None, stopping.decide_all)
     for other_name, name in OTHER_NAMES.items():
         core.commands.alias(other_name, name)
+    jobs.saved.add(reminders.copy_saved)
     core.commands.hear_edits.add("remind")
     core.chores[tables.HELD] = holds.review
     core.events.message_received.add(zones.person_wrote)
@@ -83,9 +84,17 @@ def install_scheduler(
 
 def _overheard(directory: Directory, tx: Tx, origin: Origin) -> str:
     """What the group has said since we last listened, as the model is given it."""
-    heard = talk.take(tx, origin, conversations.ensure(tx, origin), talk.MOST_LINES)
     zone = directory.zone(tx, origin)
-    lines = [quoted(talk.line(entry, zone)) for entry in heard]
-    if len(lines) == talk.MOST_LINES:
-        lines.insert(0, "(Anything earlier was not kept. Say so.)")
-    return "\n".join(["[Said in the group before, not to you:", *lines, "]"]) if lines else ""
+
+    def section(place: str, heard: list[Entry]) -> list[str]:
+        lines = [quoted(talk.line(entry, zone)) for entry in heard]
+        if len(lines) == talk.MOST_LINES:
+            lines.insert(0, "(Anything earlier was not kept. Say so.)")
+        return [f"[Said in {place} before, not to you:", *lines, "]"] if lines else []
+
+    own = talk.take_own(tx, origin.conversation, talk.MOST_LINES)
+    if not origin.address.thread:
+        return "\n".join(section("the group", own))
+    # On Slack, whatever is asked for in a channel is in a thread.
+    around = section("the group around this thread", talk.around(tx, origin, talk.MOST_LINES))
+    return "\n".join([*around, *section("this thread", own)])

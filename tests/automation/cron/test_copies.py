@@ -1,5 +1,8 @@
 """A snoozed copy and the reminder behind it act as one."""
 
+import pytest
+
+from tests.fakes.model import Use
 from tests.gateway.access.test_tell import introduced
 from tests.world import MEMBER, OTHER_MEMBER, OWNER
 
@@ -65,6 +68,63 @@ async def test_in_a_group_its_maker_can_close_the_copy_of_whom_it_is_for(world):
     await world.advance(hours=1)
     await anna.says("/snooze 30m")
     await world.advance(minutes=30)
+    assert (await bob.presses("Done"))[-1].startswith("Done: laundry")
+    await world.advance(hours=1)
+    assert bob.new_replies() == []
+
+
+@pytest.mark.parametrize("when", ["every 10 minutes", "*/10 * * * *"])
+async def test_the_models_insisting_interval_is_a_nag(world, owner, when):
+    add = Use("schedule", {"action": "add", "when": when, "text": "laundry", "insist": "10m"})
+    world.model.will(add, add, "ok")
+    receipt, _ = await owner.says("nag me")
+    assert "13 times" in receipt
+    edit = {"action": "edit", "id": 1, "when": "every 30 minutes", "insist": "30m"}
+    world.model.will(Use("schedule", edit), "ok")
+    await owner.says("less often")
+    await world.advance(hours=1)
+    assert owner.new_replies() == [LAUNDRY] * 2
+    await owner.presses("Done")
+    await world.advance(hours=3)
+    assert owner.new_replies() == []
+
+
+async def test_any_run_of_a_nag_answers_for_all(world, owner):
+    await owner.says("/remind every 10 min laundry until done")
+    await world.advance(minutes=25)
+    first = owner.shown[-2]
+    await owner.says("/snooze 30m")
+    assert "Reminder 2 snoozed" in (await owner.says("/snooze 5h", reply_to=first))[0]
+    await owner.says("/done", reply_to=first)
+    await world.advance(hours=6)
+    assert owner.new_replies() == []
+
+
+async def test_a_nag_and_its_copy_are_not_a_choice(world, owner):
+    await owner.says("/remind every 10 min laundry until done")
+    await world.advance(minutes=15)
+    await owner.says("/snooze 12m")
+    await world.advance(minutes=16)
+    assert (await owner.says("/done laundry"))[-1] == "Done: laundry"
+    await world.advance(hours=1)
+    assert owner.new_replies() == []
+
+
+async def test_moving_a_nags_copy_snoozes_it_anew(world, owner):
+    await owner.says("/remind every 10 min laundry until done")
+    await world.advance(minutes=15)
+    await owner.presses("Snooze")
+    await owner.says("/reminders move 2 to 3pm")
+    await world.advance(hours=4, minutes=55)
+    assert owner.new_replies() == [LAUNDRY, "Still to do: laundry"]
+
+
+async def test_anyone_can_close_a_copy_of_what_is_for_all(world):
+    anna, bob = [await introduced(world, user, "-5") for user in (MEMBER, OTHER_MEMBER)]
+    await bob.says("/remind @all every 10 min laundry until done")
+    await world.advance(minutes=25)
+    await anna.says("/snooze 4h")
+    await world.advance(hours=4)
     assert (await bob.presses("Done"))[-1].startswith("Done: laundry")
     await world.advance(hours=1)
     assert bob.new_replies() == []

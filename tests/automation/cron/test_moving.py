@@ -241,6 +241,16 @@ async def test_an_edit_of_the_words_leaves_a_moved_nag_a_course(world, owner, ed
     assert owner.new_replies() == ["Reminder: eye drops"]
 
 
+async def test_one_days_doses_keep_their_hours_after_that_day(world, owner):
+    await owner.says("/remind tomorrow at 8, 14 and 20 pill")
+    await owner.says("/reminders pause 1")
+    await world.advance(days=2)
+    assert (
+        "Fri 8 Jan 2027 at 08:00, 14:00 and 20:00"
+        in (await owner.says("/reminders move 1 friday"))[0]
+    )
+
+
 async def test_a_choice_shows_the_end_that_it_keeps(world, owner):
     await owner.says("/remind every day at 8 pill for 5 days")
     [question] = await owner.says("/reminders move 1 to 9am")

@@ -1,4 +1,5 @@
 from tests.fakes.model import Use, text_of
+from tests.world import OWNER
 
 
 def saving(words):
@@ -91,3 +92,11 @@ async def test_what_would_be_saved_to_no_effect_says_so(world, owner):
     assert "keeps no `input`" in await result_of(world, owner, "flow", **with_input)
     for path, remark in (("flows/x.toml", "is no flow"), ("config.toml", "not the gateway's")):
         assert remark in await result_of(world, owner, "write_file", path=path, content="x = 1")
+
+
+async def test_where_it_has_no_flow_tool_the_model_is_told_that_a_draft_stays(world):
+    world.write("flows/post.toml", 'steps = [{approval = "Post this?"}]')
+    group = world.chat("-5", OWNER)
+    await group.says("/flow run post")
+    await group.says("shorter", mention=True)
+    assert "You cannot change it in this chat" in text_of(world.model.requests[-1]["messages"][-1])

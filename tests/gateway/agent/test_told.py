@@ -6,6 +6,7 @@ import pytest
 
 from gateway.features.manual.tool import search
 from tests.fakes.model import Use, text_of
+from tests.fakes.platforms import on
 from tests.gateway.tools.helpers import use
 from tests.world import MEMBER, OWNER
 
@@ -84,6 +85,52 @@ async def test_nor_is_one_that_a_groups_heartbeat_keeps(world, is_typed):
     assert len(await group.says("thanks", mention=True)) == 2
     await group.says(f"/heartbeat on {check * is_typed}".strip())
     assert len(await group.says("thanks", mention=True)) == 1
+
+
+async def test_what_is_off_or_paused_backs_no_promise(world, owner):
+    await owner.says("/heartbeat off")
+    check = {"path": "HEARTBEAT.md", "content": "See whether the parcel has shipped."}
+    assert "only once the owner sends /heartbeat on" in await use(
+        world, owner, "write_file", **check
+    )
+    await owner.says("/remind in 2h parcel")
+    await owner.says("/reminders pause 1")
+    world.model.default = "I'll remind you about the parcel."
+    assert len(await owner.says("thanks")) == 2
+    await owner.says("/heartbeat on")
+    assert await use(world, owner, "write_file", **check) == "Saved HEARTBEAT.md."
+
+
+@pytest.mark.parametrize(
+    "promise",
+    [
+        "I will tell you when it changes.",
+        "I'll keep an eye on it and notify you as soon as it changes.",
+        "Yes, I'll notify you every time the page changes.",
+        "Sì, ti avviserò quando cambia.",
+    ],
+)
+async def test_a_promise_to_tell_of_a_change_needs_something_that_looks(world, owner, promise):
+    world.model.default = promise
+    assert len(await owner.says("ping me about the shop")) == 2
+    await world.cli("cron", "add", "--every", "1d", "--prompt", "Compare prices")
+    assert await owner.says("ping me about the shop") == [promise]
+
+
+async def test_on_slack_a_channels_summary_and_heartbeat_count_in_its_threads(world):
+    async with on(world, "slack"):
+        olga, anna = (world.chat("-5", user, channel="slack") for user in (OWNER, MEMBER))
+        add = {"action": "add", "when": "in 10m", "prompt": "sum up", "session": "current"}
+        world.model.will(Use("schedule", add), "Set.")
+        await olga.says("sum us up", mention=True)
+        await anna.says("blocked on the database")
+        await world.advance(minutes=10)
+        assert "sum up" in prompt(world) and "blocked on the database" in prompt(world)
+
+        await olga.says("/heartbeat on")
+        world.model.will(Use("write_file", {"path": "HEARTBEAT.md", "content": "Parcel?"}), "ok")
+        await anna.says("check the parcel", mention=True)
+        assert world.model.tool_results()[-1] == "Saved HEARTBEAT.md."
 
 
 async def test_a_group_has_orders_of_its_own_and_no_write_is_idle_in_silence(world, member):
