@@ -63,6 +63,23 @@ def no_wait_for_the_disk(monkeypatch):
     monkeypatch.setattr(sqlite, "SYNCHRONOUS", "OFF")
 
 
+_engines, _compiled = [], {}
+
+
+@pytest.fixture(autouse=True)
+def statements_compiled_once(monkeypatch):
+    """Each test has a new engine, and SQLAlchemy keeps what it compiled by engine and dialect."""
+    create = sqlite.SqliteStore.__init__
+
+    def like_the_first(store, *arguments):
+        create(store, *arguments)
+        _engines[:] = _engines or [store.engine]
+        store.engine.dialect = _engines[0].dialect
+        store.engine.update_execution_options(compiled_cache=_compiled)
+
+    monkeypatch.setattr(sqlite.SqliteStore, "__init__", like_the_first)
+
+
 @pytest.fixture
 def postgres_url():
     if server := os.environ.get(postgres.VARIABLE):

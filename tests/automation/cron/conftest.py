@@ -1,8 +1,11 @@
 import pytest
 
+from automation.times import DAY
+
 
 @pytest.fixture
-def stopped(stopped):
-    """These tests pass weeks, and the clock would stop every half hour for an idle heartbeat."""
+def stopped(stopped, monkeypatch):
+    """These tests pass weeks, and the clock would stop for idle chores several times an hour."""
     stopped.configure(heartbeat={"every": "off"})
+    monkeypatch.setattr("gateway.features.upkeep.unsent.EVERY", DAY)
     return stopped
