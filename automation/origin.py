@@ -1,6 +1,6 @@
 """Who asked, from where, and with what authority. It travels with every piece of work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from channels.contract import Address
@@ -71,6 +71,11 @@ class Origin:
     @property
     def conversation(self) -> str:
         return conversation_of(self.agent, self.address)
+
+    @property
+    def above(self) -> Self:
+        """In the chat around its thread. On Slack, a reply or a mention opens one."""
+        return replace(self, address=self.address._replace(thread=None))
 
     @property
     def in_owner_space(self) -> bool:

@@ -118,7 +118,7 @@ class Holds:
         tx.after(partial(setattr, self, "_gone", frozenset(gone)))
 
     def person_wrote(self, tx: Tx, origin: Origin, _: Incoming) -> None:
-        here = {str(origin.address), str(origin.address._replace(thread=None))}
+        here = {str(origin.address), str(origin.above.address)}
         if here.isdisjoint(self._gone):
             return
         for number, hold in _holds(tx):

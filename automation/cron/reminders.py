@@ -102,9 +102,9 @@ class Reminders:
     def done(self, tx: Tx, origin: Origin, asker: Person, task: int) -> tuple[Row, str]:
         """Stop its repeats, drop its copies and give the receipt. A recurring one goes on."""
         sent = sent_in(tx, origin, task)
-        may_close, original = _may_close(origin, asker, sent), _original(tx, sent)
+        may_close = _may_close(origin, asker, sent)
         # Whoever may close a reminder may close the copy of the person it is for.
-        if not may_close and _whom(original) in (sent.sender, EVERYONE):
+        if not may_close and _whom(original := _original(tx, sent)) in (sent.sender, EVERYONE):
             sent, may_close = original, _may_close(origin, asker, original)
         senders = {origin.sender}
         if may_close:
@@ -186,15 +186,10 @@ def _original(tx: Tx, sent: Row) -> Row:
 
 def sent_in(tx: Tx, origin: Origin, task: int) -> Row:
     """The job behind a reminder in this chat, with its `task`."""
-    for place in (origin, above(origin)):
+    for place in (origin, origin.above):
         for row in _sent(tx, place, tasks.c.id == task):
             return row
     raise Refusal(NONE_ARRIVED)
-
-
-def above(origin: Origin) -> Origin:
-    """On Slack, a reply opens a thread."""
-    return replace(origin, address=origin.address._replace(thread=None))
 
 
 def arrived(tx: Tx, origin: Origin, at: float) -> list[Row]:

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from automation.db import Json, Prepared, Row, Time, Tx, Words, metadata, upsert
-from automation.origin import Origin, conversation_of
+from automation.origin import Origin
 from automation.ports import Bus
 from automation.proactive import Services
 from automation.ref import Ref
@@ -84,7 +84,7 @@ def own_chat(heartbeat: Row) -> Origin:
 
 def checklists_for(tx: Tx, chat: Origin) -> list[str | None]:
     """Of the heartbeats that are on there or around it. None is its space's file."""
-    around = conversation_of(chat.agent, chat.address._replace(thread=None))
+    around = chat.above.conversation
     here: sa.ColumnElement[bool] = heartbeats.c.conversation.in_([chat.conversation, around])
     if chat.in_owner_space:
         here |= heartbeats.c.id == chat.agent

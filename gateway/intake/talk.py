@@ -6,7 +6,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from automation.db import Prepared, Row, Tx
-from automation.origin import Origin, conversation_of
+from automation.origin import Origin
 from automation.times import DAY, local
 from channels.contract import Incoming
 from gateway.intake.payloads import Entry
@@ -81,8 +81,7 @@ def take_own(tx: Tx, conversation: str, most: int) -> list[Entry]:
 
 def around(tx: Tx, thread: Origin, most: int) -> list[Entry]:
     """The talk of a thread's chat, which keeps it."""
-    chat = conversation_of(thread.agent, thread.address._replace(thread=None))
-    return _fresh(tx, _unread(tx, chat, most))
+    return _fresh(tx, _unread(tx, thread.above.conversation, most))
 
 
 def _fresh(tx: Tx, rows: list[Row]) -> list[Entry]:

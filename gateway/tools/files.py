@@ -171,7 +171,8 @@ class Files:
         root = self._folders.root(call.origin)
         path = await on_disk(partial(self._folders.locate, writing=True), call.origin, name)
         await self._change(call, path, partial(compose, path))
-        followed = await self._core.store.read(checklists_for, call.origin)
+        is_checklist = path.name.casefold() == checklist.FILE.casefold()
+        followed = await self._core.store.read(checklists_for, call.origin) if is_checklist else []
         remark = await on_disk(effects.remark, self._core.config, call.origin, path, root, followed)
         return f"Saved {name}. {remark}".strip()
 

@@ -8,7 +8,7 @@ from automation.cron import views
 from automation.cron.copies import snoozed_run, snoozed_task
 from automation.cron.lookup import find
 from automation.cron.messages import RUN
-from automation.cron.reminders import NONE_ARRIVED, above, arrived, last_task, latest, own, sent_in
+from automation.cron.reminders import NONE_ARRIVED, arrived, last_task, latest, own, sent_in
 from automation.db import Row, Tx
 from automation.origin import Origin
 from automation.refusal import Refusal
@@ -35,7 +35,7 @@ def meant(tx: Tx, request: Request, words: str = "") -> int | None:
     if reply := _quote(request, Relation.REPLY):
         task = _task_behind(tx, origin.address, reply)
     elif (root := _quote(request, Relation.THREAD)) and not here:
-        task = _task_behind(tx, above(origin).address, root)
+        task = _task_behind(tx, origin.above.address, root)
     elif words:
         named = _one_of_each(tx, origin, own(origin, named))
         sole, *others = [row for row in named if not row.done_at] or named[:1] or [None]
@@ -97,7 +97,7 @@ def _last_runs(tx: Tx, request: Request) -> list[Row]:
     origin, at = request.origin, request.written_at
     rows = arrived(tx, origin, at)
     if not rows and _quote(request, Relation.THREAD):
-        rows = arrived(tx, above(origin), at)
+        rows = arrived(tx, origin.above, at)
     last: dict[int, Row] = {}
     for row in rows:
         last.setdefault(row.id, row)

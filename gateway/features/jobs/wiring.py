@@ -28,6 +28,7 @@ from gateway.features.jobs.zones import Zones
 from gateway.intake import talk
 from gateway.intake.payloads import Entry
 from gateway.intake.prompts import quoted
+from gateway.sessions import conversations
 
 OTHER_NAMES = {
     "ricordami": "remind",
@@ -92,7 +93,7 @@ def _overheard(directory: Directory, tx: Tx, origin: Origin) -> str:
             lines.insert(0, "(Anything earlier was not kept. Say so.)")
         return [f"[Said in {place} before, not to you:", *lines, "]"] if lines else []
 
-    own = talk.take_own(tx, origin.conversation, talk.MOST_LINES)
+    own = talk.take_own(tx, conversations.ensure(tx, origin).id, talk.MOST_LINES)
     if not origin.address.thread:
         return "\n".join(section("the group", own))
     # On Slack, whatever is asked for in a channel is in a thread.

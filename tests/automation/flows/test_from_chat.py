@@ -1,4 +1,5 @@
 from tests.fakes.model import Use, text_of
+from tests.gateway.tools.helpers import use
 from tests.world import OWNER
 
 
@@ -48,12 +49,6 @@ async def test_a_running_flows_draft_is_changed_by_answering(world, owner):
     assert (await owner.presses("Approve"))[-1] == "Posted: Short"
 
 
-async def result_of(world, chat, tool, **arguments):
-    world.model.will(Use(tool, arguments), "ok")
-    await chat.says("do it")
-    return world.model.tool_results()[-1]
-
-
 async def test_long_drafts_are_read_whole_and_changed_one_by_one(world, owner):
     world.write(
         "flows/post.toml",
@@ -66,12 +61,13 @@ async def test_long_drafts_are_read_whole_and_changed_one_by_one(world, owner):
     )
     world.model.will(long := "word " * 500 + "last", "Testo")
     await owner.says("/flow run post")
-    shown = await result_of(world, owner, "flow", action="show", name=1)
+    shown = await use(world, owner, "flow", action="show", name=1)
     assert "Cut here" in text_of(world.model.requests[2]["messages"][-1])
     assert long in shown and "step it:\nTesto" in shown
     revise = {"action": "revise", "name": 1, "draft": "Breve"}
-    assert "one of: en, it" in await result_of(world, owner, "flow", **revise)
-    await result_of(world, owner, "flow", **revise, step="it")
+    assert "one of: en, it" in await use(world, owner, "flow", **revise)
+    world.model.will(Use("flow", revise | {"step": "it"}), "ok")
+    await owner.says("the Italian one")
     assert (await owner.presses("Approve"))[-1] == "Posted: Breve"
 
 
@@ -80,18 +76,18 @@ async def test_a_flows_job_says_what_it_is_and_stays_one(world, owner):
     await owner.says("count for me each evening")
     await owner.presses("Allow once")
     for look in ({"action": "list"}, {"action": "show", "id": 1}):
-        assert "tally (a flow)" in await result_of(world, owner, "schedule", **look)
+        assert "tally (a flow)" in await use(world, owner, "schedule", **look)
     edit = {"action": "edit", "id": 1, "prompt": "Count"}
-    assert "It runs the flow 'tally'" in await result_of(world, owner, "schedule", **edit)
+    assert "It runs the flow 'tally'" in await use(world, owner, "schedule", **edit)
     hint = (await owner.says("/reminders 1"))[0].splitlines()[-1]
     assert hint == "Move it with /reminders move 1 to 9am."
 
 
 async def test_what_would_be_saved_to_no_effect_says_so(world, owner):
     with_input = saving("{{ input.city }}").arguments | {"input": {"city": "Rome"}}
-    assert "keeps no `input`" in await result_of(world, owner, "flow", **with_input)
+    assert "keeps no `input`" in await use(world, owner, "flow", **with_input)
     for path, remark in (("flows/x.toml", "is no flow"), ("config.toml", "not the gateway's")):
-        assert remark in await result_of(world, owner, "write_file", path=path, content="x = 1")
+        assert remark in await use(world, owner, "write_file", path=path, content="x = 1")
 
 
 async def test_where_it_has_no_flow_tool_the_model_is_told_that_a_draft_stays(world):
